@@ -1,0 +1,1 @@
+"""Gate pull requests on voice agents."""
