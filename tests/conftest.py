@@ -1,0 +1,27 @@
+import os
+from pathlib import Path
+
+import pytest
+
+_SERVICE_PREFIXES = ("OPENAI_", "ELEVENLABS_", "DEEPGRAM_", "CARTESIA_", "GITHUB_", "PYTEST_XDIST_")
+
+
+@pytest.fixture(scope="session")
+def reference_data():
+    """The folder of others' data and golden traces, which is not part of this repository."""
+    folder = os.environ.get("VOICEEVAL_REFERENCE_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("VOICEEVAL_REFERENCE_DATA does not name a folder with the EVA and tau2 data")
+    return Path(folder).resolve()
+
+
+@pytest.fixture(autouse=True)
+def _no_hosted_services(request, monkeypatch):
+    """Only `live` tests see the developer's keys and endpoints, and they run only when asked for."""
+    if request.node.get_closest_marker("live"):
+        if os.environ.get("VOICEEVAL_LIVE") != "1":
+            pytest.skip("talks to a hosted service; set VOICEEVAL_LIVE=1 to run it")
+        return
+    for name in list(os.environ):
+        if name.startswith(_SERVICE_PREFIXES):
+            monkeypatch.delenv(name)
