@@ -5,8 +5,15 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
+import numpy as np
+import numpy.typing as npt
+
 from pytest_voiceeval import registry
 from pytest_voiceeval.audio.pcm import Pcm
+from pytest_voiceeval.audio.units import FRAME
+
+# A frame this far under a clip's loudest (40 dB) is silence.
+_SILENT_FRACTION = 0.01
 
 
 @dataclass(frozen=True)
@@ -35,7 +42,10 @@ class Service(ABC):
 
     @abstractmethod
     async def preflight(self) -> None:
-        """Get ready for a first call: fetch and load the model, or prove the key and the model's name."""
+        """Get ready for a first call: fetch the model, or prove the key and the model's name."""
+
+    async def warm(self) -> None:  # noqa: B027
+        """Load now what the first request would load, so that a call on the real clock does not wait for it."""
 
     async def aclose(self) -> None:  # noqa: B027
         """Release connections."""
@@ -63,3 +73,17 @@ def open_ears(name: str) -> Ears:
     provider, _, detail = name.partition(":")
     ears: Ears = registry.load("ears", provider)(detail)
     return ears
+
+
+def frame_levels(pcm: Pcm) -> npt.NDArray[np.float32]:
+    """The RMS of each whole 20 ms frame."""
+    frames = pcm[: len(pcm) // FRAME * FRAME].astype(np.float32).reshape(-1, FRAME)
+    levels: npt.NDArray[np.float32] = np.sqrt(np.square(frames).mean(axis=1))
+    return levels
+
+
+def trim_silence(pcm: Pcm) -> Pcm:
+    """Leave one frame around the speech. A voice's own lead-in would otherwise count as the speaker's latency."""
+    levels = frame_levels(pcm)
+    loud = np.flatnonzero(levels > levels.max(initial=0) * _SILENT_FRACTION)
+    return pcm[max(loud[0] - 1, 0) * FRAME : (loud[-1] + 2) * FRAME] if len(loud) else pcm[:0]

@@ -1,0 +1,29 @@
+"""The models and voices that are used where the user names none. Services retire names, so they all stand here."""
+
+# The agent says amounts, which this voice reads best; the caller gets a voice that is easy to tell from it.
+LOCAL_VOICE = "en_US-ljspeech-medium"
+LOCAL_CALLER_VOICE = "en_US-john-medium"
+LOCAL_EARS = "base"
+
+REALTIME_MODEL = "gpt-realtime-mini"
+REALTIME_VOICE = "marin"
+AGENT_MODEL = "gpt-4.1-mini"
+AUDIO_LLM_MODEL = "gpt-audio-mini"
+CALLER_MODEL = "gpt-4.1"
+JUDGE_MODEL = "gpt-4.1"
+AUDIO_JUDGE_MODEL = "gpt-audio"
+
+OPENAI_VOICE_MODEL = "gpt-4o-mini-tts"
+OPENAI_VOICE = "alloy"
+OPENAI_EARS = "gpt-4o-mini-transcribe"
+
+DEEPGRAM_VOICE = "aura-2-thalia-en"
+DEEPGRAM_EARS = "nova-3"
+
+CARTESIA_VOICE_MODEL = "sonic-3"
+CARTESIA_VOICE = "6ccbfb76-1fc6-48f7-b71d-91ac6298247b"
+CARTESIA_EARS = "ink-whisper"
+
+ELEVENLABS_VOICE_MODEL = "eleven_flash_v2_5"
+ELEVENLABS_VOICE = "JBFqnCBsd6RMkjVDRZzb"
+ELEVENLABS_EARS = "scribe_v2"

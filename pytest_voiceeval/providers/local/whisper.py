@@ -1,0 +1,121 @@
+"""Listening with Whisper on CTranslate2: greedy, so that a clip always gives the same text.
+
+Whisper was trained on 30-second windows. Padding a clip only a little past its end is five times as fast and as
+accurate, but makes the model more apt to repeat itself, so a result that loops is decoded again in the full window.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import ctranslate2
+import numpy as np
+import numpy.typing as npt
+from tokenizers import Tokenizer
+
+from pytest_voiceeval.audio.pcm import Pcm
+from pytest_voiceeval.audio.units import FRAME, RATE
+from pytest_voiceeval.providers.speech import frame_levels
+
+_Floats = npt.NDArray[np.float32]
+
+# Whisper's features: 25 ms of audio every 10 ms.
+_FFT, _HOP = 400, 160
+_FULL_WINDOW = 30 * RATE
+# In a shorter window, or with less silence after the speech, the model loops.
+_SHORTEST_WINDOW = 10 * RATE
+_TAIL = 2 * RATE
+# A longer clip is cut at its quietest moment between these two lengths.
+_SHORTEST_PIECE, _LONGEST_PIECE = 14 * RATE, 26 * RATE
+_PAUSE_FRAMES = 15
+# Spelling out a code takes the most tokens, about 6 a second.
+_TOKENS_A_SECOND, _SPARE_TOKENS = 9, 12
+_MOST_TOKENS = 448
+
+# Read as the text before the clip. It makes spelled codes come out letter by letter. The codes are made up.
+_PROMPT = (
+    " Alpha, Bravo, Charlie, Delta, Echo, Foxtrot, Golf, Hotel, India, Juliet, Kilo, Lima, Mike, November, Oscar, Papa,"
+    " Quebec, Romeo, Sierra, Tango, Uniform, Victor, Whiskey, X-ray, Yankee, Zulu."
+    " The code is W, 4, J, D, 8, R. Is that H, 2, V, 9, T, C?"
+)
+
+# Speech rises and falls with each syllable; hiss, hum and tones keep within this ratio of loud frames to quiet ones.
+_STEADY = 1.4
+_INAUDIBLE = 20
+_NO_SPEECH = 0.6
+_LOOP = re.compile(r"(.{8,}?)\1{3,}", re.DOTALL)
+
+
+class Whisper:
+    """`jobs` threads may call `transcribe` at once, and share one copy of the weights."""
+
+    def __init__(self, folder: Path, jobs: int) -> None:
+        self._model = ctranslate2.models.Whisper(str(folder), compute_type="int8", inter_threads=jobs, intra_threads=1)
+        self._tokenizer = Tokenizer.from_str((folder / "tokenizer.json").read_text(encoding="utf-8"))
+        self._filters = _mel_filters(self._model.n_mels)
+        task = "<|en|><|transcribe|>" if self._model.is_multilingual else ""
+        prompt = f"<|startofprev|>{_PROMPT}<|startoftranscript|>{task}<|notimestamps|>"
+        self._prompt = self._tokenizer.encode(prompt, add_special_tokens=False).ids
+
+    def transcribe(self, pcm: Pcm) -> str:
+        texts = (self._transcribe_piece(piece) for piece in split_at_pauses(pcm) if _may_be_speech(piece))
+        return " ".join(filter(None, texts))
+
+    def _transcribe_piece(self, pcm: Pcm) -> str:
+        text = self._decode(pcm, max(_SHORTEST_WINDOW, len(pcm) + _TAIL))
+        if _LOOP.search(text):
+            text = _LOOP.sub(r"\1", self._decode(pcm, _FULL_WINDOW))
+        return text
+
+    def _decode(self, pcm: Pcm, window: int) -> str:
+        features = ctranslate2.StorageView.from_array(_log_mel(pcm, window, self._filters))
+        tokens = _SPARE_TOKENS + len(pcm) * _TOKENS_A_SECOND // RATE
+        # CTranslate2 counts the prompt in `max_length`, and also stops at half of it.
+        limit = min(_MOST_TOKENS, max(2 * tokens, len(self._prompt) + tokens))
+        (result,) = self._model.generate(
+            features, [self._prompt], beam_size=1, max_length=limit, return_scores=True, return_no_speech_prob=True
+        )
+        if result.no_speech_prob > _NO_SPEECH:
+            return ""
+        text: str = self._tokenizer.decode(result.sequences_ids[0])
+        return text.strip()
+
+
+def split_at_pauses(pcm: Pcm) -> Iterator[Pcm]:
+    while len(pcm) > _LONGEST_PIECE:
+        levels = np.convolve(frame_levels(pcm[_SHORTEST_PIECE:_LONGEST_PIECE]), np.ones(_PAUSE_FRAMES), "valid")
+        cut = _SHORTEST_PIECE + (int(levels.argmin()) + _PAUSE_FRAMES // 2) * FRAME
+        yield pcm[:cut]
+        pcm = pcm[cut:]
+    yield pcm
+
+
+def _may_be_speech(pcm: Pcm) -> bool:
+    levels = frame_levels(pcm)
+    return len(levels) > 3 and levels.max() > max(_INAUDIBLE, _STEADY * np.percentile(levels, 10))
+
+
+def _log_mel(pcm: Pcm, window: int, filters: _Floats) -> _Floats:
+    """The clip's features, as if silence followed it to the end of the window."""
+    signal = np.pad(pcm.astype(np.float32) / 32768, (_FFT // 2, _FFT))
+    frames = np.lib.stride_tricks.sliding_window_view(signal, _FFT)[::_HOP]
+    power = np.abs(np.fft.rfft(frames * np.hanning(_FFT + 1)[:-1])) ** 2
+    mel = np.zeros((len(filters), window // _HOP))
+    mel[:, : len(power)] = filters @ power.T
+    log = np.log10(np.maximum(mel, 1e-10))
+    features: _Floats = ((np.maximum(log, log.max() - 8) + 4) / 4).astype(np.float32)[None]
+    return features
+
+
+def _mel_filters(bands: int) -> _Floats:
+    """Triangles of equal area on Slaney's mel scale, which is linear up to 1 kHz (mel 15) and logarithmic above."""
+    log_step = np.log(6.4) / 27
+    mels = np.linspace(0, 15 + np.log(RATE / 2 / 1000) / log_step, bands + 2)
+    edges = np.where(mels < 15, mels * 1000 / 15, 1000 * np.exp((mels - 15) * log_step))
+    hertz = np.fft.rfftfreq(_FFT, 1 / RATE)
+    triangles = [
+        np.interp(hertz, edges[band : band + 3], [0, 2 / (edges[band + 2] - edges[band]), 0]) for band in range(bands)
+    ]
+    return np.array(triangles, np.float32)
