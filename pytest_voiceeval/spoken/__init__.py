@@ -1,5 +1,20 @@
-"""English as it is written and as it is said."""
+"""English as it is written and as it is said: writing text out for a voice, and finding values in what was heard."""
 
+from pytest_voiceeval.spoken.codes import heard_codes
+from pytest_voiceeval.spoken.dialogue import is_consent, is_farewell, sentences, word_error_rate
+from pytest_voiceeval.spoken.listen import Entity, entities, mentions, normalize
 from pytest_voiceeval.spoken.speak import spell, to_speech
 
-__all__ = ["spell", "to_speech"]
+__all__ = [
+    "Entity",
+    "entities",
+    "heard_codes",
+    "is_consent",
+    "is_farewell",
+    "mentions",
+    "normalize",
+    "sentences",
+    "spell",
+    "to_speech",
+    "word_error_rate",
+]

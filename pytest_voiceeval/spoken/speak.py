@@ -165,7 +165,9 @@ def _number(match: re.Match[str]) -> str:
 
 
 def _capitals(match: re.Match[str]) -> str:
-    around = match.string[max(0, match.start() - 12) : match.start()] + "|" + match.string[match.end() : match.end() + 12]
+    around = (
+        match.string[max(0, match.start() - 12) : match.start()] + "|" + match.string[match.end() : match.end() + 12]
+    )
     shouted = re.search(r"\b[A-Z]{4,} \||\| [A-Z]{4,}\b", around)
     return spell(match[0]) if is_letter_code(match[0]) and not shouted else match[0]
 
@@ -217,4 +219,6 @@ def _say(match: re.Match[str]) -> str:
     before = match.string[match.start() - 1 : match.start()]
     after = match.string[match.end() : match.end() + 1]
     pad = match.lastgroup in ("span", "sign")
-    return f"{' ' if pad or before.isalnum() else ''}{said}{' ' if after.isalnum() or match.lastgroup == 'span' else ''}"
+    return (
+        f"{' ' if pad or before.isalnum() else ''}{said}{' ' if after.isalnum() or match.lastgroup == 'span' else ''}"
+    )

@@ -10,6 +10,13 @@ NATO = {
     ).split()
 }
 
+#: Lower-case NATO words, in their official and their everyday spellings, to their letters.
+NATO_LETTERS = {
+    word.lower().replace("-", ""): word[0] for word in (*NATO.values(), "Alfa", "Juliett", "Juliette", "Whisky")
+}
+
+REPEATS = {"double": 2, "triple": 3}
+
 SYMBOL_NAMES = {"_": "underscore", "@": "at", ".": "dot", "+": "plus", "-": "dash"}
 
 MONTHS = (

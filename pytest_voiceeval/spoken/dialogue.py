@@ -1,0 +1,99 @@
+"""Sentences, two things that a speaker can do with them (close the call, agree), and how well they were heard."""
+
+import re
+
+from pytest_voiceeval.spoken.listen import normalize
+
+_SENTENCE_END = re.compile(r"[.!?…]{1,6}[\"'\u201d\u2019)]?(?=\s)|\n")
+_ABBREVIATION = re.compile(r"\b(?:Mr|Mrs|Ms|Dr|St|Apt|vs|approx|e\.g|i\.e|Jan|Feb|Mar|Apr|Aug|Sept?|Oct|Nov|Dec)$")
+_INITIAL = re.compile(r"(?:^|\s)\w\.\s\w\.")
+
+_GOODBYE = re.compile(
+    r"\b(?:good ?bye|bye|good night|take care(?! of)|safe travels|(?:thanks|thank you) for calling$"
+    r"|have an? (?:\w+ ){1,2}(?:day|night|evening|afternoon|weekend|1)$|have a safe (?:flight|trip))\b"
+)
+_NOTHING_MORE = re.compile(
+    r"\b(?:(?:thats|that is|thatll be|that (?:will|would|should) be|that was) (?:all|everything|it)"
+    r"(?= i need| for (?:now|today|me)| then| thank|$)|nothing (?:else|more|further)|(?:im|i am|were|we are) "
+    r"(?:all set|all good|done|finished)(?! with)|(?:dont|do not) need anything else|^no (?:im|i am) (?:good|fine))\b"
+)
+_CARRIES_ON = re.compile(
+    r"\b(?:but|wait|also|before (?:i|you|we)|1 (?:more|other|last)|another (?:thing|question)|except|not (?:all|yet)"
+    r"|(?:can|could|would) you|how (?:can|may)|id like|go ahead|(?:dont|do not) (?:say|hang)|is (?:that|there))\b"
+)
+
+_AGREES = re.compile(
+    r"\b(?:yes|yeah|yep|yup|okay|alright|all right|absolutely|definitely|certainly|of course|agreed?|proceed|correct"
+    r"|go (?:ahead|for it|with)|(?:please|lets|just) (?:do|book|cancel|change|switch)|(?:do|book) (?:it|that)"
+    r"|(?:i|please) (?:confirm|accept|approve|authorize)|confirmed|sounds (?:good|great|fine|right)|uh huh"
+    r"|(?:that|it|this) works|works for me|(?:thats|that is|its|is) (?:fine|right|good|great|acceptable)"
+    r"|(?:ill|i will) take|that (?:would|will) be (?:great|fine|good))\b|^(?:sure|fine|perfect|great|deal|confirm)\b"
+)
+#: Negative words that do not refuse.
+_HARMLESS = re.compile(r"\b(?:no (?:problem|worries)|why not|(?:dont|do not) mind|(?:cant|cannot) wait)\b")
+_HOLDS_BACK = re.compile(
+    r"^(?:(?:oh|um|uh|well|okay|yeah|actually) )*(?:no|nope|nah)\b"
+    r"|\b(?:wait|hold (?:on|off)|hang on|stop(?= |$)(?<!1 stop)(?<!non stop)|never ?mind|not (?:yet|now|sure|really|okay)"
+    r"|(?:thats|that is|its|is|absolutely|definitely|certainly|course|rather) not|isnt|incorrect|wrong|let me think"
+    r"|(?:dont|do not|cant|cannot|wont|didnt) (?:do|go|want (?:to|that|it)|agree|accept|confirm|proceed|book|cancel|think)"
+    r"|before (?:you|we|i)|only if|but (?:1st|no|not|dont|do not)|on 2nd thought|maybe|changed my mind|no thanks?)\b"
+    r"|\b(?:dont|do not)$"
+)
+_QUESTION_WORD = re.compile(
+    r"^(?:(?:okay|yes|yeah|so|and|but|alright) )*(?:what|whats|how|why|when|which|is|are|does)\b"
+)
+_COMMITS = re.compile(r"\b(?:go ahead|proceed|(?:do|book) (?:it|that)|i confirm|ill take|yes please)\b")
+
+
+def sentences(text: str) -> list[str]:
+    """The sentences of a text. Abbreviations, decimals and codes spelled with full stops do not end one."""
+    found, start = [], 0
+    for match in _SENTENCE_END.finditer(text):
+        before, after = text[max(0, match.start() - 8) : match.start()], text[match.end() : match.end() + 4]
+        spelled = (
+            _INITIAL.match(before[-2:] + "." + after) or _INITIAL.match(before[-1:] + "." + after) and len(before) < 2
+        )
+        continues = _ABBREVIATION.search(before) or (re.search(r"\b[ap]\.m$", before) and after.lstrip()[:1].islower())
+        if match[0] != "." or not (spelled or continues):
+            found.append(text[start : match.end()].strip())
+            start = match.end()
+    return [sentence for sentence in (*found, text[start:].strip()) if sentence]
+
+
+def is_farewell(text: str) -> bool:
+    """Whether the speaker is closing the call: "No, that's all, thanks", "Goodbye". Thanks alone do not close it."""
+    closing = False
+    for sentence in sentences(text):
+        said = normalize(sentence)
+        if sentence.endswith("?") or _CARRIES_ON.search(said):
+            closing = False
+        elif _GOODBYE.search(said) or _NOTHING_MORE.search(said):
+            # "Thanks for calling" opens a call as often as it ends one.
+            closing = closing or not said.endswith("for calling") or bool(_NOTHING_MORE.search(said))
+    return closing
+
+
+def is_consent(text: str) -> bool:
+    """Whether the speaker agrees to what was proposed: "Yes, go ahead", but not "Yes, but wait, don't"."""
+    agreed = committed = False
+    for sentence in sentences(text):
+        said = _HARMLESS.sub("okay", normalize(sentence))
+        if _HOLDS_BACK.search(said):
+            return False
+        if _QUESTION_WORD.search(said) or (sentence.endswith("?") and not _COMMITS.search(said)):
+            agreed = committed  # "Okay. How much is it?" has not agreed yet
+        elif _AGREES.search(said):
+            agreed, committed = True, committed or bool(_COMMITS.search(said))
+    return agreed
+
+
+def word_error_rate(said: list[str], heard: list[str]) -> float:
+    """Wrong, lost and added words over the words said, pooled over pairs of utterances after ``normalize``."""
+    import jiwer
+
+    pairs = [(normalize(reference), normalize(guess)) for reference, guess in zip(said, heard, strict=True)]
+    errors = sum(len(guess.split()) for reference, guess in pairs if not reference)
+    if spoken := [pair for pair in pairs if pair[0]]:
+        counts = jiwer.process_words([pair[0] for pair in spoken], [pair[1] for pair in spoken])
+        errors += counts.substitutions + counts.deletions + counts.insertions
+    return errors / max(1, sum(len(reference.split()) for reference, _ in pairs))

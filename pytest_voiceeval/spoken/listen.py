@@ -1,0 +1,177 @@
+"""What a text says, whether it was written, spoken or recognised.
+
+>>> normalize("That's $1,250, on Mar. 25th") == normalize("thats twelve hundred fifty dollars on March twenty-fifth")
+True
+>>> mentions("It leaves at four PM.", "16:00"), mentions("You have fourteen.", 4)
+(True, False)
+"""
+
+import re
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from pytest_voiceeval.spoken.quantities import Kind, Term, quantity_at
+from pytest_voiceeval.spoken.runs import run_at
+from pytest_voiceeval.spoken.tokens import Tokens, plain_number, tokenize
+from pytest_voiceeval.spoken.vocabulary import word_set
+
+_SPELLINGS = {
+    "ok": "okay",
+    "ave": "avenue",
+    "rd": "road",
+    "blvd": "boulevard",
+    "ln": "lane",
+    "ct": "court",
+    "hwy": "highway",
+    "pkwy": "parkway",
+    "apt": "apartment",
+    "ste": "suite",
+    "mr": "mister",
+    "mrs": "missus",
+    "lb": "pounds",
+    "lbs": "pounds",
+    "kg": "kilograms",
+    "cancelled": "canceled",
+    "cancelling": "canceling",
+    "travelling": "traveling",
+}
+#: Abbreviations that mean one thing before a name and another after it.
+_TITLE_OR_ROAD = {"st": ("saint", "street"), "dr": ("doctor", "drive")}
+
+#: A bare number stands for an amount unless it labels or counts something else: "flight 115", "115 minutes".
+_LABELS = word_set("flight gate seat row number order room code terminal option")
+_AFTER_PRICE = word_set(
+    "in for and or to total altogether plus back each per on at is was will fee refund credit pounds"
+)
+
+
+@dataclass(frozen=True)
+class Entity:
+    """A code, amount, time, date or number in a text, at ``text[start:end]``.
+
+    ``value`` is canonical: "ZK3FFW", "75.5", "16:00", "03-25", "703". ``alternatives`` are the other values that the
+    same words can stand for: "2:30" is also "14:30". ``year`` is that of a date, if it was given.
+    """
+
+    kind: Kind
+    value: str
+    text: str
+    start: int
+    end: int
+    alternatives: tuple[str, ...] = field(default=(), compare=False)
+    year: int | None = field(default=None, compare=False)
+
+    @property
+    def readings(self) -> tuple[str, ...]:
+        """Every value that it can stand for, the likeliest first."""
+        return (self.value, *self.alternatives)
+
+
+def normalize(text: str) -> str:
+    """Lower-case words and digits without punctuation, equal for the written and the spoken form of the same thing.
+
+    Apostrophes are dropped ("thats"), so normalise a keyword before you look for it in the result.
+    """
+    return " ".join(term.normal for term in _read(text)[1] if term.normal)
+
+
+def entities(text: str) -> list[Entity]:
+    """The codes, amounts, times, dates and numbers of a text, in order."""
+    tokens, terms = _read(text)
+    spans = ((term, tokens[term.first].start, tokens[term.after - 1].end) for term in terms)
+    return [
+        Entity(term.kind, term.value, text[start:end], start, end, term.alternatives, term.year)
+        for term, start, end in spans
+        if term.kind
+    ]
+
+
+def mentions(text: str, value: str | int | float) -> bool:
+    """Whether an amount, number, date, time, code, name or phrase is said in the text, in any of its spoken forms.
+
+    Only whole things match: 4 is not in "fourteen", "four PM" or "$4.50". A number's sign is not spoken, so it is
+    ignored.
+    """
+    written = (
+        value if isinstance(value, str) else plain_number(f"{value:f}") if isinstance(value, float) else str(value)
+    )
+    wanted = _read(written)[1]
+    tokens, terms = _read(text)
+    if len(wanted) == 1 and wanted[0].kind:
+        # Written as a 24-hour clock writes it, "10:30" is in the morning.
+        sought = wanted[0]._replace(alternatives=()) if re.fullmatch(r"\d\d:\d\d", written) else wanted[0]
+        if any(_same(sought, term, tokens) for term in terms):
+            return True
+        if sought.kind != "code":
+            return False
+    phrase = _units(wanted)
+    return bool(phrase.strip()) and phrase in _units(terms)
+
+
+def _same(sought: Term, term: Term, tokens: Tokens) -> bool:
+    if sought.year and term.year and sought.year != term.year:
+        return False
+    if sought.kind == "number" and str(term.year) == sought.value:
+        return True
+    if sought.kind == "amount" and term.kind != "amount":
+        following = tokens.at(term.after)
+        if tokens.at(term.first - 1).text in _LABELS or (following.close and following.text not in _AFTER_PRICE):
+            return False
+    values = (sought.value, *sought.alternatives) if sought.kind == "time" else (sought.value,)
+    return any(value in term.alternatives or (term.kind and value == term.value) for value in values)
+
+
+def _units(terms: tuple[Term, ...]) -> str:
+    """Terms as text in which a search finds only whole ones. A date's year may be left out, so it stands apart."""
+    units = (
+        term.normal.replace(" ", "_", 1 if term.kind == "date" else -1) if term.kind != "code" else term.normal
+        for term in terms
+    )
+    return f" {' '.join(filter(None, units))} "
+
+
+@lru_cache(maxsize=512)
+def _read(text: str) -> tuple[Tokens, tuple[Term, ...]]:
+    tokens = tokenize(text)
+    terms: list[Term] = []
+    index = 0
+    while index < len(tokens):
+        quantity = quantity_at(tokens, index)
+        terms += [quantity] if quantity else run_at(tokens, index) or [_single(tokens, index)]
+        index = terms[-1].after
+    return tokens, tuple(_join_underscores(terms))
+
+
+def _single(tokens: Tokens, index: int) -> Term:
+    token = tokens[index]
+    if token.kind == "number":
+        return Term("number", token.text, token.text.replace(".", " point "), index, index + 1)
+    if token.kind == "ordinal":
+        rank = int(token.text)
+        suffix = "th" if rank % 100 in (11, 12, 13) else {1: "st", 2: "nd", 3: "rd"}.get(rank % 10, "th")
+        word = f"{rank}{suffix}"
+    elif token.text in _TITLE_OR_ROAD:
+        addressed = any(tokens.at(index - back).kind in ("number", "ordinal") for back in (1, 2, 3, 4))
+        before_name = tokens.at(index + 1).raw.istitle() and not tokens.at(index - 1).raw.istitle()
+        word = _TITLE_OR_ROAD[token.text][(addressed and token.close) or not before_name]
+    else:
+        word = _SPELLINGS.get(token.text) or " ".join(re.findall(r"\w+", token.text))
+    return Term(None, word, word, index, index + 1)
+
+
+def _join_underscores(terms: list[Term]) -> list[Term]:
+    """Make one code of "sara underscore doe underscore 496"; without a digit, as in main_cabin, they stay words."""
+    groups: list[list[Term]] = []
+    for previous, term in zip([None, *terms], terms, strict=False):
+        if previous and term.value == "underscore":
+            continue
+        if not (groups and previous and previous.value == "underscore"):
+            groups.append([])
+        groups[-1].append(term)
+    joined = []
+    for group in groups:
+        if len(group) > 1 and not all(term.value.isalpha() for term in group):
+            value, normal = "_".join(term.value for term in group).upper(), " ".join(term.normal for term in group)
+            group = [Term("code", value, normal, group[0].first, group[-1].after)]
+        joined += group
+    return joined

@@ -1,0 +1,209 @@
+"""Amounts, dates and times of day among tokens, however they were written or said."""
+
+import re
+from typing import Literal, NamedTuple
+
+from pytest_voiceeval.spoken.tokens import Tokens, plain_number
+from pytest_voiceeval.spoken.vocabulary import CURRENCIES, MONTH_NUMBERS, MONTHS, word_set
+
+Kind = Literal["code", "amount", "time", "date", "number"]
+
+
+class Term(NamedTuple):
+    """What the tokens from ``first`` up to ``after`` mean. A plain word has no kind."""
+
+    kind: Kind | None
+    value: str
+    normal: str
+    first: int
+    after: int
+    alternatives: tuple[str, ...] = ()
+    year: int | None = None
+
+
+_UNITS = {
+    **dict.fromkeys(("dollar", "dollars", "buck", "bucks", "usd"), "dollar"),
+    **dict.fromkeys(("euro", "euros", "eur"), "euro"),
+    "gbp": "pound",  # "fifty pounds" is as often a weight, so it stays a number
+}
+_CENTS = word_set("cent cents pence")
+_DAY_PARTS = {
+    ("in", "the", "morning"): "am",
+    ("in", "the", "afternoon"): "pm",
+    ("in", "the", "evening"): "pm",
+    ("this", "morning"): "am",
+    ("this", "afternoon"): "pm",
+    ("this", "evening"): "pm",
+    ("at", "night"): "pm",
+    ("tonight",): "pm",
+    ("noon",): "pm",
+    ("midnight",): "am",
+    ("am",): "am",
+    ("pm",): "pm",
+}
+_CLOCK_OFFSETS = {("half", "past"): 30, ("quarter", "past"): 15, ("quarter", "after"): 15, ("quarter", "to"): -15}
+#: Month names that are also everyday words count only with a capital or after one of these.
+_DATE_CUES = word_set("on of for to from until by is since before after and or")
+
+
+def quantity_at(tokens: Tokens, index: int) -> Term | None:
+    """The amount, date or time that starts at this token, if one does."""
+    return _amount(tokens, index) or _date(tokens, index) or _time(tokens, index)
+
+
+def _amount(tokens: Tokens, first: int) -> Term | None:
+    token, following = tokens[first], tokens.at(first + 1)
+    if token.kind == "currency" and following.kind == "number":
+        after = first + 2 + (tokens.at(first + 2).text in _UNITS and tokens.at(first + 2).close)
+        return _with_cents(tokens, first, after, following.text, CURRENCIES[token.text][0])
+    if token.kind != "number" or not following.close:
+        return None
+    if following.text in _UNITS:
+        return _with_cents(tokens, first, first + 2, token.text, _UNITS[following.text])
+    if following.text in _CENTS and 0 <= token.whole < 100:
+        return _money(f"0.{token.whole:02}", "dollar", first, first + 2)
+    if (
+        0 < token.whole < 100
+        and following.whole >= 10
+        and following.raw.isalpha()
+        and tokens.says(first + 2, "dollars")
+    ):
+        return _with_cents(tokens, first, first + 3, token.text + following.text, "dollar")  # "one fifteen dollars"
+    return None
+
+
+def _with_cents(tokens: Tokens, first: int, after: int, value: str, unit: str) -> Term:
+    index = after + tokens.says(after, "and")
+    cents = tokens.at(index)
+    if "." not in value and 0 <= cents.whole < 100:
+        if tokens.at(index + 1).text in _CENTS:
+            return _money(f"{value}.{cents.whole:02}", unit, first, index + 2)
+        if index == after and cents.close and cents.whole >= 10 and not tokens.at(index + 1).close:
+            return _money(f"{value}.{cents.whole}", unit, first, index + 1)  # "seventy-five dollars fifty."
+    return _money(value, unit, first, after)
+
+
+def _money(value: str, unit: str, first: int, after: int) -> Term:
+    whole, _, fraction = plain_number(value).partition(".")
+    parts = [f"{whole} {unit if whole == '1' else unit + 's'}"] if whole != "0" or not fraction else []
+    if fraction:
+        parts.append(f"{fraction.ljust(2, '0').lstrip('0')} cents")
+    return Term("amount", plain_number(value), " ".join(parts), first, after)
+
+
+def _date(tokens: Tokens, first: int) -> Term | None:
+    token = tokens[first]
+    if token.kind == "date":
+        numbers = [int(part) for part in re.findall("[0-9]+", token.text)]
+        year, month, day = numbers if "-" in token.text else (numbers[2], numbers[0], numbers[1])
+        return _day_of_month(month, day, year, first, first + 1)
+    if month := _month(tokens, first):
+        index = first + 1 + tokens.says(first + 1, "the")
+        abbreviated = token.text != MONTHS[month - 1].lower()
+        if (day := _day(tokens, index)) and (tokens[index].close or abbreviated) and not _spelling(tokens, index):
+            year, after = _year(tokens, index + 1)
+            return _day_of_month(month, day, year or None, first, after)
+    elif day := _day(tokens, first):
+        index = first + 1 + tokens.says(first + 1, "of")
+        if (month := _month(tokens, index)) and tokens[index].close and not _spelling(tokens, index, first):
+            year, after = _year(tokens, index + 1)
+            if year or not (_day(tokens, index + 1) and tokens[index + 1].close):
+                return _day_of_month(month, day, year or None, first, after)
+    return None
+
+
+def _spelling(tokens: Tokens, index: int, day_index: int | None = None) -> bool:
+    """Whether "November" is here the letter N: beside a lone digit that is said as a word."""
+    day, month = (tokens[index], tokens[index - 1]) if day_index is None else (tokens[day_index], tokens[index])
+    return month.text == "november" and 0 <= day.whole < 10 and day.raw.isalpha()
+
+
+def _day_of_month(month: int, day: int, year: int | None, first: int, after: int) -> Term | None:
+    if not (1 <= month <= 12 and 1 <= day <= 31):
+        return None
+    normal = f"{MONTHS[month - 1].lower()} {day} {year or ''}".rstrip()
+    return Term("date", f"{month:02}-{day:02}", normal, first, after, year=year)
+
+
+def _month(tokens: Tokens, index: int) -> int:
+    token = tokens.at(index)
+    if token.text in ("may", "mar") and token.raw.islower() and tokens.at(index - 1).text not in _DATE_CUES:
+        return MONTH_NUMBERS[token.text] if _day(tokens, index + 1) > 2 or tokens.at(index - 1).kind == "end" else 0
+    return MONTH_NUMBERS.get(token.text, 0)
+
+
+def _day(tokens: Tokens, index: int) -> int:
+    token = tokens.at(index)
+    day = int(token.text) if token.kind == "ordinal" else token.whole
+    return day if 1 <= day <= 31 else 0
+
+
+def _year(tokens: Tokens, index: int) -> tuple[int, int]:
+    """The year said here ("2026", "twenty twenty-six", "nineteen oh five") or 0, and the index after it."""
+    token = tokens.at(index)
+    if token.gap != "stop":
+        if 1900 <= token.whole < 2100:
+            return token.whole, index + 1
+        rest, after = _two_digits(tokens, index + 1)
+        if token.whole in (19, 20) and after > index + 1:
+            return token.whole * 100 + rest, after
+    return 0, index
+
+
+def _two_digits(tokens: Tokens, index: int) -> tuple[int, int]:
+    """The minutes of a time or the end of a year ("thirty", "oh five", "05"), and the index after them."""
+    token, following = tokens.at(index), tokens.at(index + 1)
+    if token.close and token.whole >= 0 and len(token.text) == 2:
+        return token.whole, index + 1
+    if token.close and token.text in ("oh", "o", "0") and 0 < following.whole < 10 and following.close:
+        return following.whole, index + 2
+    return 0, index
+
+
+def _time(tokens: Tokens, first: int) -> Term | None:
+    token = tokens[first]
+    if token.text in ("noon", "midnight"):
+        return _clock(12, 0, "pm" if token.text == "noon" else "am", first, first + 1)
+    if token.kind == "clock":
+        hour, minute = (int(part) for part in re.findall("[0-9]+", token.text)[:2])
+        meridiem, after = _meridiem(tokens, first + 1)
+        around_the_clock = token.text[0] == "0" or tokens.at(first - 1).kind == "date"
+        return _clock(hour, minute, meridiem or ("am" if around_the_clock and hour < 12 else ""), first, after)
+    offset = _CLOCK_OFFSETS.get((token.text, tokens.at(first + 1).text), 0)
+    index = first + 2 if offset else first
+    hour = tokens.at(index).whole
+    if hour < 1:
+        return None
+    minute, after = _two_digits(tokens, index + 1)
+    cued = bool(offset) or (after > index + 1 and tokens.at(first - 1).text == "at" and token.raw.isalpha())
+    if tokens.says(after, "oclock"):
+        cued, after = True, after + 1
+    meridiem, after = _meridiem(tokens, after)
+    if meridiem and hour >= 100 and not minute:
+        hour, minute = divmod(hour, 100)  # a recogniser writes "430 p.m."
+    if not (meridiem or cued) or hour > (12 if meridiem else 23) or minute > 59:
+        return None
+    return _clock(hour, minute + offset, meridiem, first, after)
+
+
+def _meridiem(tokens: Tokens, index: int) -> tuple[str, int]:
+    for words, meridiem in _DAY_PARTS.items():
+        if tokens.at(index).text == words[0] and tokens.says(index, *words):
+            return meridiem, index + len(words)
+    spelled_on = len(tokens.at(index - 2).text) == 1 or len(tokens.at(index + 2).text) == 1
+    if not spelled_on and (tokens.says(index, "a", "m") or tokens.says(index, "p", "m")):
+        return tokens[index].text + "m", index + 2
+    return "", index
+
+
+def _clock(hour: int, minute: int, meridiem: str, first: int, after: int) -> Term:
+    """Without AM or PM, an hour from 1 to 12 can be either."""
+    if not 1 <= hour <= 12:
+        meridiem = "pm" if hour else "am"
+    elif meridiem:
+        hour = hour % 12 + 12 * (meridiem == "pm")
+    hour, minute = divmod((hour * 60 + minute) % (24 * 60), 60)
+    meridiem = meridiem and ("am" if hour < 12 else "pm")
+    words = [str(hour % 12 or 12), f"{minute:02}" if minute else "" if meridiem else "oclock", meridiem]
+    alternatives = () if meridiem else (f"{(hour + 12) % 24:02}:{minute:02}",)
+    return Term("time", f"{hour:02}:{minute:02}", " ".join(filter(None, words)), first, after, alternatives)

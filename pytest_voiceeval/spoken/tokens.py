@@ -1,0 +1,206 @@
+"""Text cut into tokens, with number words folded into digits.
+
+"a hundred and fifteen" and "115" become the same token. Numbers that merely follow each other ("seven oh three",
+"two thirty") stay apart: what they mean depends on their neighbours, which is for ``quantities`` and ``runs`` to say.
+"""
+
+import re
+import unicodedata
+from typing import Literal, NamedTuple
+
+from pytest_voiceeval.spoken.vocabulary import DIGIT_NAMES, SYMBOL_NAMES
+
+Gap = Literal["none", "space", "hyphen", "comma", "stop"]
+
+
+class Token(NamedTuple):
+    """A word, a number or a sign. ``text`` is canonical, ``raw`` is as found, and ``gap`` is what came before it."""
+
+    kind: str  # word, number, ordinal, mixed (letters and digits), clock, date, currency, meridiem or end
+    text: str
+    raw: str
+    start: int
+    end: int
+    gap: Gap
+
+    @property
+    def close(self) -> bool:
+        """Whether no comma or full stop parts it from the token before."""
+        return self.gap not in ("comma", "stop")
+
+    @property
+    def whole(self) -> int:
+        """The value of a small whole number, and -1 for any other token."""
+        return int(self.text) if self.kind == "number" and self.text.isdecimal() and len(self.text) < 5 else -1
+
+
+_END = Token("end", "", "", 0, 0, "stop")
+
+
+class Tokens(list[Token]):
+    """A list that a grammar can look beyond without checking its bounds."""
+
+    def at(self, index: int) -> Token:
+        return self[index] if 0 <= index < len(self) else _END
+
+    def says(self, index: int, *words: str) -> bool:
+        """Whether these words start here, with no pause before or among them."""
+        return all(self.at(index + n).text == word and self.at(index + n).close for n, word in enumerate(words))
+
+
+_TEENS = "ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen"
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+_CARDINALS = {
+    **{word: value for value, word in enumerate((*DIGIT_NAMES, *_TEENS.split()))},
+    **{word: 10 * value for value, word in enumerate(_TENS.split(), 2)},
+}
+_IRREGULAR = {"one": "first", "two": "second", "three": "third", "five": "fifth", "eight": "eighth", "nine": "ninth"}
+_ORDINALS = {
+    _IRREGULAR.get(word) or re.sub("ve$", "f", re.sub("y$", "ie", word)) + "th": value
+    for word, value in _CARDINALS.items()
+}
+_SCALES = {"thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
+_SIGNS = {**SYMBOL_NAMES, "%": "percent", "&": "and", "°": "degrees"}
+
+_LETTER = r"(?:[^\W\d_]|[\u0300-\u036f])"
+_TOKEN = re.compile(
+    r"(?P<email>(?<![\w.+-])[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,5})"
+    r"|(?P<date>[12][0-9]{3}-[01][0-9]-[0-3][0-9](?![0-9])T?|[01]?[0-9]/[0-3]?[0-9]/[12][0-9]{3}\b)"
+    r"|(?P<phone>(?:[0-9]{1,3}[ .-])?(?:\([0-9]{3}\) ?|[0-9]{3}[.-])[0-9]{3}[.-][0-9]{4}\b|[0-9]{3}-[0-9]{4}\b)"
+    r"|(?P<clock>(?:2[0-3]|[01]?[0-9])(?::|\.(?=[0-9]{2} ?[ap]\.?m\b))[0-5][0-9](?::[0-5][0-9])?(?![0-9])Z?)"
+    r"|(?P<meridiem>[ap]\.m\b(?!\.[a-z0-9]\b)|(?:(?<=[0-9])|(?<=[0-9] ))[ap]m\b|pm\b)"
+    r"|(?P<ordinal>[0-9]{1,4}(?:st|nd|rd|th)\b)"
+    r"|(?P<number>(?:[0-9]{1,3}(?:,[0-9]{3}){1,4}(?![0-9])(?:\.[0-9]+)?|[0-9]+\.[0-9]+|[0-9]+(?![a-z0-9])"
+    r"|[0-9]{1,4}(?=[ap]\.m\b)|(?:1[0-2]|[1-9])(?=[ap]m\b)))"
+    r"|(?P<mixed>[a-z]*[0-9][a-z0-9]*)"
+    rf"|(?P<word>x-ray\b|{_LETTER}+(?:['\u2019]{_LETTER}+)*|\d+)"
+    r"|(?P<currency>[$€£])|(?P<sign>[%&°]|(?<=[^\W_])_(?=[^\W_]))",
+    re.IGNORECASE,
+)
+
+
+def tokenize(text: str) -> Tokens:
+    """The tokens of a text, each with its place in it."""
+    raw = Tokens(_scan(text))
+    tokens, index = Tokens(), 0
+    while index < len(raw):
+        token, index = _fold_number(raw, index)
+        tokens.append(token)
+    return tokens
+
+
+def _scan(text: str) -> list[Token]:
+    tokens, position = [], 0
+    for match in _TOKEN.finditer(text):
+        gap = _gap(text[position : match.start()]) if position else "stop"
+        position = match.end()
+        if match.lastgroup != "email":
+            tokens.append(_token(str(match.lastgroup), match[0], match.start(), gap))
+            continue
+        for piece in re.finditer(r"(?P<number>[0-9]+)|(?P<word>[^\W0-9_]+)|(?P<sign>.)", match[0]):
+            tokens.append(_token(str(piece.lastgroup), piece[0], match.start() + piece.start(), gap))
+            gap = "space"
+    return tokens
+
+
+def _gap(between: str) -> Gap:
+    if between == " ":
+        return "space"
+    if between in ("-", "\u2010", "\u2011"):
+        return "hyphen"
+    if re.search(r"[.!?;\n…]", between):
+        return "stop"
+    if re.search(r"[,:()/|\u2013\u2014-]", between):
+        return "comma"
+    return "space" if between else "none"
+
+
+def _token(kind: str, raw: str, start: int, gap: Gap) -> Token:
+    text = raw.lower()
+    if kind == "sign":
+        kind, text = "word", _SIGNS[raw]
+    elif kind in ("phone", "ordinal"):
+        kind, text = "number" if kind == "phone" else kind, re.sub(r"\D", "", raw)
+    elif kind == "number":
+        text = plain_number(raw.replace(",", ""))
+    elif kind == "meridiem":
+        text = text[0] + "m"
+    elif not (text.isascii() and text.isalnum()) and kind in ("word", "mixed"):
+        text = "".join(char for char in unicodedata.normalize("NFKD", text).casefold() if char.isalnum())
+    return Token(kind, text, raw, start, start + len(raw), gap)
+
+
+def plain_number(digits: str) -> str:
+    """A decimal without needless zeros: "75.50" is "75.5" and "20.00" is "20"."""
+    return digits.rstrip("0").rstrip(".") if "." in digits else digits
+
+
+def _fold_number(tokens: Tokens, start: int) -> tuple[Token, int]:
+    """The number that is said from here on and the index after it, or else the token as it is."""
+    first = tokens[start]
+    if first.kind == "number" and tokens.at(start + 1).text in _SCALES and tokens.at(start + 1).close:
+        whole, _, fraction = first.text.partition(".")
+        zeros = len(str(_SCALES[tokens[start + 1].text])) - 1
+        text, kind, index = whole + fraction.ljust(zeros, "0"), "number", start + 2
+    elif first.kind != "word":
+        return first, start + 1
+    else:
+        value, index = _cardinal(tokens, start)
+        if index == start:
+            return first, start + 1
+        text, kind = str(value), "ordinal" if tokens[index - 1].text in _ORDINALS else "number"
+        if kind == "number" and tokens.says(index, "point"):
+            fraction = ""
+            while (digit := _digit(tokens.at(index + 1 + len(fraction)))) is not None:
+                fraction += digit
+            if fraction:
+                text, index = plain_number(f"{text}.{fraction}"), index + 1 + len(fraction)
+    return first._replace(kind=kind, text=text, end=tokens[index - 1].end), index
+
+
+def _digit(token: Token) -> str | None:
+    value = 0 if token.text == "oh" else _CARDINALS.get(token.text, 10)
+    return str(value) if value < 10 and token.close else None
+
+
+def _cardinal(tokens: Tokens, index: int) -> tuple[int, int]:
+    """Groups of up to three digits, each followed by a smaller scale than the last."""
+    total, ceiling = 0, 10**15
+    while True:
+        start = index + (total > 0 and tokens.says(index, "and"))
+        group, after = _hundreds(tokens, start)
+        scale = _SCALES.get(tokens.at(after).text, 1) if tokens.at(after).close else 1
+        paused = tokens.at(index).gap == "stop" or (tokens.at(index).gap == "comma" and group * scale < 100)
+        if after == start or group * scale >= ceiling or (total and (paused or not group)):
+            return total, index
+        if scale == 1 or not group or tokens[after - 1].text in _ORDINALS:
+            return total + group, after
+        total, ceiling, index = total + group * scale, scale, after + 1
+
+
+def _hundreds(tokens: Tokens, start: int) -> tuple[int, int]:
+    value, index = _tens(tokens, start)
+    following = tokens.at(start + 1)
+    if tokens.at(start).text == "a" and following.close and (following.text == "hundred" or following.text in _SCALES):
+        value, index = 1, start + 1
+    elif tokens.at(start).text == "hundred":
+        value = 1
+    if not value or tokens.at(index).text != "hundred" or (index > start and tokens[index - 1].text in _ORDINALS):
+        return value, index
+    rest_start = index + 1 + tokens.says(index + 1, "and")
+    rest, after = _tens(tokens, rest_start)
+    if not rest or not tokens.at(rest_start).close or tokens.says(after, "hundred"):
+        return value * 100, index + 1
+    return value * 100 + rest, after
+
+
+def _tens(tokens: Tokens, index: int) -> tuple[int, int]:
+    word, following = tokens.at(index).text, tokens.at(index + 1)
+    if word in _ORDINALS:
+        return _ORDINALS[word], index + 1
+    if word not in _CARDINALS:
+        return 0, index
+    unit = _CARDINALS.get(following.text) or _ORDINALS.get(following.text, 0)
+    if _CARDINALS[word] >= 20 and 0 < unit < 10 and following.close:
+        return _CARDINALS[word] + unit, index + 2
+    return _CARDINALS[word], index + 1
