@@ -6,7 +6,6 @@ from pytest_voiceeval.spoken.listen import normalize
 
 _SENTENCE_END = re.compile(r"[.!?…]{1,6}[\"'\u201d\u2019)]?(?=\s)|\n")
 _ABBREVIATION = re.compile(r"\b(?:Mr|Mrs|Ms|Dr|St|Apt|vs|approx|e\.g|i\.e|Jan|Feb|Mar|Apr|Aug|Sept?|Oct|Nov|Dec)$")
-_INITIAL = re.compile(r"(?:^|\s)\w\.\s\w\.")
 
 _GOODBYE = re.compile(
     r"\b(?:good ?bye|bye|good night|take care(?! of)|safe travels|(?:thanks|thank you) for calling$"
@@ -33,11 +32,11 @@ _AGREES = re.compile(
 _HARMLESS = re.compile(r"\b(?:no (?:problem|worries)|why not|(?:dont|do not) mind|(?:cant|cannot) wait)\b")
 _HOLDS_BACK = re.compile(
     r"^(?:(?:oh|um|uh|well|okay|yeah|actually) )*(?:no|nope|nah)\b"
-    r"|\b(?:wait|hold (?:on|off)|hang on|stop(?= |$)(?<!1 stop)(?<!non stop)|never ?mind|not (?:yet|now|sure|really|okay)"
+    r"|^stop\b|\b(?:wait|hold (?:on|off)|hang on|never ?mind|not (?:yet|now|sure|really|okay)"
     r"|(?:thats|that is|its|is|absolutely|definitely|certainly|course|rather) not|isnt|incorrect|wrong|let me think"
-    r"|(?:dont|do not|cant|cannot|wont|didnt) (?:do|go|want (?:to|that|it)|agree|accept|confirm|proceed|book|cancel|think)"
+    r"|(?:dont|do not|cant|cannot|wont|didnt) (?:do|go|want (?:to|that|it)|agree|accept|confirm|proceed|book|think)"
     r"|before (?:you|we|i)|only if|but (?:1st|no|not|dont|do not)|on 2nd thought|maybe|changed my mind|no thanks?)\b"
-    r"|\b(?:dont|do not)$"
+    r"|\b(?:dont|do not)(?:$| cancel| change)"
 )
 _QUESTION_WORD = re.compile(
     r"^(?:(?:okay|yes|yeah|so|and|but|alright) )*(?:what|whats|how|why|when|which|is|are|does)\b"
@@ -50,9 +49,7 @@ def sentences(text: str) -> list[str]:
     found, start = [], 0
     for match in _SENTENCE_END.finditer(text):
         before, after = text[max(0, match.start() - 8) : match.start()], text[match.end() : match.end() + 4]
-        spelled = (
-            _INITIAL.match(before[-2:] + "." + after) or _INITIAL.match(before[-1:] + "." + after) and len(before) < 2
-        )
+        spelled = re.search(r"(?:^|\s)\w$", before) and re.match(r"\s\w\.", after)
         continues = _ABBREVIATION.search(before) or (re.search(r"\b[ap]\.m$", before) and after.lstrip()[:1].islower())
         if match[0] != "." or not (spelled or continues):
             found.append(text[start : match.end()].strip())

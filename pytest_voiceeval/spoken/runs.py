@@ -6,6 +6,7 @@ are spelled one by one are never cut apart, so a longer code does not pass for a
 """
 
 import re
+from itertools import pairwise
 from typing import NamedTuple
 
 from pytest_voiceeval.spoken.quantities import Term, quantity_at
@@ -122,7 +123,7 @@ def _split(tokens: Tokens, atoms: list[_Atom]) -> list[list[_Atom]]:
     """Cut a run at the places where it might be two things."""
     numeric = _chars(atoms).isdecimal()
     pieces = [atoms[:1]]
-    for previous, atom in zip(atoms, atoms[1:], strict=False):
+    for previous, atom in pairwise(atoms):
         token = tokens[atom.first]
         if numeric and len(atoms) == 2:
             cut = not (token.close and token.raw.isalpha() and tokens[previous.first].raw.isalpha())
