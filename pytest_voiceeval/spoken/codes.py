@@ -179,7 +179,7 @@ def _slot(tokens: Tokens, index: int, *, spelling: bool) -> tuple[_Slot | None, 
     token, following = tokens[index], tokens.at(index + 1)
     if char := _TWO_WORDS.get((token.text, following.text)):
         return _Slot(((char, 0),)), index + 2
-    if token.text in REPEATS and (slot := _one_word(tokens, index + 1, spelling=True)):
+    if token.text in REPEATS and (slot := _one_word(tokens, index + 1, spelling=True)) and slot.readings[0][0]:
         times = REPEATS[token.text]
         readings = tuple((chars[:1] * times + chars[1:], cost) for chars, cost in slot.readings)
         return _Slot((("W", 0), ("UU", _SOUND_ALIKE)) if readings[0][0] == "UU" else readings), index + 2
