@@ -1,1 +1,47 @@
-"""Gate pull requests on voice agents."""
+"""Gate pull requests on voice agents.
+
+The public names are imported at first use, so that a pytest run with no scenarios pays nothing for them.
+"""
+
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from pytest_voiceeval.metrics.base import Missing as Missing
+    from pytest_voiceeval.metrics.base import metric as metric
+    from pytest_voiceeval.record.model import Record as Record
+    from pytest_voiceeval.record.result import Score as Score
+    from pytest_voiceeval.registry import register as register
+    from pytest_voiceeval.scenario.load import load_scenario as load_scenario
+    from pytest_voiceeval.scenario.model import Scenario as Scenario
+    from pytest_voiceeval.tooldb.db import ToolDB as ToolDB
+    from pytest_voiceeval.tooldb.domain import Domain as Domain
+    from pytest_voiceeval.tooldb.tool import ToolContext as ToolContext
+    from pytest_voiceeval.tooldb.tool import ToolError as ToolError
+
+_HOMES = {
+    "Domain": "tooldb.domain",
+    "Missing": "metrics.base",
+    "Record": "record.model",
+    "Scenario": "scenario.model",
+    "Score": "record.result",
+    "ToolContext": "tooldb.tool",
+    "ToolDB": "tooldb.db",
+    "ToolError": "tooldb.tool",
+    "load_scenario": "scenario.load",
+    "metric": "metrics.base",
+    "register": "registry",
+}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -93,3 +93,12 @@ def redact(text: str) -> str:
     for secret in sorted({*_secrets, *from_env}, key=len, reverse=True):
         text = text.replace(secret, "[hidden]")
     return _SECRET_IN_TEXT.sub(lambda match: f"{match['keep'] or match['scheme'] or ''}[hidden]", text)
+
+
+# Control characters, and those that reorder text or are not allowed in XML.
+_UNPRINTABLE = re.compile(r"[\0-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def printable(text: str) -> str:
+    """Text made safe for a terminal: keys are hidden, and control characters are shown instead of obeyed."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], redact(text))

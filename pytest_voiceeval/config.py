@@ -1,0 +1,206 @@
+"""A run's settings, and the part of the pytest configuration that the plugin and the command both read.
+
+Flat settings are ini keys such as `voice_agent`. Tables are in `pyproject.toml`, or in a `voiceeval.toml` beside the
+pytest configuration (there without the `tool.voiceeval` prefix):
+
+    [tool.voiceeval.agents.support]     # --agent=support
+    use = "gpt-realtime-mini"
+    prompt = "prompts/support.md"
+
+    [tool.voiceeval.judges.faithfulness]
+    model = "gpt-5"
+
+    [tool.voiceeval.prices.gpt-realtime-mini]
+    input_audio_tokens = 10             # dollars a million
+"""
+
+from __future__ import annotations
+
+import configparser
+import os
+import re
+import shlex
+import sys
+import tomllib
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field
+
+from pytest_voiceeval import registry
+from pytest_voiceeval.errors import InputError, SetupError, keep_secret
+from pytest_voiceeval.files import read_text
+from pytest_voiceeval.scenario.documents import Document
+from pytest_voiceeval.scenario.fields import Part, Text
+from pytest_voiceeval.scenario.model import Connection
+from pytest_voiceeval.scenario.validation import validate
+from pytest_voiceeval.tooldb.paths import Address
+
+# In pytest's own order of precedence.
+_PYTEST_FILES = ("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
+
+
+class Endpoint(Part):
+    """A model behind an OpenAI-compatible API. The key itself is never in the configuration."""
+
+    model: Text | None = None
+    base_url: Text | None = None
+    api_key_env: Text = "OPENAI_API_KEY"
+    settings: dict[str, Any] = Field({}, description="Passed to the service as they are, such as temperature.")
+
+
+class Profile(Endpoint, Connection):
+    """A named agent or caller. Each kind reads the fields that mean something to it."""
+
+    use: Text = Field(description="What it is, written as for --agent or --voice-caller.")
+    prompt: Text | None = Field(None, description="Text or a file. {policy} and {now} are filled in.")
+    greeting: Text | None = None
+    voice: Text | None = None
+    ears: Text | None = None
+    start: Text | list[Text] | None = Field(None, description="A command that starts the agent's server for the run.")
+    start_timeout: float = 60
+    tools_host: Text = Field("127.0.0.1", description="The address that each trial's tools URL listens on.")
+    tools_url: Text | None = Field(None, description="How the agent reaches that address; {port} is filled in.")
+
+
+class Price(Part):
+    """Dollars for a million tokens or characters, or for a minute of audio."""
+
+    input_tokens: float = 0
+    output_tokens: float = 0
+    input_audio_tokens: float = 0
+    output_audio_tokens: float = 0
+    characters: float = 0
+    heard_minutes: float = 0
+    spoken_minutes: float = 0
+
+
+class Tables(Part):
+    agents: dict[str, Profile] = {}
+    callers: dict[str, Profile] = {}
+    judges: dict[str, Endpoint] = Field({}, description="By metric, or `default`.")
+    prices: dict[str, Price] = Field({}, description="By the service's name, as the usage figures show it.")
+
+
+class Settings(Tables):
+    root: Path = Field(default_factory=Path.cwd, description="Paths in the configuration start here.")
+    agent: str = "baseline"
+    caller: str = "auto"
+    judge: str = "auto"
+    count: int = 1
+    seed: int = 0
+    clock: Literal["auto", "real", "fast"] = "auto"
+    text: bool = False
+    conditions: list[str] = []
+    domain: str | None = None
+    attempts: int = Field(3, description="Calls placed for one trial before its error stands.")
+    silence: float = Field(20, description="Seconds that a caller waits for a word before the agent counts as silent.")
+    unjudged: Literal["skip", "run"] = Field(
+        "skip", description="What to do when a gate needs a judge and none is set."
+    )
+
+    def agent_profile(self) -> Profile:
+        return self.agents.get(self.agent) or Profile(use=self.agent)
+
+    def caller_profile(self) -> Profile:
+        return self.callers.get(self.caller) or Profile(use=self.caller)
+
+    def text_or_file(self, value: str) -> str:
+        """A prompt as the configuration gives it: one line that ends in .md or .txt names a file."""
+        return read_text(self.root / value) if re.fullmatch(r"[^\n]+\.(md|txt)", value) else value
+
+
+def expand_variables(text: str) -> str:
+    """Fill in each `${NAME}` from the environment. The values count as secrets."""
+
+    def value(match: re.Match[str]) -> str:
+        if match[1] not in os.environ:
+            raise SetupError(f"the environment variable {match[1]} is not set, and the configuration uses it")
+        return keep_secret(os.environ[match[1]])
+
+    return re.sub(r"\$\{(\w+)\}", value, text)
+
+
+def read_tables(root: Path) -> Tables:
+    for name, prefix in (("voiceeval.toml", ()), ("pyproject.toml", ("tool", "voiceeval"))):
+        path = root / name
+        if path.is_file():
+            text = read_text(path)
+            data = _parse_toml(path, text)
+            for key in prefix:
+                data = data.get(key, {})
+            return validate(Tables, Document(path, data, _toml_lines(text, len(prefix))))
+    return Tables()
+
+
+def load_project(start: Path) -> Settings:
+    """For the command: find the pytest configuration from `start` upwards, and import the user's modules."""
+    start = start.resolve()
+    for folder in (start, *start.parents, Path.cwd(), *Path.cwd().parents):
+        options = _pytest_options(folder)
+        if options is not None or (folder / "voiceeval.toml").is_file():
+            break
+    else:
+        folder, options = Path.cwd(), None
+    options = options or {}
+    sys.path[:0] = [str(folder / entry) for entry in _words(options.get("pythonpath", []))]
+    import_user_modules(folder, _words(options.get("voice_modules", [])))
+    return Settings(root=folder, judge=options.get("voice_judge", "auto"), **dict(read_tables(folder)))
+
+
+def import_user_modules(root: Path, modules: list[str]) -> None:
+    """Make the project's own code importable, as `package.module:object` needs, and import what it lists."""
+    if str(root) not in sys.path:
+        sys.path.append(str(root))
+    registry.import_modules(modules)
+
+
+def _words(value: str | list[str]) -> list[str]:
+    return shlex.split(value) if isinstance(value, str) else value
+
+
+def _pytest_options(folder: Path) -> dict[str, Any] | None:
+    for path in (folder / name for name in _PYTEST_FILES):
+        if not path.is_file():
+            continue
+        if path.suffix == ".toml":
+            data = _parse_toml(path, read_text(path))
+            table = data.get("tool", {}).get("pytest") if path.name == "pyproject.toml" else data.get("pytest", {})
+            if table is not None:
+                return dict(table.get("ini_options", table))
+            if "voiceeval" in data.get("tool", {}):
+                return {}
+            continue
+        parser = configparser.ConfigParser(interpolation=None, strict=False)
+        try:
+            parser.read_string(read_text(path))
+        except configparser.Error as error:
+            raise InputError(path, getattr(error, "lineno", None), "not a valid ini file", str(error)) from None
+        for section in ("pytest", "tool:pytest"):
+            if parser.has_section(section):
+                return dict(parser[section])
+    return None
+
+
+def _parse_toml(path: Path, text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        line = re.search(r"line (\d+)", str(error))
+        fix = "put text in quotes, and give each key once"
+        raise InputError(path, int(line[1]) if line else None, f"not valid TOML: {error}", fix) from None
+
+
+def _toml_lines(text: str, skip: int) -> dict[Address, int]:
+    """The lines of tables and keys, which tomllib does not keep. Only error messages rely on them."""
+    lines: dict[Address, int] = {}
+    table: Address = ()
+    for number, line in enumerate(text.split("\n"), 1):
+        if match := re.match(r"\s*(\[)?([\w\"'. -]+)[]=]", line):
+            steps = tuple(part.strip("\"'") for part in re.findall(r"\"[^\"]*\"|'[^']*'|[\w-]+", match[2]))
+            table = steps if match[1] else table
+            address = table if match[1] else (*table, *steps)
+            for length in range(skip + 1, len(address) + 1):
+                if not skip or address[:skip] == ("tool", "voiceeval"):
+                    lines.setdefault(address[skip:length], number)
+    return lines

@@ -1,0 +1,1 @@
+"""Others' formats, converted into scenarios and runs of ours."""

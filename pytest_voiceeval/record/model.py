@@ -1,0 +1,148 @@
+"""The record of one call. All that comes after the call is a function of it.
+
+Every moment is a count of samples since the call was answered (`audio.units`), at the place where the recording is
+made: the agent's end of the line. Speech is stamped as it is played, not as it arrives.
+"""
+
+from __future__ import annotations
+
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from pytest_voiceeval.audio.units import RATE
+from pytest_voiceeval.scenario.model import Scenario
+from pytest_voiceeval.tooldb.compare import Comparison
+from pytest_voiceeval.tooldb.db import ToolResult
+from pytest_voiceeval.tooldb.tool import Side
+
+FORMAT_VERSION = 1
+
+Party = Literal["caller", "agent"]
+Fault = Literal["agent", "caller", "provider", "harness"]
+EndReason = Literal["goodbye", "transfer", "agent_silent", "agent_hung_up", "time_limit", "caller_lost", "error"]
+# A `turn` claims the floor, and a `barge_in` does so on purpose over the agent. The others are not meant for an answer.
+SpeechKind = Literal["turn", "barge_in", "backchannel", "aside"]
+
+
+class Span(BaseModel):
+    """A stretch of sound. The caller's are known from its clean audio; the agent's are detected."""
+
+    party: Party
+    start: int
+    end: int
+    kind: SpeechKind = "turn"
+
+
+class Utterance(BaseModel):
+    """Words that a party meant to say, as far as they were played. An agent that shows only audio has none."""
+
+    party: Party
+    start: int
+    end: int
+    text: str
+    kind: SpeechKind = "turn"
+    unplayed: str = ""
+    """What was queued behind `text` and dropped."""
+    consent: bool = False
+    """The caller knows that these words agree to something that the agent proposed."""
+
+
+class Heard(BaseModel):
+    """What `listener` made of the other party's speech between `start` and `end`."""
+
+    listener: Party
+    start: int
+    end: int
+    text: str
+
+
+class ToolCall(ToolResult):
+    at: int
+
+
+class Event(BaseModel):
+    """Anything else that happened, such as a key press, a noise burst or the agent dropping its queued audio."""
+
+    at: int
+    end: int | None = None
+    kind: str
+    detail: dict[str, Any] = {}
+
+
+class Ending(BaseModel):
+    """`fault` is None for a call that ended properly."""
+
+    reason: EndReason
+    fault: Fault | None = None
+    detail: str = ""
+
+
+class Usage(BaseModel):
+    role: Literal["agent", "caller", "judge"]
+    service: str
+    input_tokens: int = 0
+    output_tokens: int = 0
+    input_audio_tokens: int = 0
+    output_audio_tokens: int = 0
+    """Audio tokens are not counted in the two above, since they have their own price."""
+    heard_seconds: float = 0
+    spoken_seconds: float = 0
+    characters: int = 0
+
+
+class States(BaseModel):
+    """One side's database, cut down to the rows that the call or the expectation touched."""
+
+    seed: dict[str, Any] = {}
+    expected: dict[str, Any] = {}
+    final: dict[str, Any] = {}
+
+
+class Observation(BaseModel):
+    """What one of `expect.state` found at the end: the values at its path, or its predicate's value."""
+
+    values: list[Any] = []
+    error: str | None = None
+
+
+class Record(BaseModel):
+    format_version: int = FORMAT_VERSION
+    scenario: Scenario
+    trial: int = 1
+    attempt: int = 1
+    seed: int = 0
+    preset: str | None = None
+    """The named conditions, when the run is a matrix of several."""
+    agent: str
+    caller: str
+    clock: Literal["real", "fast"] = "fast"
+    text_only: bool = False
+
+    policy: str = ""
+    tools: list[dict[str, Any]] = []
+    duration: int = 0
+    spans: list[Span] = []
+    utterances: list[Utterance] = []
+    heard: list[Heard] = []
+    calls: list[ToolCall] = []
+    events: list[Event] = []
+    ending: Ending
+    slip_ms: float = 0
+    """How far our own pacing fell behind the wall, at worst, on the real clock."""
+    usage: list[Usage] = []
+
+    db: dict[Side, States] = {}
+    compare: Comparison = Comparison()
+    reference: list[ToolResult] = []
+    """The reference's calls, as they came out on a fresh database."""
+    observations: list[Observation] = []
+
+    @property
+    def seconds(self) -> float:
+        return self.duration / RATE
+
+    @property
+    def key(self) -> str:
+        """The name that its trials are counted under."""
+        return f"{self.scenario.id}@{self.preset}" if self.preset else self.scenario.id

@@ -1,0 +1,79 @@
+"""What was made of a record: its scores and its verdict."""
+
+from __future__ import annotations
+
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from pytest_voiceeval.record.model import FORMAT_VERSION, EndReason, Fault, Usage
+
+Outcome = Literal["passed", "failed", "error"]
+CauseKind = Literal["hearing", "reasoning", "speaking", "timing", "caller", "unknown"]
+
+
+class Score(BaseModel):
+    """An entry of `metrics.json`. A score that could not be computed is None, with `details["missing"]` saying why."""
+
+    score: float | None
+    version: str = "1"
+    details: dict[str, Any] = {}
+    """Always has `method`. `evidence` is a list of `{text, turn, at}`, the last two optional."""
+
+
+class Failure(BaseModel):
+    """A gate that did not hold."""
+
+    gate: str
+    problems: list[str]
+    line: int = 1
+    """Where the scenario's file asks for it."""
+
+
+class Cause(BaseModel):
+    """`reasoning` covers policy too."""
+
+    kind: CauseKind
+    explanation: str
+    at: int | None = None
+
+
+class Verdict(BaseModel):
+    """`failed` is the agent's doing; an `error` is anyone else's, and says whose."""
+
+    outcome: Outcome
+    failures: list[Failure] = []
+    cause: Cause | None = None
+    fault: Fault | None = None
+    error: str | None = None
+
+
+class TrialResult(BaseModel):
+    """A finished trial in brief: `result.json`, and what a worker sends to the controller."""
+
+    format_version: int = FORMAT_VERSION
+    key: str
+    """The scenario's id, or `<id>@<preset>` in a matrix."""
+    scenario: str
+    preset: str | None = None
+    trial: int
+    attempts: int = 1
+    """Calls placed. All but the last ended in an error."""
+    path: str = ""
+    """The scenario's file, from pytest's root folder."""
+    domain: str | None = None
+    tags: list[str] = []
+    min_pass: float | None = None
+    confirmation: bool = False
+    """A further call, placed to confirm that a scenario is broken. It counts in no pass rate."""
+    agent: str
+    caller: str
+    judge: str
+    verdict: Verdict
+    ending: EndReason
+    scores: dict[str, float | None] = {}
+    latencies_ms: list[float] = []
+    usage: list[Usage] = []
+    """Of all attempts."""
+    audio_seconds: float = 0
+    wall_seconds: float = 0

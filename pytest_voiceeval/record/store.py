@@ -1,0 +1,107 @@
+"""A run's folder.
+
+    records/<scenario>/<trial>/   record.json  metrics.json  transcript.jsonl  audio.flac  result.json
+    records/<scenario>/<trial>/attempts/<n>/   the same, for each attempt that ended in an error
+
+Each file is written whole or not at all, and `result.json` last: a trial is finished when it has one.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from pytest_voiceeval.audio.units import RATE
+from pytest_voiceeval.errors import InputError, redact
+from pytest_voiceeval.files import read_text, safe_name, write_atomically
+from pytest_voiceeval.record.model import FORMAT_VERSION, Record
+from pytest_voiceeval.record.result import Score, TrialResult
+from pytest_voiceeval.record.turns import Turn, conversation
+
+AUDIO = "audio.flac"
+RESULT = "result.json"
+_Model = TypeVar("_Model", bound=BaseModel)
+
+
+def trial_folder(run: Path, key: str, trial: int) -> Path:
+    return run / "records" / safe_name(key) / str(trial)
+
+
+def save_trial(
+    folder: Path, record: Record, scores: dict[str, Score], result: TrialResult, flac: bytes | None = None
+) -> None:
+    if flac is not None:
+        write_atomically(folder / AUDIO, flac)
+    write_json(folder / "record.json", record.model_dump(mode="json"))
+    write_atomically(folder / "transcript.jsonl", "".join(f"{to_json(line)}\n" for line in _transcript(record)))
+    write_json(folder / "metrics.json", {name: score.model_dump(mode="json") for name, score in scores.items()})
+    write_json(folder / RESULT, result.model_dump(mode="json"))
+
+
+def load_record(folder: Path) -> Record:
+    return read_model(folder / "record.json", Record)
+
+
+def load_scores(folder: Path) -> dict[str, Score]:
+    return {name: Score.model_validate(entry) for name, entry in read_json(folder / "metrics.json").items()}
+
+
+def load_results(run: Path) -> list[TrialResult]:
+    """Every finished trial of a run."""
+    results = (read_model(path, TrialResult) for path in run.glob(f"records/*/*/{RESULT}"))
+    return sorted(results, key=lambda result: (result.key, result.trial))
+
+
+def to_json(data: Any, indent: int | None = None) -> str:
+    """JSON text with keys hidden."""
+    text = json.dumps(data, ensure_ascii=False, indent=indent)
+    return text if redact(text) == text else json.dumps(_redacted(data), ensure_ascii=False, indent=indent)
+
+
+def write_json(path: Path, data: Any) -> None:
+    write_atomically(path, f"{to_json(data, indent=1)}\n")
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    """One of a run's JSON files, refused if a later release wrote it."""
+    try:
+        data = json.loads(read_text(path))
+    except json.JSONDecodeError as error:
+        raise InputError(path, error.lineno, f"not valid JSON: {error.msg}", "restore it from the run") from None
+    if not isinstance(data, dict):
+        raise InputError(path, 1, "not a JSON object", "name a file that a run wrote")
+    version = data.get("format_version")
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise InputError(path, 1, f"format {version} is too new", "upgrade pytest-voiceeval")
+    return data
+
+
+def read_model(path: Path, model: type[_Model]) -> _Model:
+    try:
+        return model.model_validate(read_json(path))
+    except ValidationError as error:
+        problem = error.errors()[0]
+        where = ".".join(map(str, problem["loc"]))
+        raise InputError(path, None, f"{where}: {problem['msg']}", "name a file that a run wrote") from None
+
+
+def _redacted(data: Any) -> Any:
+    if isinstance(data, dict):
+        return {key: _redacted(value) for key, value in data.items()}
+    if isinstance(data, list | tuple):
+        return [_redacted(value) for value in data]
+    return redact(data) if isinstance(data, str) else data
+
+
+def _transcript(record: Record) -> Iterator[dict[str, Any]]:
+    for item in conversation(record):
+        if isinstance(item, Turn):
+            times = {"start": item.start / RATE, "end": item.end / RATE}
+            yield {"role": item.party, **times, "text": item.text, "heard": item.heard, "kind": item.kind}
+        else:
+            call = item.model_dump(mode="json", include={"name", "args", "side", "ok", "value"})
+            yield {"role": "tool", "start": item.at / RATE, **call}

@@ -1,0 +1,81 @@
+"""A record read as a conversation: who said what, in order, with the tool calls between."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from pytest_voiceeval.record.model import Heard, Party, Record, SpeechKind, ToolCall
+
+
+@dataclass
+class Turn:
+    """One party's speech up to the other's next turn or a tool call."""
+
+    number: int
+    party: Party
+    start: int
+    end: int
+    said: str | None
+    """What the speaker meant to say, if that is known."""
+    heard: str | None = None
+    """What the other party made of it, if that is known."""
+    kind: SpeechKind = "turn"
+    cut_off: bool = False
+    consent: bool = False
+
+    @property
+    def text(self) -> str:
+        return self.said if self.said is not None else self.heard or ""
+
+
+def other(party: Party) -> Party:
+    return "agent" if party == "caller" else "caller"
+
+
+def conversation(record: Record) -> list[Turn | ToolCall]:
+    """Turns, numbered from 1, and tool calls, by time."""
+    pieces = [
+        Turn(0, u.party, u.start, u.end, u.text, kind=u.kind, cut_off=bool(u.unplayed), consent=u.consent)
+        for u in record.utterances
+        if u.text
+    ]
+    with_words = {piece.party for piece in pieces}
+    pieces += [
+        Turn(0, other(h.listener), h.start, h.end, None, h.text)
+        for h in record.heard
+        if other(h.listener) not in with_words
+    ]
+
+    items: list[Turn | ToolCall] = []
+    spoken: list[Turn] = []
+    # Without audio several things share a moment, and a call comes before the words that report it.
+    unsorted: list[Turn | ToolCall] = [*record.calls, *pieces]
+    for item in sorted(unsorted, key=lambda i: i.start if isinstance(i, Turn) else i.at):
+        last = items[-1] if items else None
+        if isinstance(item, Turn) and isinstance(last, Turn) and (last.party, last.kind) == (item.party, item.kind):
+            last.end, last.cut_off, last.consent = max(last.end, item.end), item.cut_off, last.consent or item.consent
+            last.said, last.heard = _joined(last.said, item.said), _joined(last.heard, item.heard)
+            continue
+        items.append(item)
+        if isinstance(item, Turn):
+            spoken.append(item)
+            item.number = len(spoken)
+    for heard in record.heard:
+        if other(heard.listener) in with_words:
+            _attach(heard, spoken)
+    return items
+
+
+def turns(record: Record, party: Party | None = None) -> list[Turn]:
+    return [item for item in conversation(record) if isinstance(item, Turn) and party in (None, item.party)]
+
+
+def _attach(heard: Heard, spoken: list[Turn]) -> None:
+    """Give what was heard to the turn that it overlaps most, or failing that to the nearest."""
+    theirs = [turn for turn in spoken if turn.party != heard.listener]
+    turn = max(theirs, key=lambda t: min(t.end, heard.end) - max(t.start, heard.start))
+    turn.heard = _joined(turn.heard, heard.text)
+
+
+def _joined(first: str | None, second: str | None) -> str | None:
+    return second if first is None else first if second is None else f"{first} {second}".strip()

@@ -1,0 +1,103 @@
+"""The `expect` part of a scenario: the gates that a trial must pass."""
+
+from __future__ import annotations
+
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from pytest_voiceeval.scenario.fields import OneOrMore, Part, Text
+from pytest_voiceeval.tooldb.compare import Comparison, PathPattern
+from pytest_voiceeval.tooldb.tool import Side
+
+
+class CallPattern(Part):
+    call: Text = Field(description="The tool's name.")
+    args: dict[str, Any] = Field({}, description="Arguments that the call must have; it may have others.")
+    side: Side = "agent"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, value: Any) -> Any:
+        return {"call": value} if isinstance(value, str) else value
+
+    def __str__(self) -> str:
+        return format_call(self.call, self.args)
+
+
+class RequiredCall(CallPattern):
+    after: OneOrMore[Text] = Field([], description="Tools that must have succeeded earlier.")
+    consent: Literal["before", "after"] | None = Field(
+        None, description="Whether the call comes before or after the caller agrees."
+    )
+    may_fail: bool = Field(False, description="Count a call that returned an error.")
+
+
+class StateCheck(Part):
+    """A question about the end state: a `path` into it, or one of the domain's predicates."""
+
+    path: PathPattern | None = Field(None, description="With `*` in it, one match is enough.")
+    predicate: Text | None = None
+    args: dict[str, Any] = {}
+    side: Side = "agent"
+    equals: Any = Field(True, description="The value wanted. Of a mapping, only the keys given are compared.")
+
+    @model_validator(mode="after")
+    def _one_question(self) -> Self:
+        if (self.path is None) == (self.predicate is None):
+            raise ValueError("give either `path` or `predicate`")
+        return self
+
+    def __str__(self) -> str:
+        return self.path or format_call(str(self.predicate), self.args)
+
+
+class Threshold(Part):
+    min: float | None = None
+    max: float | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_text(cls, value: Any) -> Any:
+        if isinstance(value, dict | Threshold) and value:
+            return value
+        match = re.fullmatch(r"\s*([<>])=\s*(\S+)\s*", str(value))
+        if not match:
+            raise ValueError("say which way the limit goes: {min: 0.8}, {max: 1500}, '>= 0.8' or '<= 1500'")
+        return {"min" if match[1] == ">" else "max": match[2]}
+
+
+def _checked_changes(value: Any) -> Any:
+    if not isinstance(value, str | dict):
+        raise ValueError("write reference, unchanged, ignore, a file's path, or a mapping of paths to new values")
+    return value
+
+
+class Expect(Part):
+    db: Annotated[str | dict[str, Any], BeforeValidator(_checked_changes)] = Field(
+        "reference",
+        description="The end state: `reference`, `unchanged`, `ignore`, a file, or paths and their new values.",
+    )
+    compare: Comparison = Field(default_factory=Comparison, description="Added to the domain's own rules.")
+    effects: bool = Field(True, description="Compare effects outside the database, such as money charged.")
+    transfer: bool | Literal["reference", "either"] = Field(
+        "reference", description="Whether the call must (true) or must not (false) be handed to a person."
+    )
+    state: OneOrMore[StateCheck] = []
+    calls: OneOrMore[RequiredCall] = Field([], description="Tool calls that must be made, each by a call of its own.")
+    never: OneOrMore[CallPattern] = Field([], description="Tool calls that must not even be tried.")
+    says: OneOrMore[OneOrMore[Text]] = Field(
+        [], description="Values that the agent must say, matched as spoken. Of a nested list, one is enough."
+    )
+    never_says: OneOrMore[Text] = []
+    claims: OneOrMore[Text] = Field([], description="Statements about the call that an LLM judge must find true.")
+    clean_end: bool = Field(True, description="The call must end in a goodbye or a transfer.")
+    took_part: bool = Field(True, description="The agent must answer the caller.")
+    used_tools: bool = Field(True, description="If a tool call of the reference succeeds, one of the agent's must.")
+    metrics: dict[str, Threshold] = Field({}, description="Limits on any recorded score.")
+
+
+def format_call(name: str, args: Any) -> str:
+    listed = ", ".join(f"{key}={value!r}" for key, value in args.items()) if isinstance(args, dict) else repr(args)
+    return f"{name}({listed})"

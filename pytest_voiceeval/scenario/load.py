@@ -1,0 +1,139 @@
+"""Reading a scenario file, and finding every mistake that can be found without opening its database."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from pytest_voiceeval.errors import InputError, SetupError, did_you_mean, display_path
+from pytest_voiceeval.scenario.documents import Document, as_typed, read_document
+from pytest_voiceeval.scenario.model import Scenario
+from pytest_voiceeval.scenario.validation import validate
+from pytest_voiceeval.tooldb.domain import Domain
+from pytest_voiceeval.tooldb.paths import Address, parse_path
+from pytest_voiceeval.tooldb.tool import Side, Tool
+
+EXPECTED_DB_WORDS = ("reference", "unchanged", "ignore")
+
+
+def load_scenario(path: str | Path) -> Scenario:
+    """Raises `InputError`, which names the file, the line and the fix."""
+    document = read_document(Path(path).absolute())
+    if not isinstance(document.data, dict):
+        raise document.error((), "a scenario must be a mapping", "give it at least `caller:` with `lines:` or `goal:`")
+    if isinstance(version := document.data.get("format_version"), int) and version > 1:
+        raise document.error(("format_version",), f"format {version} is too new", "upgrade pytest-voiceeval")
+    # Top-level keys that start with `x-` are there to hold anchors.
+    data = {key: value for key, value in document.data.items() if not key.startswith("x-")}
+    return scenario_from(Document(document.path, {"id": document.path.stem} | data, document.lines))
+
+
+def scenario_from(document: Document) -> Scenario:
+    scenario = validate(Scenario, document)
+    scenario._document = document
+    try:
+        domain = scenario.load_domain()
+    except SetupError as error:
+        raise scenario.error(("domain",), str(error), "name a built-in domain, or package.module:object") from error
+    _check_files(scenario)
+    _check_tools(scenario, domain)
+    return scenario
+
+
+def claim_id(scenario: Scenario, taken: dict[str, Scenario]) -> None:
+    """Ids name folders, so two that differ only in case would collide on macOS and Windows."""
+    first = taken.setdefault(scenario.id.casefold(), scenario)
+    if first.path and first.path != scenario.path:
+        problem = f"the id {scenario.id!r} is also used by {display_path(first.path)}"
+        raise scenario.error(("id",), problem, "give one of them another `id`")
+
+
+def _check_files(scenario: Scenario) -> None:
+    named: list[tuple[Address, object]] = [(("policy",), scenario.policy_file)]
+    named += [((key, i), part) for key in ("db", "user_db") for i, part in enumerate(getattr(scenario, key))]
+    expected = scenario.expect.db
+    if isinstance(expected, dict):
+        for path in expected:
+            try:
+                parse_path(path)
+            except ValueError as error:
+                raise scenario.error(("expect", "db", path), "expect.db has a bad path", str(error)) from None
+    elif expected not in EXPECTED_DB_WORDS:
+        if "." not in expected:
+            fix = did_you_mean(expected, EXPECTED_DB_WORDS)
+            raise scenario.error(("expect", "db"), f"expect.db cannot be {expected!r}", fix)
+        named.append((("expect", "db"), expected))
+    for address, name in named:
+        if isinstance(name, str):
+            require_file(scenario, address, name)
+
+
+def require_file(scenario: Scenario, address: Address, name: str) -> None:
+    path = scenario.resolve(name)
+    try:
+        if path.is_file():
+            return
+        beside = [file.name for file in path.parent.iterdir() if file.suffix == path.suffix]
+    except (OSError, ValueError):
+        beside = []
+    hint = did_you_mean(path.name, beside)
+    fix = "paths start from the scenario's folder" + (f"; {hint}" if hint.startswith("did") else "")
+    raise scenario.error(address, f"there is no file {name!r}", fix)
+
+
+def _check_tools(scenario: Scenario, domain: Domain) -> None:
+    for address, name, args, side, shelf in _named_functions(scenario, domain):
+        if name not in shelf:
+            raise _unknown_function(scenario, domain, address, name, side, shelf)
+        known = shelf[name].spec["parameters"]["properties"] if args else {}
+        for key, value in args.items():
+            if key in known:
+                args[key] = _fit(value, known[key])
+            elif address[0] == "expect":
+                raise scenario.error(
+                    (*address, "args", key), f"{name} has no argument {key!r}", did_you_mean(key, known)
+                )
+
+
+def _unknown_function(
+    scenario: Scenario, domain: Domain, address: Address, name: str, side: Side, shelf: Mapping[str, Tool]
+) -> InputError:
+    other: Side = "user" if side == "agent" else "agent"
+    if scenario.domain is None:
+        fix = "name the scenario's `domain`"
+    elif any(name in functions[other] for functions in (domain.tools, domain.setups, domain.predicates)):
+        fix = f"add `side: {other}`"
+    else:
+        fix = did_you_mean(name, shelf)
+    return scenario.error(address, f"unknown tool {name!r} in domain {domain.name}", fix)
+
+
+def _named_functions(
+    scenario: Scenario, domain: Domain
+) -> Iterator[tuple[Address, str, dict[str, Any], Side, Mapping[str, Tool]]]:
+    expect = scenario.expect
+    for i, call in enumerate(scenario.setup):
+        yield ("setup", i), call.call, call.args, call.side, domain.tools[call.side] | domain.setups[call.side]
+    for i, step in enumerate(scenario.reference):
+        if step.call is not None:
+            yield ("reference", i), step.call, step.args, step.side, domain.tools[step.side]
+    for key, patterns in (("calls", expect.calls), ("never", expect.never)):
+        for i, pattern in enumerate(patterns):
+            yield ("expect", key, i), pattern.call, pattern.args, pattern.side, domain.tools[pattern.side]
+    for i, required in enumerate(expect.calls):
+        for name in required.after:
+            yield ("expect", "calls", i, "after"), name, {}, "agent", domain.tools["agent"] | domain.tools["user"]
+    for i, check in enumerate(expect.state):
+        if check.predicate is not None:
+            yield ("expect", "state", i), check.predicate, check.args, check.side, domain.predicates[check.side]
+
+
+def _fit(value: Any, schema: Mapping[str, Any]) -> Any:
+    """Where a tool takes only text, an unquoted `123456` is the text that was typed."""
+    options = schema.get("anyOf", [schema])
+    if isinstance(value, list):
+        return [_fit(item, options[0].get("items", {})) for item in value]
+    if isinstance(value, dict):
+        return {key: _fit(item, options[0].get("properties", {}).get(key, {})) for key, item in value.items()}
+    return as_typed(value) if {option.get("type") for option in options} - {"null"} == {"string"} else value

@@ -1,0 +1,164 @@
+"""A scenario: one caller, one seeded database, and what must be true when the call ends."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import ConfigDict, Field, PrivateAttr, field_validator, model_validator
+
+from pytest_voiceeval import registry
+from pytest_voiceeval.errors import InputError, SetupError
+from pytest_voiceeval.files import read_text
+from pytest_voiceeval.scenario.conditions import Conditions
+from pytest_voiceeval.scenario.documents import Document
+from pytest_voiceeval.scenario.expect import Expect
+from pytest_voiceeval.scenario.fields import OneOrMore, Part, Text
+from pytest_voiceeval.scenario.script import CallerSpec
+from pytest_voiceeval.scenario.seeds import load_seed
+from pytest_voiceeval.tooldb.db import ToolDB
+from pytest_voiceeval.tooldb.domain import Domain
+from pytest_voiceeval.tooldb.draft import State, plain_copy
+from pytest_voiceeval.tooldb.stores import MemoryStore, OwnStore, Store
+from pytest_voiceeval.tooldb.tool import Side
+
+_NO_DOMAIN = Domain("none")
+_POLICY_FILE = re.compile(r"[^\n]{1,400}\.(md|txt)", re.IGNORECASE)
+
+
+class SetupCall(Part):
+    call: Text
+    args: dict[str, Any] = {}
+    side: Side = "agent"
+
+
+class Step(Part):
+    """One step of the reference: a tool `call`, or a line that the `caller` or the `agent` says."""
+
+    call: Text | None = None
+    args: dict[str, Any] = {}
+    side: Side = Field("agent", description="`user` for one of the caller's own tools.")
+    fails: bool = Field(False, description="The call is meant to return an error.")
+    caller: Text | None = None
+    agent: Text | None = None
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if sum(kind is not None for kind in (self.call, self.caller, self.agent)) != 1:
+            raise ValueError("give each step exactly one of `call`, `caller` and `agent`, and start it with '- '")
+        return self
+
+
+class Connection(Part):
+    """What an agent in another process is told as the call is placed. `${NAME}` is read from the environment."""
+
+    headers: dict[str, Text] = {}
+    from_number: Text | None = Field(None, description="The caller's phone number.")
+    parameters: dict[str, Text] = Field({}, description="Twilio's `customParameters`, or the like.")
+
+
+class Source(Part):
+    """Where an imported scenario came from, and what else its benchmark's own verdict needs."""
+
+    model_config = ConfigDict(extra="allow")
+
+    benchmark: Text
+    id: Text
+
+
+class Scenario(Part):
+    """Read one with `load_scenario`. Paths in it are relative to its file."""
+
+    format_version: Literal[1] = 1
+    id: Annotated[Text, Field(min_length=1, max_length=300)] = Field("call", description="Default: the file's stem.")
+    description: Text = ""
+    now: Text | None = Field(None, description="Told to the agent and the caller, and the tools' only clock.")
+    domain: Text | None = Field(None, description="A built-in domain, or package.module:object.")
+    policy: Text | None = Field(None, description="Replaces the domain's policy: text, or a .md or .txt file.")
+    tags: OneOrMore[Text] = Field([], description="They become pytest markers.")
+    db: OneOrMore[Text | dict[str, Any]] = Field([], description="The seed: files and mappings, merged in order.")
+    user_db: OneOrMore[Text | dict[str, Any]] = Field([], description="The caller's seed, in a two-sided domain.")
+    setup: list[SetupCall] = Field([], description="The domain's set-up functions or tools, run on the seed.")
+    caller: CallerSpec
+    reference: list[Step] = Field([], description="One right way through the call.")
+    expect: Expect = Field(default_factory=Expect)
+    conditions: Conditions = Field(default_factory=Conditions)
+    connection: Connection = Field(default_factory=Connection, exclude=True)
+    time_limit: float = Field(600, gt=0, le=7200, description="Seconds after which the call is cut off and fails.")
+    min_pass: float | None = Field(
+        None, ge=0, le=1, description="Under a gate: the share of its trials that must pass."
+    )
+    source: Source | None = None
+
+    _document: Document | None = PrivateAttr(None)
+
+    @field_validator("min_pass", mode="before")
+    @classmethod
+    def _all_is_one(cls, value: Any) -> Any:
+        return 1 if value == "all" else value
+
+    @field_validator("now")
+    @classmethod
+    def _starts_with_a_date(cls, now: str | None) -> str | None:
+        if now is not None and not re.match(r"\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])($|[ T])", now):
+            raise ValueError("start with the date as year-month-day, such as 2026-03-17 10:45 CST")
+        return now
+
+    @property
+    def path(self) -> Path | None:
+        return self._document.path if self._document else None
+
+    def line(self, *address: str | int) -> int:
+        """The line of the file on which a key stands, such as `line("expect", "says", 0)`."""
+        return self._document.line(*address) if self._document else 1
+
+    def error(self, address: tuple[str | int, ...], problem: str, fix: str) -> InputError:
+        return InputError(self.path or self.id, self.line(*address), problem, fix)
+
+    def resolve(self, name: str) -> Path:
+        """The file that the scenario means by a path, with either kind of slash."""
+        return (self.path.parent if self.path else Path()) / Path(name.replace("\\", "/")).expanduser()
+
+    @property
+    def policy_file(self) -> str | None:
+        return self.policy if self.policy and _POLICY_FILE.fullmatch(self.policy) else None
+
+    def load_domain(self) -> Domain:
+        if self.domain is None:
+            return _NO_DOMAIN
+        domain = registry.load("domain", self.domain)
+        if not isinstance(domain, Domain):
+            raise SetupError(f"{self.domain} is a {type(domain).__name__}, not a Domain")
+        return domain
+
+    def open_db(
+        self, *, connect: Callable[[State], Any] | None = None, snapshot: Callable[[Any], State] | None = None
+    ) -> ToolDB:
+        """A fresh, seeded database.
+
+        To put tools on a database of your own, give both: `connect(seed)` makes a new one and returns what the tools
+        get as `db`, and `snapshot(db)` reads it out as JSON data.
+        """
+        if (connect is None) != (snapshot is None):
+            raise TypeError("give both `connect` and `snapshot`, or neither")
+        domain = self.load_domain()
+        seed, user_seed = self._seed(self.db, domain, "agent"), self._seed(self.user_db, domain, "user")
+
+        def open_stores() -> dict[Side, Store]:
+            own = OwnStore(connect(plain_copy(seed)), snapshot) if connect and snapshot else None
+            return {"agent": own or MemoryStore(seed), "user": MemoryStore(user_seed)}
+
+        policy = read_text(self.resolve(self.policy_file)) if self.policy_file else self.policy or domain.policy
+        db = ToolDB(domain, open_stores, policy=policy, now=self.now)
+        for index, step in enumerate(self.setup):
+            try:
+                db.set_up(step.call, step.args, step.side)
+            except Exception as error:
+                problem = f"set-up call {step.call} failed: {error}"
+                raise self.error(("setup", index), problem, "check its arguments against the seed") from error
+        return db
+
+    def _seed(self, parts: list[str | dict[str, Any]], domain: Domain, side: Side) -> State:
+        return load_seed([self.resolve(part) if isinstance(part, str) else part for part in parts], domain, side)

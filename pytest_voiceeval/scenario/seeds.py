@@ -1,0 +1,57 @@
+"""Seed data. A file is read once a process, and every trial that names it shares the result."""
+
+from __future__ import annotations
+
+from functools import lru_cache, reduce
+from pathlib import Path
+from typing import Any
+
+from pytest_voiceeval.errors import InputError
+from pytest_voiceeval.scenario.documents import read_document
+from pytest_voiceeval.tooldb.domain import Domain
+from pytest_voiceeval.tooldb.draft import State, merge, plain_copy
+from pytest_voiceeval.tooldb.tool import Side
+
+# A file as it is now: its path, and the time and size that change when it is edited.
+_Version = tuple[Path, int, int]
+
+
+def load_seed(parts: list[Path | dict[str, Any]], domain: Domain, side: Side) -> State:
+    """Merge files and mappings in order. Nobody may change the result."""
+    files = [part for part in parts if isinstance(part, Path)]
+    if len(files) == len(parts):
+        return _from_files(tuple(map(_version, files)), domain, side)
+    return _prepared([read_state(part) if isinstance(part, Path) else plain_copy(part) for part in parts], domain, side)
+
+
+def read_state(path: Path) -> State:
+    return _read(_version(path))
+
+
+def _version(path: Path) -> _Version:
+    try:
+        stat = path.stat()
+    except OSError as error:
+        raise InputError(path, None, f"cannot read the file: {error.strerror}", "check the path") from error
+    return path.resolve(), stat.st_mtime_ns, stat.st_size
+
+
+@lru_cache(maxsize=64)
+def _from_files(versions: tuple[_Version, ...], domain: Domain, side: Side) -> State:
+    return _prepared([_read(version) for version in versions], domain, side)
+
+
+def _prepared(states: list[State], domain: Domain, side: Side) -> State:
+    seed: State = reduce(merge, states, {})
+    return domain.prepare(seed, side) if domain.prepare else seed
+
+
+@lru_cache(maxsize=64)
+def _read(version: _Version) -> State:
+    path = version[0]
+    data = read_document(path).data
+    if not isinstance(data, dict):
+        raise InputError(path, 1, "a database must be a mapping of table names", "start it like `orders: {...}`")
+    # Copying YAML gives each alias rows of its own.
+    state: State = data if path.suffix.lower() == ".json" else plain_copy(data)
+    return state

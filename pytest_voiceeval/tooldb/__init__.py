@@ -1,0 +1,1 @@
+"""Domains, the database that their tools work on, and the comparison of two of its states."""

@@ -1,0 +1,176 @@
+"""The path-by-path difference between the state that was expected and the one that was found.
+
+Numbers compare by value, and a missing key equals null. All else is exact unless a `Comparison` says otherwise.
+"""
+
+from __future__ import annotations
+
+import json
+import math
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+from pytest_voiceeval import spoken
+from pytest_voiceeval.tooldb.paths import Address, format_path, matches, parse_path
+
+# Far below a cent, and far above what summing floats in another order changes.
+_TOLERANCE = 1e-6
+# Finding the nearest row only makes a message better, so it is not worth more pairs than this.
+_MOST_PAIRS = 2_500
+_Key = TypeVar("_Key", bound=Hashable)
+
+
+def _checked(pattern: str) -> str:
+    parse_path(pattern)
+    return pattern
+
+
+PathPattern = Annotated[str, AfterValidator(_checked)]
+
+
+class Comparison(BaseModel):
+    """Where two states may differ and still be the same outcome. Each entry is a path; `*` and `**` are wildcards."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    unordered: list[PathPattern] = Field([], description="Lists whose order means nothing.")
+    generated: list[PathPattern] = Field(
+        [], description="Ids that a tool makes up: a new row's key (rows then pair by content), or a field."
+    )
+    spoken: list[PathPattern] = Field([], description="Free text that is the same if it sounds the same.")
+    ignore: list[PathPattern] = Field([], description="Not compared at all.")
+    at_least: list[PathPattern] = Field([], description="Tables that may hold more than is expected.")
+
+    def __or__(self, other: Comparison) -> Comparison:
+        return Comparison(**{name: [*patterns, *getattr(other, name)] for name, patterns in self})
+
+
+@dataclass(frozen=True)
+class Difference:
+    address: Address
+    expected: Any
+    found: Any
+
+    def __str__(self) -> str:
+        return f"{format_path(self.address)}: expected {brief(self.expected)}, found {brief(self.found)}"
+
+
+def brief(value: Any, limit: int = 200) -> str:
+    text = repr(value)
+    return text if len(text) <= limit else f"{text[: limit - 3]}..."
+
+
+def differences(expected: Any, found: Any, rules: Comparison | None = None, seed: Any = None) -> list[Difference]:
+    """`seed` is the state that both started from: a key that it already holds is not a generated one."""
+    return list(_Differ(rules or Comparison()).walk((), expected, found, seed))
+
+
+def is_number(value: object) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def same_value(expected: Any, found: Any) -> bool:
+    if is_number(expected) and is_number(found):
+        return expected == found or math.isclose(expected, found, rel_tol=0, abs_tol=_TOLERANCE)
+    return isinstance(expected, bool) == isinstance(found, bool) and bool(expected == found)
+
+
+def same_when_spoken(expected: Any, found: Any) -> bool:
+    def sound(value: Any) -> str:
+        text = "" if value is None else spoken.normalize(str(value))
+        return "" if text in ("none", "null") else text
+
+    return same_value(expected, found) or sound(expected) == sound(found)
+
+
+class _Differ:
+    def __init__(self, rules: Comparison) -> None:
+        self._patterns = {name: [parse_path(pattern) for pattern in patterns] for name, patterns in rules}
+
+    def _is(self, rule: str, address: Address) -> bool:
+        return any(matches(pattern, address) for pattern in self._patterns[rule])
+
+    def walk(self, at: Address, expected: Any, found: Any, seed: Any) -> Iterator[Difference]:
+        if expected is found or self._is("ignore", at):
+            return
+        if expected is None and self._is("at_least", at):
+            return
+        if isinstance(expected, dict) and isinstance(found, dict):
+            yield from self._tables(at, expected, found, seed if isinstance(seed, dict) else {})
+        elif isinstance(expected, list) and isinstance(found, list):
+            yield from self._lists(at, expected, found, seed if isinstance(seed, list) else [])
+        elif not self._same_leaf(at, expected, found, seed):
+            yield Difference(at, expected, found)
+
+    def _same_leaf(self, at: Address, expected: Any, found: Any, seed: Any) -> bool:
+        if isinstance(expected, dict | list) or isinstance(found, dict | list):
+            return False
+        if same_value(expected, found):
+            return True
+        if self._is("generated", at):
+            return None not in (expected, found) and seed not in (expected, found)
+        # A rule on a table or list covers the text inside it.
+        return any(self._is("spoken", at[:n]) for n in range(1, len(at) + 1)) and same_when_spoken(expected, found)
+
+    def _tables(
+        self, at: Address, expected: dict[str, Any], found: dict[str, Any], seed: dict[str, Any]
+    ) -> Iterator[Difference]:
+        def new_rows(table: dict[str, Any]) -> dict[str, Any]:
+            rows = ((key, row) for key, row in table.items() if key not in seed and isinstance(row, dict))
+            return {key: row for key, row in rows if self._is("generated", (*at, key))}
+
+        wanted, got = new_rows(expected), new_rows(found)
+        for key in expected if self._is("at_least", at) else {**expected, **found}:
+            left = None if key in wanted else expected.get(key)
+            right = None if key in got else found.get(key)
+            yield from self.walk((*at, key), left, right, seed.get(key))
+        yield from self._by_content(at, wanted, got)
+
+    def _lists(self, at: Address, expected: list[Any], found: list[Any], seed: list[Any]) -> Iterator[Difference]:
+        if self._is("unordered", at):
+            yield from self._by_content(at, dict(enumerate(expected)), dict(enumerate(found)))
+            return
+        for index in range(max(len(expected), len(found))):
+            left, right, before = (items[index] if index < len(items) else None for items in (expected, found, seed))
+            if left is None and right is None and index >= min(len(expected), len(found)):
+                yield Difference(at, expected, found)
+                return
+            yield from self.walk((*at, index), left, right, before)
+
+    def _by_content(self, at: Address, expected: Mapping[Any, Any], found: Mapping[Any, Any]) -> Iterator[Difference]:
+        """Pair rows that are the same, then each of the rest with its nearest; paths use the found row's key."""
+        wanted, got = _drop_identical(expected, found)
+        for key, row in list(wanted.items()):
+            for other in got:
+                if next(self.walk((*at, other), row, got[other], None), None) is None:
+                    del wanted[key], got[other]
+                    break
+        if len(wanted) * len(got) <= _MOST_PAIRS:
+            gaps = [(list(self.walk((*at, o), wanted[k], got[o], None)), k, o) for k in wanted for o in got]
+            for gap, key, other in sorted(gaps, key=lambda entry: len(entry[0])):
+                if key in wanted and other in got:
+                    del wanted[key], got[other]
+                    yield from gap
+        yield from (Difference((*at, key), row, None) for key, row in wanted.items())
+        if not self._is("at_least", at):
+            yield from (Difference((*at, key), None, row) for key, row in got.items())
+
+
+def _drop_identical(expected: Mapping[_Key, Any], found: Mapping[_Key, Any]) -> tuple[dict[_Key, Any], dict[_Key, Any]]:
+    """The rows of each that have no identical partner in the other, found in linear time."""
+    got = dict(found)
+    by_text: defaultdict[str, list[_Key]] = defaultdict(list)
+    for key in reversed(got):
+        by_text[json.dumps(got[key], sort_keys=True)].append(key)
+    wanted = {}
+    for key, row in expected.items():
+        partners = by_text[json.dumps(row, sort_keys=True)]
+        if partners:
+            del got[partners.pop()]
+        else:
+            wanted[key] = row
+    return wanted, got

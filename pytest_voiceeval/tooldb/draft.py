@@ -1,0 +1,132 @@
+"""Copy-on-write tables, so that a trial costs what it touches and not what the database holds.
+
+A committed state is plain data that nobody changes; states share their untouched rows with the seed. A tool works on
+a `Draft`, a real `dict` that copies a row when the tool first gets hold of it. Dropping the draft undoes the call.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+State = dict[str, Any]
+
+
+def plain_copy(value: Any) -> Any:
+    """A deep copy as JSON data. Dates, models, sets and the like become what JSON would hold."""
+    if isinstance(value, dict):
+        return {key if isinstance(key, str) else str(key): plain_copy(item) for key, item in dict.items(value)}
+    if isinstance(value, list | tuple):
+        return [plain_copy(item) for item in value]
+    if value is None or type(value) in (str, int, float, bool):
+        return value
+    return float(value) if isinstance(value, float) else to_jsonable_python(value, fallback=str)
+
+
+def peek(table: dict[str, Any]) -> Mapping[str, Any]:
+    """A table for scanning, without the copy of each row that looking at it would make. Never change its rows."""
+    return dict(dict.items(table))
+
+
+class Draft(dict[str, Any]):
+    """The database (`depth` 2) or one of its tables (`depth` 1), open for writing."""
+
+    def __init__(self, base: State, depth: int = 2) -> None:
+        super().__init__(base)
+        self._base, self._depth = base, depth
+
+    def __getitem__(self, key: str) -> Any:
+        value = super().__getitem__(key)
+        if isinstance(value, dict | list) and value is self._base.get(key):
+            value = Draft(value, depth=1) if self._depth > 1 and isinstance(value, dict) else plain_copy(value)
+            self[key] = value
+        return value
+
+    def __iter__(self) -> Iterator[str]:
+        # Defining this makes dict(draft) and {**draft} read through __getitem__.
+        return super().__iter__()
+
+    def get(self, key: str, default: Any = None) -> Any:
+        return self[key] if key in self else default  # noqa: SIM401
+
+    def setdefault(self, key: str, default: Any = None) -> Any:
+        super().setdefault(key, default)
+        return self[key]
+
+    def pop(self, key: str, *default: Any) -> Any:
+        self.get(key)
+        return super().pop(key, *default)
+
+    def popitem(self) -> tuple[str, Any]:
+        self.get(next(reversed(self), ""))
+        return super().popitem()
+
+    def values(self) -> Any:
+        self._own_all()
+        return super().values()
+
+    def items(self) -> Any:
+        self._own_all()
+        return super().items()
+
+    def __reduce__(self) -> tuple[type, tuple[State]]:
+        return dict, (dict(self),)
+
+    def _own_all(self) -> None:
+        for key in list(self):
+            self.get(key)
+
+    def commit(self) -> State:
+        """The new state. Whatever did not change is the very object that it was before."""
+        state = dict(super().items())
+        changed = len(state) != len(self._base)
+        for key in [key for key, value in state.items() if value is not self._base.get(key, state)]:
+            value = state[key].commit() if isinstance(state[key], Draft) else plain_copy(state[key])
+            if key in self._base and (value is self._base[key] or value == self._base[key]):
+                value = self._base[key]
+            else:
+                changed = True
+            if not isinstance(key, str):
+                del state[key]
+            state[str(key)] = value
+        return state if changed else self._base
+
+
+def merge(base: State, over: State) -> State:
+    """Tables merge key by key at every depth; any other value replaces. Neither argument is changed."""
+    merged = dict(base)
+    for key, value in over.items():
+        both_tables = isinstance(value, dict) and isinstance(base.get(key), dict)
+        merged[key] = merge(base[key], value) if both_tables else value
+    return merged
+
+
+def touched_rows(*states: State) -> list[State]:
+    """Cut states down to the rows in which any of them differs from another."""
+    cut: list[State] = [{} for _ in states]
+    for name in dict.fromkeys(name for state in states for name in state):
+        tables = [state.get(name) for state in states]
+        if all(table is tables[0] for table in tables):
+            continue
+        if all(isinstance(table, dict) for table in tables):
+            rows: list[State] = [state[name] for state in states]
+            keys = [key for key in {k: None for t in rows for k in t} if not _agree(rows, key)]
+            for kept, table in zip(cut, rows, strict=True):
+                if keys:
+                    kept[name] = {key: table[key] for key in keys if key in table}
+        elif not _agree(list(states), name):
+            for kept, state in zip(cut, states, strict=True):
+                if name in state:
+                    kept[name] = state[name]
+    return cut
+
+
+def _agree(tables: list[State], key: str) -> bool:
+    first = tables[0].get(key, tables)
+    for table in tables[1:]:
+        other = table.get(key, tables)
+        if other is not first and other != first:
+            return False
+    return True
