@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import re
+import textwrap
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +17,9 @@ from pytest_voiceeval.audio.units import FRAME
 
 # A frame this far under a clip's loudest (40 dB) is silence.
 _SILENT_FRACTION = 0.01
+# 300 ms: longer than the gaps inside a word.
+_PAUSE_FRAMES = 15
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+")
 
 
 @dataclass(frozen=True)
@@ -87,3 +93,25 @@ def trim_silence(pcm: Pcm) -> Pcm:
     levels = frame_levels(pcm)
     loud = np.flatnonzero(levels > levels.max(initial=0) * _SILENT_FRACTION)
     return pcm[max(loud[0] - 1, 0) * FRAME : (loud[-1] + 2) * FRAME] if len(loud) else pcm[:0]
+
+
+def split_at_pauses(pcm: Pcm, longest: int) -> Iterator[Pcm]:
+    """Pieces of at most `longest` samples, each cut at the quietest moment of its second half."""
+    while len(pcm) > longest:
+        levels = np.convolve(frame_levels(pcm[longest // 2 : longest]), np.ones(_PAUSE_FRAMES), "valid")
+        cut = longest // 2 + (int(levels.argmin()) + _PAUSE_FRAMES // 2) * FRAME
+        yield pcm[:cut]
+        pcm = pcm[cut:]
+    yield pcm
+
+
+def split_sentences(text: str, longest: int) -> list[str]:
+    """Parts of at most `longest` characters, cut between sentences where that can be. Each has something to say."""
+    parts: list[str] = []
+    for sentence in _SENTENCE_END.split(text):
+        for line in textwrap.wrap(sentence, longest):
+            if parts and len(parts[-1]) + len(line) < longest:
+                parts[-1] += f" {line}"
+            else:
+                parts.append(line)
+    return [part for part in parts if any(map(str.isalnum, part))]

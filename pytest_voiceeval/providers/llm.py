@@ -1,0 +1,237 @@
+"""Any language model behind an OpenAI-compatible chat endpoint.
+
+    chat = Chat("llama3.3", base_url="http://localhost:11434/v1", settings={"temperature": 0})
+    reply = await chat.complete(history, tools=[{"name": "hang_up", "description": "...", "parameters": {...}}])
+    history.append(reply.message)
+
+Not every model takes a seed or a response format. One that refuses either is asked again without it, and is then
+given the schema in words; the reply is validated all the same.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import uuid
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from pydantic import BaseModel, ValidationError
+
+from pytest_voiceeval.errors import ProviderError, SetupError, redact
+from pytest_voiceeval.providers import cache as result_cache
+from pytest_voiceeval.providers.endpoint import Refused
+from pytest_voiceeval.providers.openai import KEY_VARIABLE, URL_VARIABLE, OpenAIEndpoint
+
+if TYPE_CHECKING:
+    from openai import AsyncOpenAI
+
+# Seconds for one reply. A reasoning model that judges a long call needs minutes.
+TIMEOUT = 180.0
+# Fields that we add and can do without, with the words by which a refusal names them.
+_OPTIONAL_FIELDS = {"seed": re.compile(r"\bseed\b"), "response_format": re.compile(r"response_format|json_schema")}
+# Some servers take only a 32-bit seed.
+_SEEDS = 2**31
+_THINKING = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
+_FENCED = re.compile(r"\A```(?:json)?(.*)```\Z", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class ToolRequest:
+    """`arguments` is the model's own text, which need not be valid JSON."""
+
+    id: str
+    name: str
+    arguments: str
+
+
+@dataclass(frozen=True)
+class Completion:
+    """`work` leaves out waits between attempts. A cached reply repeats the tokens and the work of the first."""
+
+    text: str
+    tool_calls: list[ToolRequest]
+    message: dict[str, Any]
+    input_tokens: int
+    output_tokens: int
+    work: float
+    cached: bool = False
+
+
+def llm_available() -> bool:
+    return bool(os.environ.get(KEY_VARIABLE) or os.environ.get(URL_VARIABLE))
+
+
+class Chat:
+    """`settings` are extra fields of each request. Only the key in `api_key_env` is ever sent."""
+
+    def __init__(
+        self,
+        model: str,
+        *,
+        base_url: str | None = None,
+        api_key_env: str = KEY_VARIABLE,
+        settings: dict[str, Any] | None = None,
+    ) -> None:
+        self.name = model
+        self._settings = dict(settings or {})
+        self._endpoint = OpenAIEndpoint(model, api_key_env, base_url, TIMEOUT)
+        self._unsupported: set[str] = set()
+
+    async def preflight(self) -> None:
+        """Free where the endpoint lists the model. Many accept names that they do not list, so then we say hello."""
+
+        async def is_listed(client: AsyncOpenAI) -> bool:
+            from openai import NotFoundError, PermissionDeniedError
+
+            try:
+                return any(model.id == self.name for model in (await client.models.list()).data)
+            except (NotFoundError, PermissionDeniedError):
+                return False
+
+        listed, _ = await self._endpoint.request(is_listed, preflight=True)
+        if not listed:
+            await self._send({"messages": [{"role": "user", "content": "Say OK."}]})
+
+    async def warm(self) -> None:
+        """Import the SDK now, so that a call on the real clock does not wait for it."""
+        _ = self._endpoint.client().chat.completions
+
+    async def aclose(self) -> None:
+        await self._endpoint.aclose()
+
+    async def complete(
+        self,
+        messages: Sequence[Mapping[str, Any]],
+        *,
+        tools: Sequence[Mapping[str, Any]] | None = None,
+        schema: type[BaseModel] | None = None,
+        seed: int | None = None,
+        cache: bool = False,
+    ) -> Completion:
+        """With `schema`, a reply that calls no tool has `text` that `schema.model_validate_json` accepts."""
+        request: dict[str, Any] = {"messages": [dict(message) for message in messages]}
+        if tools:
+            request["tools"] = [{"type": "function", "function": dict(tool)} for tool in tools]
+        if seed is not None:
+            request["seed"] = seed % _SEEDS
+        if not cache:
+            return await self._complete(request, schema)
+
+        asked = [self._endpoint.base_url, self.name, self._settings, request, schema and schema.model_json_schema()]
+        key = result_cache.key("chat", json.dumps(asked, sort_keys=True))
+        if entry := result_cache.get(key):
+            stored = replace(_completion(*json.loads(entry.data)), work=entry.work, cached=True)
+            if not (schema and _schema_problem(stored, schema)):  # a validator may have changed since
+                return stored
+        reply = await self._complete(request, schema)
+        data = json.dumps([reply.message, reply.input_tokens, reply.output_tokens]).encode()
+        result_cache.put(key, result_cache.Entry(data, reply.work))
+        return reply
+
+    async def _complete(self, request: dict[str, Any], schema: type[BaseModel] | None) -> Completion:
+        if schema is None:
+            return await self._send(request)
+        request = {**request, "response_format": _response_format(schema)}
+        first = _unfenced(await self._send(request))
+        problem = _schema_problem(first, schema)
+        if problem is None:
+            return first
+        correction = {"role": "user", "content": f"That reply is not valid: {problem}. Send the corrected JSON alone."}
+        second = _unfenced(await self._send({**request, "messages": [*request["messages"], first.message, correction]}))
+        if problem := _schema_problem(second, schema):
+            raise ProviderError(redact(f"{self.name}: two replies in a row did not fit {schema.__name__}: {problem}"))
+        return replace(
+            second,
+            input_tokens=first.input_tokens + second.input_tokens,
+            output_tokens=first.output_tokens + second.output_tokens,
+            work=first.work + second.work,
+        )
+
+    async def _send(self, request: dict[str, Any]) -> Completion:
+        fields = {name: value for name, value in request.items() if name not in self._unsupported}
+        if "response_format" in request.keys() - fields.keys():
+            schema = json.dumps(request["response_format"]["json_schema"]["schema"])
+            wish = {"role": "user", "content": f"Reply with one JSON object alone, which fits this schema: {schema}"}
+            fields["messages"] = [*request["messages"], wish]
+
+        async def send(client: AsyncOpenAI) -> Completion:
+            raw = await client.chat.completions.with_raw_response.create(
+                model=self.name, extra_body=self._settings, **fields
+            )
+            return _parse(json.loads(raw.content))
+
+        await self.warm()
+        try:
+            reply, work = await self._endpoint.request(send)
+        except Refused as refusal:
+            words = str(refusal)
+            if named := {name for name, sign in _OPTIONAL_FIELDS.items() if name in fields and sign.search(words)}:
+                self._unsupported |= named
+                return await self._send(request)
+            if named := {name for name in self._settings if re.search(rf"\b{re.escape(name)}\b", words)}:
+                raise SetupError(f"{words}\n  fix: change or remove the setting {min(named)!r}") from None
+            raise
+        return replace(reply, work=work)
+
+
+def _parse(reply: Any) -> Completion:
+    try:
+        received = reply["choices"][0]["message"]
+        content = received.get("content") or received.get("refusal") or ""
+        if isinstance(content, list):
+            content = "".join(part.get("text", "") for part in content)
+        message = {"role": "assistant", "content": _THINKING.sub("", content).strip()}
+        if calls := [_tool_call(call) for call in received.get("tool_calls") or ()]:
+            message |= {"content": message["content"] or None, "tool_calls": calls}  # type: ignore[dict-item]
+        usage = reply.get("usage") or {}
+        return _completion(message, int(usage.get("prompt_tokens") or 0), int(usage.get("completion_tokens") or 0))
+    except (LookupError, TypeError, AttributeError):
+        raise ValueError(f"not a chat completion: {json.dumps(reply)}") from None
+
+
+def _tool_call(call: dict[str, Any]) -> dict[str, Any]:
+    """Mends what small servers leave out. Other fields stay, because some models need their signatures back."""
+    name, arguments = call["function"]["name"], call["function"].get("arguments") or "{}"
+    if not isinstance(name, str):
+        raise TypeError
+    return {
+        **{field: value for field, value in call.items() if field != "index"},
+        "id": str(call.get("id") or f"call_{uuid.uuid4().hex[:12]}"),
+        "type": "function",
+        "function": {"name": name, "arguments": arguments if isinstance(arguments, str) else json.dumps(arguments)},
+    }
+
+
+def _completion(message: dict[str, Any], input_tokens: int, output_tokens: int) -> Completion:
+    calls = [ToolRequest(call["id"], **call["function"]) for call in message.get("tool_calls", ())]
+    return Completion(message["content"] or "", calls, message, input_tokens, output_tokens, work=0.0)
+
+
+def _response_format(schema: type[BaseModel]) -> dict[str, Any]:
+    from openai import pydantic_function_tool  # the SDK's public way to a schema that strict mode accepts
+
+    name = re.sub(r"[^A-Za-z0-9_-]", "_", schema.__name__)[:64]
+    strict = pydantic_function_tool(schema)["function"]["parameters"]
+    return {"type": "json_schema", "json_schema": {"name": name, "strict": True, "schema": strict}}
+
+
+def _unfenced(reply: Completion) -> Completion:
+    """Models that are only asked for JSON often put it in a Markdown fence."""
+    fenced = _FENCED.match(reply.text)
+    if not fenced:
+        return reply
+    text = fenced[1].strip()
+    return replace(reply, text=text, message={**reply.message, "content": text})
+
+
+def _schema_problem(reply: Completion, schema: type[BaseModel]) -> str | None:
+    if reply.tool_calls:
+        return None
+    try:
+        schema.model_validate_json(reply.text)
+    except ValidationError as error:
+        return "; ".join(f"{'.'.join(map(str, e['loc'])) or 'reply'}: {e['msg']}" for e in error.errors()[:5])
+    return None
