@@ -190,7 +190,8 @@ def _meridiem(tokens: Tokens, index: int) -> tuple[str, int]:
     for words, meridiem in _DAY_PARTS.items():
         if tokens.at(index).text == words[0] and tokens.says(index, *words):
             return meridiem, index + len(words)
-    spelled_on = len(tokens.at(index - 2).text) == 1 or len(tokens.at(index + 2).text) == 1
+    before, after = tokens.at(index - 2), tokens.at(index + 2)
+    spelled_on = (len(before.text) == 1 and before.raw.isupper()) or (len(after.text) == 1 and after.close)
     if not spelled_on and (tokens.says(index, "a", "m") or tokens.says(index, "p", "m")):
         return tokens[index].text + "m", index + 2
     return "", index

@@ -25,6 +25,8 @@ from pytest_voiceeval.spoken import entities, mentions, normalize
         ("half past four in the afternoon", "16:30"),
         ("a quarter to one PM", "12:45"),
         ("it leaves at two thirty", "14:30"),
+        ("at six forty five P M, I think", "18:45"),
+        ("Z 3 A M 4 K", "Z3AM4K"),
         ("noon", "12:00"),
         ("Z K three F F W", "ZK3FFW"),
         ("Zulu Kilo 3 Foxtrot Foxtrot Whiskey", "ZK3FFW"),
