@@ -118,12 +118,12 @@ class Endpoint(ABC, Generic[Client]):
         status = _status(error)
         if status is None or status >= 500:
             return None
-        answer = self._quote(error)
-        if status == 402 or _NO_CREDIT.search(str(getattr(error, "body", ""))):
+        answer, body = self._quote(error), str(getattr(error, "body", ""))
+        if status == 402 or _NO_CREDIT.search(body):
             return SetupError(f"{self.name}: the account has no credit left ({answer})")
         if status in _PASSING_STATUSES:
             return None
-        if status == 404 or _UNKNOWN_NAME.search(answer):
+        if status == 404 or _UNKNOWN_NAME.search(body):
             return SetupError(f"{self.name}: check the model's and the voice's name{self._at()} ({answer})")
         if status in (401, 403):
             return SetupError(f"{self.name}: access was refused{self._at()}; check {self.key_variable} ({answer})")

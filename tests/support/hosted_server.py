@@ -32,6 +32,11 @@ class Rejection(Exception):
         self.status, self.message, self.code = status, message, code
 
 
+def require(condition, message):
+    if not condition:
+        raise Rejection(400, message)
+
+
 def tone(text, rate):
     """Stands in for speech: 50 ms of a tone for each character."""
     return (8000 * np.sin(np.arange(len(text) * rate // 20) * 2 * np.pi * 220 / rate)).astype(np.int16)
@@ -46,7 +51,7 @@ def read_upload(data):
 
 
 class HostedServer:
-    """A subclass gives `routes()`, `key_of(request)` and `error_body(rejection)`. With `key=None` any key will do."""
+    """A subclass gives `service`, `routes`, `key_of` and `error_body`. With `key=None` any key will do."""
 
     prefix = ""
 
@@ -54,6 +59,11 @@ class HostedServer:
         self.key = key
         self.requests = []
         self._faults = deque()
+
+    def set_env(self, monkeypatch):
+        monkeypatch.setenv(f"{self.service}_BASE_URL", self.base_url)
+        if self.key:
+            monkeypatch.setenv(f"{self.service}_API_KEY", self.key)
 
     def fail(self, fault, times=1, *, retry_after="0"):
         """Answer the next `times` requests with one of `FAULTS`, or with any other HTTP status.

@@ -24,12 +24,12 @@ from aiohttp import web
 
 from pytest_voiceeval.audio.pcm import resample
 from pytest_voiceeval.providers import defaults
-from tests.support.hosted_server import HostedServer, Rejection, read_upload, tone
+from tests.support.hosted_server import HostedServer, Rejection, read_upload, require, tone
 
 KEY = "sk-loopback-0123456789abcdef"
 MODELS = (
     *sorted({value for name, value in vars(defaults).items() if name.isupper() and value.startswith("gpt-")}),
-    *("gpt-4.1", "gpt-4.1-mini", "gpt-4o", "gpt-4o-mini", "gpt-audio", "tts-1", "whisper-1", "test-model"),
+    *("gpt-4.1", "gpt-4.1-mini", "gpt-4o", "gpt-4o-mini", "gpt-audio-mini", "tts-1", "whisper-1", "test-model"),
 )
 VOICES = ("alloy", "ash", "ballad", "cedar", "coral", "echo", "fable", "marin", "nova", "onyx", "sage", "shimmer")
 _NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
@@ -47,6 +47,7 @@ def tool_call(name, arguments=None, /, **named):
 
 
 class OpenAIServer(HostedServer):
+    service = "OPENAI"
     prefix = "/v1"
 
     def __init__(self, chat=None, *, speak=None, hear=None, key=KEY, models=MODELS):
@@ -60,11 +61,6 @@ class OpenAIServer(HostedServer):
     @property
     def chats(self):
         return [request.body for request in self.requests if request.path.endswith("/chat/completions")]
-
-    def set_env(self, monkeypatch):
-        monkeypatch.setenv("OPENAI_BASE_URL", self.base_url)
-        if self.key:
-            monkeypatch.setenv("OPENAI_API_KEY", self.key)
 
     def routes(self):
         return [
@@ -121,17 +117,17 @@ class OpenAIServer(HostedServer):
         body = request.body
         self._model(body.get("model"))
         _check_fields(body, SpeechCreateParams)
-        _require(body.get("voice") in VOICES, f"Invalid voice: {body.get('voice')!r}.")
-        _require(0 < len(body.get("input", "")) <= 4096, "'input' must have 1 to 4096 characters.")
-        _require(0.25 <= body.get("speed", 1) <= 4, "'speed' must be between 0.25 and 4.")
-        _require(body.get("response_format") == "pcm", "This stand-in makes only 'pcm'.")
+        require(body.get("voice") in VOICES, f"Invalid voice: {body.get('voice')!r}.")
+        require(0 < len(body.get("input", "")) <= 4096, "'input' must have 1 to 4096 characters.")
+        require(0.25 <= body.get("speed", 1) <= 4, "'speed' must be between 0.25 and 4.")
+        require(body.get("response_format") == "pcm", "This stand-in makes only 'pcm'.")
         samples = resample(await _called(self.speak, body["input"]), 16_000, 24_000)
         return web.Response(body=samples.tobytes(), content_type="audio/pcm")
 
     async def _transcription(self, request):
         self._model(request.body.get("model"))
         samples, rate = read_upload(request.body.get("file"))
-        _require(len(samples) >= rate / 10, "The audio is shorter than 0.1 seconds.")
+        require(len(samples) >= rate / 10, "The audio is shorter than 0.1 seconds.")
         return web.json_response({"text": await _called(self.hear, samples, rate)})
 
 
@@ -155,56 +151,51 @@ def _stream(head, text, calls, finish, usage):
     return web.Response(text="".join(f"data: {e}\n\n" for e in [*events, "[DONE]"]), content_type="text/event-stream")
 
 
-def _require(condition, message):
-    if not condition:
-        raise Rejection(400, message)
-
-
 def _check_fields(body, params):
     for field in body:
-        _require(field in params.__annotations__, f"Unknown parameter: '{field}'.")
+        require(field in params.__annotations__, f"Unknown parameter: '{field}'.")
 
 
 def _check_chat(body):
     from openai.types.chat.completion_create_params import CompletionCreateParamsStreaming
 
     _check_fields(body, CompletionCreateParamsStreaming)
-    _require(body.get("messages"), "'messages' must not be empty.")
-    _require(0 <= (body.get("temperature") or 0) <= 2, "'temperature' must be between 0 and 2.")
-    _require(abs(body.get("seed") or 0) < 2**63, "'seed' is out of range.")
-    _require(body.get("tools") != [], "'tools' must not be empty.")
-    _require(body.get("tools") or not body.get("tool_choice"), "'tool_choice' needs 'tools'.")
+    require(body.get("messages"), "'messages' must not be empty.")
+    require(0 <= (body.get("temperature") or 0) <= 2, "'temperature' must be between 0 and 2.")
+    require(abs(body.get("seed") or 0) < 2**63, "'seed' is out of range.")
+    require(body.get("tools") != [], "'tools' must not be empty.")
+    require(body.get("tools") or not body.get("tool_choice"), "'tool_choice' needs 'tools'.")
     for tool in body.get("tools") or ():
         function = tool.get("function") or {}
-        _require(tool.get("type") == "function" and _NAME.fullmatch(function.get("name", "")), "Invalid tool name.")
-        _require(function.get("parameters", {}).get("type", "object") == "object", "'parameters' must be an object.")
+        require(tool.get("type") == "function" and _NAME.fullmatch(function.get("name", "")), "Invalid tool name.")
+        require(function.get("parameters", {}).get("type", "object") == "object", "'parameters' must be an object.")
     if output := (body.get("response_format") or {}).get("json_schema"):
-        _require(_NAME.fullmatch(output.get("name", "")), "Invalid name in 'response_format'.")
+        require(_NAME.fullmatch(output.get("name", "")), "Invalid name in 'response_format'.")
         if output.get("strict"):
             _check_strict(output["schema"])
     unanswered = set()
     for message in body["messages"]:
         role = message.get("role")
-        _require(role in ("system", "developer", "user", "assistant", "tool"), f"Invalid role: {role!r}.")
+        require(role in ("system", "developer", "user", "assistant", "tool"), f"Invalid role: {role!r}.")
         if role == "tool":
-            _require(message.get("tool_call_id") in unanswered, "A 'tool' message must answer a tool call.")
+            require(message.get("tool_call_id") in unanswered, "A 'tool' message must answer a tool call.")
             unanswered.remove(message["tool_call_id"])
         else:
-            _require(not unanswered, "Each tool call must be followed by a 'tool' message.")
-            _require(message.get("tool_calls") != [], "'tool_calls' must not be empty.")
+            require(not unanswered, "Each tool call must be followed by a 'tool' message.")
+            require(message.get("tool_calls") != [], "'tool_calls' must not be empty.")
             unanswered = {call["id"] for call in message.get("tool_calls") or ()}
         _check_content(message)
-    _require(not unanswered, "Each tool call must be followed by a 'tool' message.")
+    require(not unanswered, "Each tool call must be followed by a 'tool' message.")
 
 
 def _check_content(message):
     content = message.get("content")
-    _require(isinstance(content, str | list) or message.get("tool_calls"), "'content' must be text or a list of parts.")
+    require(isinstance(content, str | list) or message.get("tool_calls"), "'content' must be text or a list of parts.")
     for part in content if isinstance(content, list) else ():
-        _require(part.get("type") in ("text", "input_audio", "image_url"), f"Invalid part: {part.get('type')!r}.")
+        require(part.get("type") in ("text", "input_audio", "image_url"), f"Invalid part: {part.get('type')!r}.")
         if part["type"] == "input_audio":
-            _require(message["role"] == "user", "Only a user's message may hold audio.")
-            _require(part["input_audio"].get("format") in ("wav", "mp3"), "Audio must be 'wav' or 'mp3'.")
+            require(message["role"] == "user", "Only a user's message may hold audio.")
+            require(part["input_audio"].get("format") in ("wav", "mp3"), "Audio must be 'wav' or 'mp3'.")
             read_upload(base64.b64decode(part["input_audio"]["data"]))
 
 
@@ -212,7 +203,7 @@ def _check_strict(schema):
     if schema.get("type") == "object":
         closed = schema.get("additionalProperties") is False
         complete = set(schema.get("required", ())) == set(schema.get("properties", ()))
-        _require(closed and complete, "Invalid schema for response_format: objects must be closed, all keys required.")
+        require(closed and complete, "Invalid schema for response_format: objects must be closed, all keys required.")
     nested = [*schema.get("properties", {}).values(), *schema.get("$defs", {}).values(), *schema.get("anyOf", ())]
     for child in [*nested, *filter(None, [schema.get("items")])]:
         _check_strict(child)
