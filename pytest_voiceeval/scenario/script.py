@@ -115,6 +115,7 @@ class CallerSpec(Part):
     goal: Text | dict[str, Any] | list[Any] = Field("", description="What the caller wants: text, or a decision tree.")
     knows: dict[str, Any] = Field({}, description="Facts that the caller gives when asked.")
     opening: Line = Field("", description="The caller's first words.")
+    details: Line = Field("", description="The request in full, for when the agent asks what the caller needs.")
     wants: Wants = Field(default_factory=Wants, description="Which offers the scripted caller accepts.")
     replies: list[Rule] = Field([], description="What to say to what the caller hears, in any order.")
     then: OneOrMore[Request] = Field([], description="Further requests, one for each 'anything else?'.")
