@@ -1,0 +1,43 @@
+"""The scores that a judge gives. Each runs from 0 to 1, and its details name the method and hold the evidence."""
+
+from __future__ import annotations
+
+from pytest_voiceeval.metrics.base import Scoring, metric
+from pytest_voiceeval.record.model import Record
+from pytest_voiceeval.record.result import Score
+
+
+@metric(method="judged")
+async def faithfulness(record: Record, scoring: Scoring) -> Score:
+    """Whether the agent's words and actions keep to its tools' results, its policy and what the caller said."""
+    return await scoring.judge.rate("faithfulness", record, scoring)
+
+
+@metric(method="judged")
+async def speech_fidelity(record: Record, scoring: Scoring) -> Score:
+    """The share of the agent's turns whose audio says what the agent meant."""
+    return await scoring.judge.rate("speech_fidelity", record, scoring)
+
+
+@metric(method="judged")
+async def conciseness(record: Record, scoring: Scoring) -> Score:
+    """How easily the agent's turns can be taken in by ear."""
+    return await scoring.judge.rate("conciseness", record, scoring)
+
+
+@metric(method="judged")
+async def conversation_progression(record: Record, scoring: Scoring) -> Score:
+    """Whether the agent moves the call on, without repeats, forgetting or needless tool calls."""
+    return await scoring.judge.rate("conversation_progression", record, scoring)
+
+
+@metric(method="judged")
+async def claims(record: Record, scoring: Scoring) -> Score | None:
+    """The share of the scenario's `expect.claims` that hold."""
+    return await scoring.judge.rate("claims", record, scoring) if record.scenario.expect.claims else None
+
+
+@metric(method="judged")
+async def caller_fidelity(record: Record, scoring: Scoring) -> Score | None:
+    """0 if the caller strayed from its goal in a way that changed the outcome, and else 1."""
+    return await scoring.judge.rate("caller_fidelity", record, scoring) if record.scenario.caller.goal else None

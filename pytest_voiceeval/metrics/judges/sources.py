@@ -1,0 +1,147 @@
+"""What an agent can know at a moment of a call: the policy, the caller's words, and what its tools returned."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from itertools import combinations
+from typing import Any
+
+from rapidfuzz import fuzz
+
+from pytest_voiceeval.record.model import Record, ToolCall
+from pytest_voiceeval.record.turns import Turn
+from pytest_voiceeval.spoken import entities, heard_codes, normalize
+
+_MONEY_KEY = re.compile(r"amount|balance|charge|cost|credit|due|fare|fee|paid|pay|price|rate|refund|tax|total", re.I)
+#: Arguments that name one particular thing, and so cannot be worked out: they must have been read or heard.
+_IDENTIFYING_KEY = re.compile(r"(?:^|_)(?:ids?|number|code|name|email|zip|phone|reference)$", re.I)
+_CODE = re.compile(r"(?=.*[0-9])[A-Z0-9#_-]{5,40}")
+_DATE_OR_TIME = re.compile(r"\d{4}-\d\d-\d\d|\d\d?:\d\d")
+#: How alike (0 to 100) a value must be to a known one to count as misheard: two characters in six may differ.
+MISHEARD = 65
+#: Sums of every subset are tried for this many of the amounts that were said last.
+_RECENT_AMOUNTS = 6
+
+
+def leaves(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
+    """Each scalar in JSON data, with the keys that lead to it joined by dots."""
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from leaves(item, f"{path}.{key}" if path else str(key))
+    elif isinstance(value, list):
+        for item in value:
+            yield from leaves(item, path)
+    elif value is not None:
+        yield path, value
+
+
+def squash(text: str) -> str:
+    return re.sub(r"[\W_]+", "", text).upper()
+
+
+def cents(value: str | float) -> int:
+    """An amount as a whole number. Its sign is not spoken; nonsense such as NaN is 0."""
+    number = abs(float(value))
+    return round(number * 100) if number < 1e15 else 0
+
+
+def prices(call: ToolCall) -> set[int]:
+    """The sums of money in a tool's result, with the total of each kind, as of the items of an order."""
+    kinds: dict[str, list[int]] = {}
+    for path, value in leaves(call.value):
+        if isinstance(value, str) and not re.fullmatch(r"-?[0-9]{1,12}(\.[0-9]+)?", value):
+            amounts = [cents(e.value) for e in entities(value) if e.kind == "amount"] if "$" in value else []
+        else:
+            amounts = [cents(value)] if not isinstance(value, bool) and (not path or _MONEY_KEY.search(path)) else []
+        kinds.setdefault(path, []).extend(amounts)
+    return {amount for amounts in kinds.values() for amount in (*amounts, sum(amounts)) if amount}
+
+
+class Sources:
+    """Give it the call's turns and tool calls in order, and ask in between."""
+
+    def __init__(self, record: Record) -> None:
+        self._texts: list[str] = []
+        self._told: set[str] = set()
+        self._values: set[str] = set()
+        self._numbers = {0}
+        self._prices: set[int] = set()
+        self._quoted: list[int] = []
+        self._factors = {1.0}
+        for text in (record.policy, record.scenario.now or "", *(str(leaf) for _, leaf in leaves(record.tools))):
+            self._read(text)
+
+    def add(self, item: Turn | ToolCall) -> None:
+        if isinstance(item, ToolCall):
+            if item.ok:  # a refusal only echoes the arguments
+                self._prices |= prices(item)
+                self._texts.append(squash(str(item.value)))
+            for text in {str(leaf) for _, leaf in leaves(item.value)}:
+                self._read(text, as_text=False)
+        elif item.party == "caller":
+            for text in filter(None, (item.said, item.heard)):
+                self._read(text)
+                self._told.update(heard_codes(text), normalize(text).upper().split())
+                self._quoted += [cents(e.value) for e in entities(text) if e.kind == "amount"]
+                self.note_counts(text)
+
+    def _read(self, text: str, *, as_text: bool = True) -> None:
+        if as_text:
+            self._texts += [squash(text), squash(normalize(text))]
+        for entity in entities(text):
+            self._values.update(entity.readings)
+            if entity.kind in ("amount", "number"):
+                self._numbers.add(cents(entity.value))
+
+    def note_counts(self, text: str) -> None:
+        """A count or a percentage that was spoken of may multiply an amount."""
+        for number, percent in re.findall(r"\b([0-9]{1,2})\b( percent)?", normalize(text)):
+            self._factors.add(int(number) / 100 if percent else int(number) if int(number) < 10 else 1)
+
+    def note_amount(self, amount: int) -> None:
+        """Once said, an amount may be built on."""
+        self._numbers.add(amount)
+        self._quoted.append(amount)
+
+    def has_value(self, *readings: str) -> bool:
+        return not self._values.isdisjoint(readings)
+
+    def has_text(self, text: str) -> bool:
+        wanted = squash(text)
+        return any(wanted in known for known in (*self._texts, *self._told))
+
+    def resembles(self, text: str, *, told_only: bool = False) -> bool:
+        """Whether it could be a mishearing of something known."""
+        wanted = squash(text)
+        known = self._told if told_only else self._told | self._values
+        return any(fuzz.ratio(wanted, other) >= MISHEARD for other in known)
+
+    def has_amount(self, amount: int, among: set[int] | None = None) -> bool:
+        """Whether it is known, or simple arithmetic on the amounts that were said and those in tool results.
+
+        With many results nearly any figure is some difference, so `among` narrows them to those that matter.
+        """
+        if amount in self._numbers or amount in self._prices:
+            return True
+        found = self._prices if among is None else among
+        recent = self._quoted[-_RECENT_AMOUNTS:]
+        operands = found | set(self._quoted)
+        if any(amount == sum(some) for size in range(2, len(recent) + 1) for some in combinations(recent, size)):
+            return True
+        # One term on top of a difference is allowed, as in a fee plus the gap between two fares.
+        rests = {amount, *(abs(amount - extra) for extra in (recent if among is None else ()))}
+        rests |= {round(amount / factor) for factor in self._factors if factor}
+        return any(rest in operands or a + rest in operands or rest - a in operands for rest in rests for a in operands)
+
+    def invented_arguments(self, call: ToolCall) -> Iterator[tuple[str, Any]]:
+        """The identifiers and amounts among a call's arguments that came from nowhere. A mishearing is not one."""
+        for path, value in leaves(call.args):
+            if isinstance(value, str):
+                code = _CODE.fullmatch(value) and not _DATE_OR_TIME.match(value)
+                parts = re.split(r"[_\s]", value)
+                known = (all(map(self.has_text, parts)) or self.has_value(value)) and bool(value or call.ok)
+                if (code or _IDENTIFYING_KEY.search(path)) and not known and not self.resembles(value, told_only=True):
+                    yield path, value
+            elif not isinstance(value, bool) and _MONEY_KEY.search(path) and not self.has_amount(cents(value)):
+                yield path, value
