@@ -9,8 +9,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, ValidationError, create_model
-from pydantic.fields import FieldInfo
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 Side = Literal["agent", "user"]
 
@@ -82,7 +81,7 @@ class Tool:
         fields: dict[str, Any] = {}
         for index, (name, param) in enumerate(self._parameters.items()):
             if name not in _INJECTED and param.kind not in (param.VAR_POSITIONAL, param.VAR_KEYWORD):
-                hint = typing.Annotated[hints.get(name, Any), FieldInfo(alias=name)]  # type: ignore[valid-type]
+                hint = typing.Annotated[hints.get(name, Any), Field(alias=name)]  # type: ignore[valid-type]
                 fields[f"argument_{index}"] = (hint, ... if param.default is param.empty else param.default)
         return create_model(self.name, __config__=ConfigDict(extra=self.extra_args, allow_inf_nan=False), **fields)
 
