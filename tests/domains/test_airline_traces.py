@@ -5,6 +5,7 @@ import json
 import pytest
 
 from pytest_voiceeval import Scenario
+from pytest_voiceeval.importers.eva_dataset import resolve_placeholders
 from pytest_voiceeval.tooldb.paths import assign
 
 WORDING = ("message", "valid_at", "estimated_wait")
@@ -16,12 +17,8 @@ def seeds(reference_data):
     data = reference_data / "eva/2.x/data"
     found = {}
     for record in json.loads((data / "airline_dataset.json").read_text(encoding="utf-8")):
-        text = (data / f"airline_scenarios/{record['id']}.json").read_text(encoding="utf-8")
-        person = record["culture_overrides"]["en"]
-        for token, value in {**person, "companion_first_name": person.get("companion", {}).get("first_name")}.items():
-            if isinstance(value, str):
-                text = text.replace(f"<{token.upper()}>", value).replace(f"<{token.upper()}_ROMANIZED>", value.lower())
-        found[record["id"]] = record["current_date_time"], json.loads(text)
+        seed = json.loads((data / f"airline_scenarios/{record['id']}.json").read_text(encoding="utf-8"))
+        found[record["id"]] = record["current_date_time"], resolve_placeholders(seed, record)
     return found
 
 

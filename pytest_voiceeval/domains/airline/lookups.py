@@ -75,7 +75,8 @@ def search_rebooking_options(
         if with_room and journey.get("bookable") and journey.get("status") in _FLYING:
             fares = [fare for cabin in with_room if (fare := journey["fares"].get(cabin)) is not None]
             options.append(_option(journey, seats, min(fares, default=None)))
-    return success(count=len(options), options=sorted(options, key=lambda option: option["departure_time"]))
+    options.sort(key=lambda option: option["departure_time"])
+    return success(count=len(options), options=options, message=f"Journeys with room: {len(options)}.")
 
 
 def _option(journey: Row, seats: dict[str, int], fare: float | None) -> Row:
