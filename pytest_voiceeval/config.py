@@ -99,12 +99,6 @@ class Settings(Tables):
         "skip", description="What to do when a gate needs a judge and none is set."
     )
 
-    def agent_profile(self) -> Profile:
-        return self.agents.get(self.agent) or Profile(use=self.agent)
-
-    def caller_profile(self) -> Profile:
-        return self.callers.get(self.caller) or Profile(use=self.caller)
-
     def text_or_file(self, value: str) -> str:
         """A prompt as the configuration gives it: one line that ends in .md or .txt names a file."""
         return read_text(self.root / value) if re.fullmatch(r"[^\n]+\.(md|txt)", value) else value

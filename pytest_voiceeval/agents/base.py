@@ -1,0 +1,52 @@
+"""The two ways to write an agent that runs in this process: in audio, or in text with our speech around it."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+
+from pytest_voiceeval.call.converse import Reply, converse
+from pytest_voiceeval.call.party import Participant, Speaker
+from pytest_voiceeval.call.phone import Phone
+from pytest_voiceeval.call.talk import Talk
+
+
+class Agent(Participant, ABC):
+    """An agent gets a `Phone` and nothing else: audio, the policy, the tools and `now`."""
+
+    @abstractmethod
+    async def run(self, phone: Phone) -> None:
+        """Hold the call. Returning hangs up.
+
+        Raise `ProviderError` for a service's outage, which makes the trial an error. Anything else fails it.
+        """
+
+
+class TextAgent(Speaker, Agent):
+    """An agent that hears text and answers in text.
+
+    class Echo(TextAgent):
+        async def respond(self, heard, phone):
+            return f"You said: {heard}"
+    """
+
+    greeting: str = "Hello, how can I help you?"
+    pause: float = 0.7
+    """Seconds of silence that it takes for the end of the caller's turn."""
+    yield_after: float | None = 0.6
+    """Seconds of being talked over after which it stops, longer than a "mm-hm". None never stops."""
+    _talk: Talk
+
+    @abstractmethod
+    async def respond(self, heard: str, phone: Phone) -> Reply | str | None:
+        """Answer a turn, which is "" if no words could be made out. None says nothing."""
+
+    async def say(self, text: str) -> None:
+        """Speak from inside `respond`, such as before a slow tool call."""
+        await self._talk.say(text)
+
+    async def run(self, phone: Phone) -> None:
+        async def brain(heard: str | None) -> Reply | str | None:
+            return self.greeting if heard is None else await self.respond(heard, phone)
+
+        self._talk = self.talk(phone, pause=self.pause, yield_after=self.yield_after)
+        await converse(self._talk, brain, first_wait=0)

@@ -1,0 +1,64 @@
+"""From what `--agent` says, or what a `voice_agent` fixture returns, to an `Agent`."""
+
+from __future__ import annotations
+
+import inspect
+import re
+from collections.abc import Awaitable, Callable
+
+from pytest_voiceeval import registry
+from pytest_voiceeval.agents.base import Agent
+from pytest_voiceeval.call.party import make
+from pytest_voiceeval.call.phone import Phone
+from pytest_voiceeval.config import Profile, Settings
+from pytest_voiceeval.errors import SetupError, did_you_mean
+
+
+class _FunctionAgent(Agent):
+    def __init__(self, function: Callable[[Phone], Awaitable[None]]) -> None:
+        self._function = function
+        self.name = getattr(function, "__name__", "")
+
+    async def run(self, phone: Phone) -> None:
+        await self._function(phone)
+
+
+def open_agent(name: str, settings: Settings) -> Agent:
+    """`name` is a profile's, or is written as `--agent` takes it."""
+    profile = settings.agents.get(name) or Profile(use=name)
+    agent = as_agent(make(registry.load("agent", _kind(profile.use, settings)), profile, settings), settings)
+    agent.configure(name, profile)
+    return agent
+
+
+def as_agent(given: object, settings: Settings) -> Agent:
+    if isinstance(given, str):
+        return open_agent(given, settings)
+    if isinstance(given, type) and issubclass(given, Agent):
+        given = given()
+    if inspect.iscoroutinefunction(given):
+        given = _FunctionAgent(given)
+    if not isinstance(given, Agent):
+        raise SetupError(
+            f"an agent cannot be a {type(given).__name__}: give an Agent (such as a TextAgent or a PipecatAgent), "
+            "or an `async def agent(phone)`"
+        )
+    given.name = given.name or type(given).__name__
+    return given
+
+
+def _kind(use: str, settings: Settings) -> str:
+    """The registry's name for `kind`, `kind:detail`, `kind+ws://...` or a Realtime model; or an import path."""
+    prefix = re.split(r"[:+]", use, maxsplit=1)[0]
+    known = registry.names("agent")
+    if prefix in known:
+        return prefix
+    if registry.is_import_path(use):
+        return use
+    if "realtime" in use:
+        return "realtime"
+    if prefix in ("ws", "wss", "http", "https"):
+        fix = "say which protocol it speaks: twilio+ws://..., pipecat+ws://... or rtvi+ws://..."
+    else:
+        fix = f"{did_you_mean(use, [*known, *settings.agents])} (or realtime:MODEL, or package.module:factory)"
+    raise SetupError(f"unknown agent {use!r}: {fix}")

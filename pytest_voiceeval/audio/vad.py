@@ -1,0 +1,82 @@
+"""Finding speech by its energy against the noise around it: live, a frame at a time, and in a whole recording."""
+
+from __future__ import annotations
+
+from collections import deque
+
+import numpy as np
+
+from pytest_voiceeval.audio.pcm import SILENT_FRAME, Pcm, rms
+from pytest_voiceeval.audio.units import FRAME, RATE
+
+# About -49 dBFS: above a line's hiss and mu-law's idle codes, and well below quiet speech.
+QUIETEST_SPEECH = 120.0
+# Speech has to stand about 7 dB above the noise.
+_ABOVE_NOISE = 2.2
+# Anything shorter is a click.
+_SHORTEST = RATE * 60 // 1000
+# Gaps between words stay inside a span; a gap this long is a pause.
+_PAUSE = RATE * 300 // 1000
+_WINDOW = RATE // 200
+
+
+class Detector:
+    """Follows one direction of a live call. `spans` are [start, end] in samples, and the last may still be growing."""
+
+    # The noise is the quietest tenth of a second in this many frames: speech always dips sooner.
+    _MEMORY = 125
+
+    def __init__(self) -> None:
+        self.spans: list[list[int]] = []
+        self._frames = 0
+        self._recent: deque[float] = deque(maxlen=5)
+        self._quietest: deque[tuple[int, float]] = deque()
+        self._voiced = 0
+
+    @property
+    def last_speech(self) -> int:
+        return self.spans[-1][1] if self.spans else 0
+
+    def feed(self, frame: Pcm) -> None:
+        level = 0.0 if frame is SILENT_FRAME else rms(frame)
+        self._frames += 1
+        if level <= max(QUIETEST_SPEECH, _ABOVE_NOISE * self._noise(level)):
+            self._voiced = 0
+            return
+        self._voiced += FRAME
+        end = self._frames * FRAME
+        if self._voiced < _SHORTEST:
+            return
+        if self.spans and end - self._voiced - self.spans[-1][1] < _PAUSE:
+            self.spans[-1][1] = end
+        else:
+            self.spans.append([end - self._voiced, end])
+
+    def _noise(self, level: float) -> float:
+        self._recent.append(level)
+        smooth = sum(self._recent) / len(self._recent)
+        while self._quietest and self._quietest[-1][1] >= smooth:
+            self._quietest.pop()
+        self._quietest.append((self._frames, smooth))
+        if self._quietest[0][0] <= self._frames - self._MEMORY:
+            self._quietest.popleft()
+        return self._quietest[0][1]
+
+
+def speech_spans(pcm: Pcm) -> list[tuple[int, int]]:
+    """(start, end) in samples, to 5 ms."""
+    windows = pcm[: len(pcm) // _WINDOW * _WINDOW].reshape(-1, _WINDOW)
+    if not len(windows):
+        return []
+    levels = np.sqrt(np.einsum("ij,ij->i", windows, windows, dtype=np.float32) / _WINDOW)
+    # The bound keeps a party that never pauses from being taken for its own noise.
+    noise = min(float(np.percentile(levels, 10)), float(levels.max()) / 8)
+    voiced = levels > max(QUIETEST_SPEECH, 1.4 * _ABOVE_NOISE * noise)
+    edges = np.flatnonzero(np.diff(voiced, prepend=False, append=False)) * _WINDOW
+    spans: list[list[int]] = []
+    for start, end in edges.reshape(-1, 2).tolist():
+        if spans and start - spans[-1][1] < _PAUSE:
+            spans[-1][1:] = end, spans[-1][2] + end - start
+        else:
+            spans.append([start, end, end - start])
+    return [(start, end) for start, end, sound in spans if sound >= _SHORTEST]

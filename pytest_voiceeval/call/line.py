@@ -1,0 +1,150 @@
+"""The line between two parties, and the timeline on which everything is stamped as it happens."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from pytest_voiceeval import spoken
+from pytest_voiceeval.audio.pcm import Pcm
+from pytest_voiceeval.audio.units import FRAME, RATE, to_samples
+from pytest_voiceeval.audio.vad import Detector
+from pytest_voiceeval.call.outlet import Outlet
+from pytest_voiceeval.record.model import Ending, Event, Heard, Party, ToolCall, Usage
+from pytest_voiceeval.tooldb.db import ToolResult
+
+# The longest benchmark references make about 15 calls in all.
+MOST_CALLS_A_TURN = 100
+# After a transfer the agent may still tell the caller so. The call ends when it has been quiet, or has gone on, this long.
+_QUIET_AFTER_TRANSFER = 3 * RATE
+_LONGEST_AFTER_TRANSFER = 30 * RATE
+
+# What the agent receives, given the caller's frame and the agent's own.
+Channel = Callable[[Pcm, Pcm], Pcm]
+
+
+@dataclass
+class Waiter:
+    ready: Callable[[], bool]
+    wake: asyncio.Future[None]
+
+
+@dataclass
+class End:
+    """One party's end of the line, as the line and the clock see it. The party itself holds a `Phone`."""
+
+    outlet: Outlet = field(default_factory=Outlet)
+    sent: list[Pcm] = field(default_factory=list)
+    received: list[Pcm] = field(default_factory=list)
+    detector: Detector = field(default_factory=Detector)
+    """Speech in what it receives."""
+    on_frame: list[Callable[[Pcm], None]] = field(default_factory=list)
+    texts: deque[str] = field(default_factory=deque)
+    """What it receives in a call without audio."""
+    waiters: list[Waiter] = field(default_factory=list)
+    parked: asyncio.Event = field(default_factory=asyncio.Event)
+    """Set when the party has nothing to do until the timeline moves."""
+    working_since: float = field(default_factory=time.perf_counter)
+    busy_until: int = 0
+    """The moment up to which its work has been charged. It does nothing sooner."""
+    services: int = 0
+    """How many speech or language services it is waiting for."""
+    listening: bool = False
+    closing: bool = False
+    """The caller has nothing more to say, so the agent may hang up."""
+
+
+class Line:
+    def __init__(self, *, time_limit: float, silence: float, fast: bool, text_only: bool = False) -> None:
+        self.fast, self.text_only = fast, text_only
+        self.now = 0
+        self.caller, self.agent = End(), End()
+        self.channel: Channel | None = None
+        self.calls: list[ToolCall] = []
+        self.heard: list[Heard] = []
+        self.events: list[Event] = []
+        self.usage: dict[tuple[str, str], Usage] = {}
+        self.ending: Ending | None = None
+        self.silence = silence
+        self.last_activity = 0
+        self._time_limit, self._longest_quiet = to_samples(time_limit), to_samples(silence)
+        self._transferred_at: int | None = None
+
+    def end_of(self, party: Party) -> End:
+        return self.caller if party == "caller" else self.agent
+
+    def tick(self) -> None:
+        """Carry one frame each way."""
+        caller, agent = self.caller, self.agent
+        if not self.text_only:
+            from_caller, from_agent = caller.outlet.take(self.now), agent.outlet.take(self.now)
+            to_agent = self.channel(from_caller, from_agent) if self.channel else from_caller
+            caller.sent.append(from_caller)
+            agent.sent.append(from_agent)
+            for end, frame in ((agent, to_agent), (caller, from_agent)):
+                end.received.append(frame)
+                end.detector.feed(frame)
+                for callback in end.on_frame:
+                    callback(frame)
+        self.now += FRAME
+        self._watch()
+
+    def note(self, kind: str, *, end: int | None = None, **detail: Any) -> None:
+        self.events.append(Event(at=self.now, end=end, kind=kind, detail=detail))
+
+    def tool_called(self, result: ToolResult) -> None:
+        self.calls.append(ToolCall(at=self.now, **dict(result)))
+        self.last_activity = self.now
+        if result.hung:
+            self.end(Ending(reason="error", fault="harness", detail=f"the tool {result.name} hung"))
+        elif result.transfer:
+            self.transfer()
+        elif len(self.calls) > MOST_CALLS_A_TURN and self.calls[-MOST_CALLS_A_TURN - 1].at >= self._turn_began():
+            party: Party = "agent" if result.side == "agent" else "caller"
+            detail = f"the {party} made over {MOST_CALLS_A_TURN} tool calls in one turn"
+            self.end(Ending(reason="error", fault=party, detail=detail))
+
+    def transfer(self) -> None:
+        if self._transferred_at is None:
+            self._transferred_at = self.last_activity = self.now
+
+    def hang_up(self, party: Party) -> None:
+        words = next((p.text for p in reversed(self.caller.outlet.playbacks) if p.kind == "turn" and p.text), "")
+        if party == "caller" or self.caller.closing or spoken.is_farewell(words):
+            self.end(Ending(reason="goodbye"))
+        else:
+            self.end(
+                Ending(reason="agent_hung_up", fault="agent", detail="the agent hung up before the caller was done")
+            )
+
+    def end(self, ending: Ending) -> None:
+        """The first ending stands. Once the caller has been handed over, only an error is not a transfer."""
+        if self.ending is None:
+            handed_over = self._transferred_at is not None and ending.reason != "error"
+            self.ending = Ending(reason="transfer") if handed_over else ending
+
+    def _turn_began(self) -> int:
+        return next((p.start for p in reversed(self.caller.outlet.playbacks) if p.start is not None), 0)
+
+    def _watch(self) -> None:
+        caller, agent, now = self.caller, self.agent, self.now
+        agent_last = max(caller.detector.last_speech, self.last_activity)
+        if self._transferred_at is not None:
+            quiet = now - max(agent_last, agent.busy_until)
+            if quiet >= _QUIET_AFTER_TRANSFER or now - self._transferred_at >= _LONGEST_AFTER_TRANSFER:
+                self.end(Ending(reason="transfer"))
+        if now >= self._time_limit:
+            self.end(Ending(reason="time_limit", fault="agent", detail=f"still going after {now / RATE:.0f} s"))
+        if caller.services:
+            self.last_activity = now  # The wait is ours.
+        elif now - max(agent_last, caller.outlet.last_sound) >= self._longest_quiet:
+            if caller.listening or caller.outlet.last_sound >= caller.detector.last_speech:
+                detail = f"the line was open, but the agent said nothing for {self.silence:g} s"
+                self.end(Ending(reason="agent_silent", fault="agent", detail=detail))
+            else:
+                detail = f"the caller did not answer for {self.silence:g} s"
+                self.end(Ending(reason="caller_lost", fault="caller", detail=detail))

@@ -1,0 +1,239 @@
+"""A party's handset: all that an agent or a caller can see and do."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from typing import Any, Protocol, TypeVar
+
+from pytest_voiceeval.audio.pcm import Pcm, join
+from pytest_voiceeval.audio.units import FRAME, FRAME_SECONDS, RATE, to_samples
+from pytest_voiceeval.call.line import Line, Waiter
+from pytest_voiceeval.call.outlet import Playback
+from pytest_voiceeval.errors import AgentError
+from pytest_voiceeval.record.model import Ending, Heard, Party, Usage
+from pytest_voiceeval.record.turns import other
+from pytest_voiceeval.scenario.model import Connection
+from pytest_voiceeval.tooldb.db import ToolDB, ToolResult
+from pytest_voiceeval.tooldb.tool import Side
+
+# No reply is this long, so a party with more waiting to be played is flooding the line.
+MOST_QUEUED_SECONDS = 600
+
+
+class Work(Protocol):
+    @property
+    def work(self) -> float: ...
+
+
+_W = TypeVar("_W", bound=Work)
+
+
+class Phone:
+    """Audio is 16 kHz mono int16. When the call ends, the task that holds the phone is cancelled.
+
+    On the fast clock, the wall time that an agent spends between two waits on its phone is charged to the timeline
+    before its next action takes effect. That is why most actions are awaited.
+    """
+
+    def __init__(self, line: Line, party: Party, db: ToolDB, connection: Connection | None = None) -> None:
+        self.party = party
+        self.policy = db.policy if party == "agent" else ""
+        self.now = db.now
+        """The scenario's date and time, as written."""
+        self.text_only = line.text_only
+        self.connection = connection or Connection()
+        self._side: Side = "agent" if party == "agent" else "user"
+        self._line, self._db = line, db
+        self._end, self._far = line.end_of(party), line.end_of(other(party))
+        self._frames_heard = 0
+
+    # Time
+
+    @property
+    def time(self) -> int:
+        """Samples since the call was answered."""
+        return self._line.now
+
+    async def until(self, condition: Callable[[], object], timeout: float | None = None) -> bool:
+        """Wait for a condition, which is tested at each frame. False if `timeout` seconds of the call pass first."""
+        self._charge_work()
+        end = self._end
+        deadline = float("inf") if timeout is None else max(self.time, end.busy_until) + to_samples(timeout)
+        if end.busy_until > self.time or not (condition() or self.time >= deadline):
+            await self._park(lambda: bool(condition()) or self._line.now >= deadline)
+        return bool(condition())
+
+    async def sleep(self, seconds: float) -> None:
+        await self.until(lambda: False, seconds)
+
+    async def service(self, request: Awaitable[_W]) -> _W:
+        """Await a speech or language service. An agent is charged the `work` that it reports, on a cache hit too."""
+        self._charge_work()
+        began = max(self.time, self._end.busy_until)
+        self._end.services += 1
+        try:
+            result = await request
+        finally:
+            self._end.services -= 1
+            self._end.working_since = time.perf_counter()
+        if self.party == "agent":
+            self._end.busy_until = began + round(result.work / FRAME_SECONDS) * FRAME
+        await self.sleep(0)
+        return result
+
+    async def answered(self) -> None:
+        """Wait for the clock to start. Setting up before this is on nobody's time."""
+        await self._park(lambda: True)
+
+    # Hearing
+
+    async def hear(self) -> Pcm:
+        """The next 20 ms from the other party, silence included."""
+        received = self._end.received
+        await self.until(lambda: len(received) > self._frames_heard)
+        self._frames_heard += 1
+        return received[self._frames_heard - 1]
+
+    def on_frame(self, callback: Callable[[Pcm], None]) -> None:
+        """Have each frame handed over as it comes. The callback must be quick and must not raise."""
+        self._end.on_frame.append(callback)
+
+    @property
+    def speech(self) -> list[list[int]]:
+        """[start, end] of each stretch of speech detected so far."""
+        return self._end.detector.spans
+
+    def clip(self, start: int, end: int) -> Pcm:
+        """What was received between two moments, to the frame."""
+        return join(self._end.received[max(0, start) // FRAME : -(-end // FRAME)])
+
+    def note_heard(self, text: str, start: int | None = None, end: int | None = None) -> None:
+        """Record what this party made of the other's speech: by default, of the latest stretch."""
+        if start is None or end is None:
+            start, end = self.speech[-1] if self.speech else (self.time, self.time)
+        self._line.heard.append(Heard(listener=self.party, start=start, end=end, text=text))
+
+    # Speaking
+
+    async def play(self, pcm: Pcm, words: Playback | str | None = None) -> None:
+        """Queue audio behind what is already playing, and return at once. `words` is what it says, if known."""
+        if self._line.fast:
+            await self.sleep(0)
+        self.queue(pcm, words)
+
+    def queue(self, pcm: Pcm, words: Playback | str | None = None) -> None:
+        """As `play`, for code that cannot await. No work is charged first."""
+        if self._end.outlet.queued + len(pcm) > MOST_QUEUED_SECONDS * RATE:
+            raise AgentError(f"the {self.party} flooded the line: over {MOST_QUEUED_SECONDS} s of audio was waiting")
+        self._end.outlet.add(pcm, Playback(words) if isinstance(words, str) else words)
+
+    @property
+    def playing(self) -> bool:
+        return self._end.outlet.queued > 0
+
+    @property
+    def last_played(self) -> int:
+        return self._end.outlet.last_sound
+
+    def mark(self, reached: Callable[[], None]) -> None:
+        """Call back when all that is queued now has been played, or dropped."""
+        self._end.outlet.mark(reached)
+
+    def clear(self) -> None:
+        """Stop speaking: drop what has not been played."""
+        if self.playing:
+            self.note("cleared", dropped_ms=self._end.outlet.queued * 1000 // RATE)
+        self._end.outlet.clear()
+
+    # A call without audio
+
+    async def send_text(self, words: Playback | str) -> None:
+        await self.sleep(0)
+        playback = Playback(words) if isinstance(words, str) else words
+        playback.start = playback.end = self._line.last_activity = self.time
+        self._end.outlet.playbacks.append(playback)
+        self._far.texts.append(playback.text)
+        self._end.busy_until = self.time + FRAME  # So that what follows has a later stamp.
+
+    async def receive_text(self, timeout: float | None = None) -> str | None:
+        """All that the other party has written by the time that it stops working."""
+        texts = self._end.texts
+        if not await self.until(lambda: texts and self._far.busy_until <= self.time, timeout) and not texts:
+            return None
+        return " ".join(texts.popleft() for _ in range(len(texts)))
+
+    # Tools
+
+    @property
+    def tools(self) -> list[dict[str, Any]]:
+        """Each tool's `name`, `description` and `parameters` (a JSON schema)."""
+        return self._db.tools(self._side)
+
+    async def call_tool(self, name: str, args: Any = None) -> ToolResult:
+        """Never raises: a refused call has `ok` false and an error in `value`."""
+        if self._line.fast:
+            await self.sleep(0)
+        self._end.services += 1
+        try:
+            return await self._db.acall(name, args, self._side)
+        finally:
+            self._end.services -= 1
+
+    @property
+    def far_tool_calls(self) -> int:
+        """How many tool calls the other party has made. For keeping the oracle's two sides in order."""
+        return sum(call.side != self._side for call in self._line.calls)
+
+    # The record
+
+    def note(self, kind: str, **detail: Any) -> None:
+        self._line.note(kind, party=self.party, **detail)
+
+    def note_usage(self, service: str, **amounts: float) -> None:
+        """Add to a service's totals. The names are the fields of `Usage`."""
+        usage = self._line.usage.setdefault((self.party, service), Usage(role=self.party, service=service))
+        for name, amount in amounts.items():
+            setattr(usage, name, getattr(usage, name) + amount)
+
+    # Ending
+
+    def set_listening(self, listening: bool) -> None:
+        """While a caller is listening, silence on the line is the agent's."""
+        self._end.listening = listening
+
+    def set_closing(self) -> None:
+        """The caller has nothing more to say, so the agent may hang up."""
+        self._end.closing = True
+
+    def transfer(self) -> None:
+        """Hand the caller to a person, where the domain has no tool for that."""
+        self.note("transfer")
+        self._line.transfer()
+
+    async def hang_up(self) -> None:
+        """Finish what is queued, then end the call."""
+        await self.until(lambda: not self.playing)
+        self.end_call(None)
+
+    def end_call(self, ending: Ending | None) -> None:
+        """End the call now: for a reason of the caller's, or with None as a hang-up."""
+        if ending:
+            self._line.end(ending)
+        else:
+            self._line.hang_up(self.party)
+        self._end.parked.set()
+
+    def _charge_work(self) -> None:
+        end, wall = self._end, time.perf_counter()
+        if self._line.fast and self.party == "agent" and (frames := round((wall - end.working_since) / FRAME_SECONDS)):
+            end.busy_until = max(end.busy_until, self.time) + frames * FRAME
+        end.working_since = wall
+
+    async def _park(self, ready: Callable[[], bool]) -> None:
+        waiter = Waiter(ready, asyncio.get_running_loop().create_future())
+        self._end.waiters.append(waiter)
+        self._end.parked.set()
+        await waiter.wake
+        self._end.working_since = time.perf_counter()

@@ -1,0 +1,92 @@
+"""Running two parties on a line until the call ends, and reading off what happened."""
+
+from __future__ import annotations
+
+import asyncio
+import traceback
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+
+import numpy as np
+
+from pytest_voiceeval.audio.pcm import Pcm, join
+from pytest_voiceeval.audio.vad import speech_spans
+from pytest_voiceeval.call.clocks import run_fast, run_real
+from pytest_voiceeval.call.line import Line
+from pytest_voiceeval.call.phone import Phone
+from pytest_voiceeval.errors import AgentError, CannotRun, ProviderError, SetupError, display_path
+from pytest_voiceeval.record.model import Ending, Fault, Party, Span, Utterance
+
+PARTIES: tuple[Party, Party] = ("caller", "agent")
+# Seconds that a cancelled party has to close its sockets.
+_GRACE = 10
+
+Run = Callable[[Phone], Awaitable[None]]
+
+
+async def place(line: Line, parties: list[tuple[Phone, Run]]) -> float:
+    """Returns the clock's worst slip in seconds. What no retry could mend is raised; all else is in `line.ending`."""
+    tasks = [asyncio.create_task(_hold(line, phone, run)) for phone, run in parties]
+    try:
+        await asyncio.sleep(0)
+        slip = await (run_fast if line.fast else run_real)(line)
+    finally:
+        for task in tasks:
+            task.cancel()
+        done, _ = await asyncio.wait(tasks, timeout=_GRACE)
+    for task in done:
+        if not task.cancelled():
+            task.result()
+    return slip
+
+
+async def _hold(line: Line, phone: Phone, run: Run) -> None:
+    try:
+        await phone.answered()
+        await run(phone)
+        await phone.hang_up()
+    except (SetupError, CannotRun) as error:
+        phone.end_call(Ending(reason="error", fault="harness", detail=str(error)))
+        raise
+    except Exception as error:
+        phone.end_call(blame(phone.party, error))
+    finally:
+        if line.ending is None:
+            phone.end_call(Ending(reason="error", fault=phone.party, detail=f"the {phone.party} was stopped"))
+
+
+def blame(party: Party, error: BaseException) -> Ending:
+    """How a call ends when one of its parties raises."""
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    fault: Fault = "provider" if isinstance(error, ProviderError) else party
+    if isinstance(error, ProviderError | AgentError):
+        return Ending(reason="error", fault=fault, detail=str(error))
+    frames = traceback.extract_tb(error.__traceback__)
+    where = f" at {display_path(Path(frames[-1].filename))}:{frames[-1].lineno}" if frames else ""
+    return Ending(reason="error", fault=fault, detail=f"the {party} crashed{where}: {type(error).__name__}: {error}")
+
+
+def utterances(line: Line) -> list[Utterance]:
+    said = (playback.utterance(party) for party in PARTIES for playback in line.end_of(party).outlet.playbacks)
+    return sorted((utterance for utterance in said if utterance), key=lambda utterance: utterance.start)
+
+
+def spans(line: Line) -> list[Span]:
+    """Speech in what each party sent, so the caller's is found before any noise is added."""
+    found = [
+        Span(party=party, start=start, end=end)
+        for party in PARTIES
+        for start, end in speech_spans(join(line.end_of(party).sent))
+    ]
+    special = [playback for playback in line.caller.outlet.playbacks if playback.kind != "turn"]
+    for span in found:
+        for playback in special if span.party == "caller" else ():
+            if playback.start is not None and playback.start < span.end and span.start < playback.end:
+                span.kind = playback.kind
+    return sorted(found, key=lambda span: span.start)
+
+
+def recording(line: Line) -> Pcm:
+    """(samples, 2): the caller as the agent received it, and the agent."""
+    return np.stack([join(line.agent.received), join(line.agent.sent)], axis=1)

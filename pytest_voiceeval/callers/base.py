@@ -1,0 +1,74 @@
+"""What a caller is."""
+
+from __future__ import annotations
+
+import random
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+from pytest_voiceeval.call.converse import Brain, converse
+from pytest_voiceeval.call.party import Participant, Speaker
+from pytest_voiceeval.call.phone import Phone
+from pytest_voiceeval.call.talk import Talk
+from pytest_voiceeval.scenario.conditions import Conditions
+from pytest_voiceeval.scenario.model import Scenario
+
+# The agent speaks first; if it has not after this many seconds, the caller does.
+_FIRST_WAIT = 5.0
+# Longer than the pauses that an agent leaves between its sentences.
+_PAUSE = 1.0
+# Few, so that a line is soon in the speech cache at each of them.
+_SPEEDS = (0.95, 1.0, 1.05)
+
+
+@dataclass(frozen=True)
+class Briefing:
+    scenario: Scenario
+    seed: int
+    conditions: Conditions
+    silence: float
+    """Seconds of quiet after which the line ends the call."""
+
+    def random(self, purpose: str) -> random.Random:
+        """A stream of its own for each purpose, so that drawing more for one changes no other."""
+        return random.Random(f"{self.seed}/{purpose}")
+
+
+class Caller(Participant, ABC):
+    briefing: Briefing
+
+    def brief(self, briefing: Briefing) -> None:
+        """Called first of all. Raise `CannotRun` if the scenario does not give this caller enough."""
+        self.briefing = briefing
+
+    @abstractmethod
+    async def run(self, phone: Phone) -> None:
+        """Make the call. Returning hangs up."""
+
+    async def wrap_up(self) -> None:
+        """After the call has ended, to note what is still unheard."""
+
+
+class SpeakingCaller(Speaker, Caller):
+    """A caller with our voice and ears."""
+
+    voice = "local:en_US-john-medium"
+    _talk: Talk | None = None
+
+    def brief(self, briefing: Briefing) -> None:
+        super().brief(briefing)
+        self.voice = briefing.conditions.voice or self.voice
+
+    def pick_up(self, phone: Phone) -> Talk:
+        self._talk = self.talk(phone, pause=_PAUSE, speed=self.briefing.random("speed").choice(_SPEEDS))
+        return self._talk
+
+    async def converse(self, phone: Phone, brain: Brain) -> None:
+        """A whole `run`, for a caller that answers what it hears."""
+        silence = self.briefing.silence
+        first_wait = min(_FIRST_WAIT, silence / 2)
+        await converse(self.pick_up(phone), brain, first_wait=first_wait, patience=silence / 2)
+
+    async def wrap_up(self) -> None:
+        if self._talk:
+            await self._talk.transcribe_unread(after_call=True)

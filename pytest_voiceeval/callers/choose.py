@@ -1,0 +1,47 @@
+"""From what `--voice-caller` says to a `Caller`."""
+
+from __future__ import annotations
+
+from pytest_voiceeval import registry
+from pytest_voiceeval.call.party import make
+from pytest_voiceeval.callers.base import Caller
+from pytest_voiceeval.config import Profile, Settings
+from pytest_voiceeval.errors import CannotRun, SetupError
+from pytest_voiceeval.providers.llm import llm_available
+from pytest_voiceeval.scenario.model import Scenario
+
+# Our own agents, which never cost anything to test.
+FREE_AGENTS = ("baseline", "oracle")
+
+
+def open_caller(name: str, settings: Settings, scenario: Scenario, agent: str) -> Caller:
+    """`name` is a profile's, `auto`, `kind` or `kind:detail`, or an import path. `agent` is the agent's name."""
+    if name == "auto":
+        name = _automatic(scenario, agent)
+    profile = settings.callers.get(name) or Profile(use=name)
+    kind = profile.use.partition(":")[0]
+    if agent == "oracle":
+        name = kind = (
+            "oracle"  # Its script is the reference, and no other caller would say the lines that it waits for.
+        )
+    elif kind not in registry.names("caller"):
+        kind = profile.use
+    caller = make(registry.load("caller", kind), profile, settings)
+    if not isinstance(caller, Caller):
+        raise SetupError(f"the caller {name} is a {type(caller).__name__}, not a Caller")
+    caller.configure(name, profile)
+    return caller
+
+
+def _automatic(scenario: Scenario, agent: str) -> str:
+    spec = scenario.caller
+    if agent == "oracle" or (spec.has_script and (agent in FREE_AGENTS or not spec.goal or not llm_available())):
+        return "scripted"
+    if not spec.goal:
+        return "scripted"
+    if llm_available() and agent not in FREE_AGENTS:
+        return "llm"
+    how = (
+        "pass --voice-caller=llm" if llm_available() else "set OPENAI_API_KEY, or OPENAI_BASE_URL for another endpoint"
+    )
+    raise CannotRun(f"the scenario has no caller script, so it needs the LLM caller: {how}")

@@ -1,0 +1,29 @@
+"""The reference as a whole call, for the oracle's two sides to act out."""
+
+from __future__ import annotations
+
+from pytest_voiceeval.errors import CannotRun
+from pytest_voiceeval.scenario.model import Scenario, Step
+
+
+def acted_steps(scenario: Scenario) -> list[Step]:
+    """The agent greets, and the caller has the last word. A reference of calls alone gets a plain dialogue."""
+    steps = list(scenario.reference)
+    if not steps and scenario.expect.db not in ("reference", "unchanged", "ignore"):
+        raise CannotRun("the oracle follows the scenario's `reference`, and this one has none")
+    if not any(step.caller for step in steps):
+        values = "".join(f" It is {options[0]}." for options in scenario.expect.says if options)
+        steps = [
+            Step(caller=str(scenario.caller.opening or "Hello, I need some help.")),
+            Step(agent="I can do that for you. Shall I go ahead?"),
+            Step(caller="Yes, please go ahead."),
+            *steps,
+            Step(agent=f"That is all done.{values}"),
+        ]
+    if next(step for step in steps if step.call is None).agent is None:
+        steps.insert(0, Step(agent="Hello, how can I help you?"))
+    if steps[-1].call is not None and steps[-1].side == "agent":
+        steps.append(Step(agent="That is all done."))
+    if next(step for step in reversed(steps) if step.call is None).caller is None:
+        steps.append(Step(caller="Thank you. Goodbye."))
+    return steps
