@@ -1,0 +1,38 @@
+"""What an agent that we put together from a model is told: its prompt, and the tool with which it hangs up."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from pytest_voiceeval.call.phone import Phone
+from pytest_voiceeval.config import Profile, Settings
+
+# Ours, not the domain's: using it is a hang-up, and never a call to the database.
+END_CALL: dict[str, Any] = {
+    "name": "end_call",
+    "description": "Hang up. Use it only once the caller needs nothing more and you have said goodbye.",
+    "parameters": {"type": "object", "properties": {}},
+}
+
+_DEFAULT_PROMPT = """\
+You answer a company's phone line. The caller hears your words as speech and sees nothing.
+
+- Speak in short, plain sentences, with no lists, symbols or formatting. Ask one thing at a time.
+- Names, codes and numbers are easily misheard. Read them back, and if a lookup fails, ask the caller to spell them.
+- Take facts only from the caller, the policy and your tools. If you do not know something, say so.
+- Before you change anything, say what will change and what it costs, and wait for a yes.
+- Say that something is done only after a tool has confirmed it.
+- When the caller needs nothing more, say goodbye and use end_call."""
+
+
+def system_prompt(profile: Profile, settings: Settings, phone: Phone) -> str:
+    """A team's own prompt is sent as it is written, so it has the policy and the date only where it asks for them."""
+    if profile.prompt is not None:
+        pieces = settings.text_or_file(profile.prompt).split("{policy}")
+        return phone.policy.join(piece.replace("{now}", phone.now or "unknown") for piece in pieces)
+    parts = [_DEFAULT_PROMPT]
+    if phone.now:
+        parts.append(f"The date and time now: {phone.now}")
+    if phone.policy:
+        parts.append(f"Follow this policy.\n\n{phone.policy}")
+    return "\n\n".join(parts)
