@@ -64,6 +64,7 @@ class ToolDB:
         self._setup: list[tuple[str, Mapping[str, Any], Side]] = []
         self._stores = open_stores()
         self._counts: Counter[tuple[Side, str]] = Counter()
+        self._memory: dict[str, Any] = {}
         self._turn = asyncio.Lock()
         if domain.on_open:
             with self._transaction() as ctx:
@@ -133,7 +134,7 @@ class ToolDB:
     @contextmanager
     def _transaction(self, count: int = 1) -> Iterator[ToolContext]:
         with self._stores["agent"].transaction() as agent, self._stores["user"].transaction() as user:
-            yield ToolContext(self.now, count, agent, user)
+            yield ToolContext(self.now, count, agent, user, self._memory)
 
     def _sync(self, ctx: ToolContext) -> None:
         if self.domain.sync:

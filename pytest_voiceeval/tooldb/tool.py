@@ -44,6 +44,8 @@ class ToolContext:
     """The agent's database."""
     user: Any
     """The caller's database, in a two-sided domain."""
+    memory: dict[str, Any] = field(default_factory=dict)
+    """Kept for the trial, outside the databases: it is neither compared nor undone when a call fails."""
 
 
 @dataclass
