@@ -19,7 +19,7 @@ from pytest_voiceeval.tooldb.domain import Domain
 from pytest_voiceeval.tooldb.draft import State, plain_copy, touched_rows
 from pytest_voiceeval.tooldb.paths import find, format_path, parse_path
 from pytest_voiceeval.tooldb.stores import Store
-from pytest_voiceeval.tooldb.tool import Side, Tool, ToolContext, ToolError
+from pytest_voiceeval.tooldb.tool import FailedMidway, Side, Tool, ToolContext, ToolError
 
 SIDES: tuple[Side, Side] = ("agent", "user")
 # No caller would hold this long, so a tool that takes longer is hung.
@@ -156,15 +156,20 @@ class ToolDB:
             before = {side: self.state(side) for side in SIDES}
             try:
                 with self._transaction(self._counts[side, name]) as ctx:
-                    yield result, lambda: tool.run(checked, ctx)
-                    result.value = plain_copy(result.value)
+                    try:
+                        yield result, lambda: tool.run(checked, ctx)
+                        result.value, finished = plain_copy(result.value), True
+                    except FailedMidway as error:
+                        result.value, finished = _refusal(error.error_type, str(error)), False
                     self._sync(ctx)
             except ToolError as error:
                 result.value = _refusal(error.error_type, str(error))
             except Exception as error:
                 result.crashed, result.value = True, _refusal("execution_error", f"{type(error).__name__}: {error}")
             else:
-                self._note_success(result, tool, before)
+                if finished:
+                    self._note_success(result, tool)
+                self._note_changes(result, before)
         if self.on_call:
             self.on_call(result)
 
@@ -174,11 +179,13 @@ class ToolDB:
             raise ToolError(f"There is no tool {name!r}; {did_you_mean(name, tools)}", "tool_not_found")
         return tools[name]
 
-    def _note_success(self, result: ToolResult, tool: Tool, before: dict[Side, State]) -> None:
+    def _note_success(self, result: ToolResult, tool: Tool) -> None:
         result.ok, result.transfer = True, tool.transfer
         result.effects = {
             effect: value for effect, path in tool.effects.items() for value in find(result.value, parse_path(path))
         }
+
+    def _note_changes(self, result: ToolResult, before: dict[Side, State]) -> None:
         for side in SIDES:
             old, new = touched_rows(before[side], self.state(side))
             result.changes += [

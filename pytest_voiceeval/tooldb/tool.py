@@ -25,6 +25,10 @@ class ToolError(Exception):
         self.error_type = error_type
 
 
+class FailedMidway(ToolError):
+    """As `ToolError`, but what the tool has written so far stays, as in a system without transactions."""
+
+
 @dataclass(frozen=True)
 class ErrorType:
     """In `Annotated[str, ErrorType("invalid_date")]`: the error's type when that argument is bad or missing."""
