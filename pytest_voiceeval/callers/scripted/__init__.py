@@ -1,0 +1,56 @@
+"""The scripted caller, which needs no model. docs/scripted-caller.md describes its script.
+
+`turn` reads what the agent said, `facts` and `offers` hold it against what the caller knows and wants, and `dialogue`
+decides what to answer.
+"""
+
+from __future__ import annotations
+
+from pytest_voiceeval import spoken
+from pytest_voiceeval.call.converse import Brain, Reply
+from pytest_voiceeval.call.phone import Phone
+from pytest_voiceeval.callers.base import Briefing, SpeakingCaller
+from pytest_voiceeval.callers.scripted.dialogue import Dialogue
+from pytest_voiceeval.errors import CannotRun
+from pytest_voiceeval.scenario.script import CallerSpec
+
+
+class ScriptedCaller(SpeakingCaller):
+    name = "scripted"
+
+    def brief(self, briefing: Briefing) -> None:
+        if not briefing.scenario.caller.has_script:
+            raise CannotRun("the scripted caller needs `opening` or `lines` under `caller`")
+        super().brief(briefing)
+
+    async def run(self, phone: Phone) -> None:
+        spec = self.briefing.scenario.caller
+        await self.converse(phone, _in_order(spec) if spec.lines else self._listening(spec, phone.now))
+
+    def _listening(self, spec: CallerSpec, now: str | None) -> Brain:
+        dialogue = Dialogue(spec, now, self.briefing.random("wording"))
+
+        async def brain(heard: str | None) -> Reply:
+            return dialogue.answer(heard)
+
+        return brain
+
+
+def _in_order(spec: CallerSpec) -> Brain:
+    lines = [line for line in (spec.opening, *spec.lines) if line]
+    total = len(lines)
+
+    async def brain(heard: str | None) -> Reply:
+        if heard is None and len(lines) < total:
+            return Reply()
+        if not lines:
+            return Reply(hang_up=True)
+        line = lines.pop(0)
+        consent = spoken.is_consent(line)
+        return Reply(line, consent=consent, last=not lines, hang_up=not lines and spoken.is_farewell(line))
+
+    return brain
+
+
+def create() -> ScriptedCaller:
+    return ScriptedCaller()
