@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import re
-import textwrap
 from pathlib import Path
 
 import numpy as np
@@ -12,13 +11,17 @@ import onnxruntime
 from piper import PiperConfig, PiperVoice, SynthesisConfig
 
 from pytest_voiceeval.audio.pcm import Pcm, from_float, resample, silence
-from pytest_voiceeval.providers.speech import trim_silence
+from pytest_voiceeval.providers.speech import split_sentences, trim_silence
 
 # Leaves room for resampling to overshoot, and for a line's noise.
 _PEAK = 0.7 * 32767
 # Memory grows with the square of a sentence's length, so one that runs on is said in parts.
-_LONGEST_SENTENCE = 400
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[A-Z])")
+_LONGEST_PART = 300
+# Piper rounds each sound up to whole frames, so only this share of an utterance's length follows `length_scale`.
+_ELASTIC_SHARE = 0.72
+_SHORTEST_SCALE = 0.2
+# Many American voices were trained on British phonemes, and say "zed" and "pa-PAH", which are heard as other words.
+_AMERICAN = {"Z": "zee", "Papa": "Poppa"}
 
 
 class Piper:
@@ -26,27 +29,21 @@ class Piper:
         model = next(path.glob("*.onnx")) if path.is_dir() else path
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
-        options.enable_cpu_mem_arena = False  # an arena keeps the memory of the longest sentence for good
+        config = json.loads(Path(f"{model}.json").read_bytes())
+        self._respellings = _AMERICAN if config.get("language", {}).get("code") == "en_US" else {}
         self._voice = PiperVoice(
             session=onnxruntime.InferenceSession(str(model), options, providers=["CPUExecutionProvider"]),
-            config=PiperConfig.from_dict(json.loads(Path(f"{model}.json").read_bytes())),
+            config=PiperConfig.from_dict(config),
         )
 
     def speak(self, text: str, speed: float) -> Pcm:
         config = self._voice.config
-        settings = SynthesisConfig(length_scale=config.length_scale / speed, noise_scale=0, noise_w_scale=0)
-        sentences = [
-            chunk.audio_float_array for part in _parts(text) for chunk in self._voice.synthesize(part, settings)
-        ]
+        scale = max(_SHORTEST_SCALE, 1 + (1 / speed - 1) / _ELASTIC_SHARE)
+        settings = SynthesisConfig(length_scale=config.length_scale * scale, noise_scale=0, noise_w_scale=0)
+        text = re.sub(r"[\[\]\x00-\x1f]", " ", text)  # Piper reads [[...]] as phonemes, and stops at a NUL
+        text = re.sub(r"\w+", lambda word: self._respellings.get(word[0], word[0]), text)
+        parts = split_sentences(text, _LONGEST_PART)
+        sentences = [chunk.audio_float_array for part in parts for chunk in self._voice.synthesize(part, settings)]
         if not sentences:
             return silence(0)
         return trim_silence(resample(from_float(np.concatenate(sentences) * _PEAK), config.sample_rate))
-
-
-def _parts(text: str) -> list[str]:
-    plain = re.sub(r"[\[\]\x00-\x1f]", " ", text)  # Piper reads [[...]] as phonemes, and stops at a NUL
-    if len(plain) <= _LONGEST_SENTENCE:
-        parts = [plain]
-    else:
-        parts = [part for sentence in _SENTENCE_END.split(plain) for part in textwrap.wrap(sentence, _LONGEST_SENTENCE)]
-    return [part for part in parts if any(map(str.isalnum, part))]

@@ -7,7 +7,6 @@ accurate, but makes the model more apt to repeat itself, so a result that loops 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 from pathlib import Path
 
 import ctranslate2
@@ -16,8 +15,8 @@ import numpy.typing as npt
 from tokenizers import Tokenizer
 
 from pytest_voiceeval.audio.pcm import Pcm
-from pytest_voiceeval.audio.units import FRAME, RATE
-from pytest_voiceeval.providers.speech import frame_levels
+from pytest_voiceeval.audio.units import RATE
+from pytest_voiceeval.providers.speech import frame_levels, split_at_pauses
 
 _Floats = npt.NDArray[np.float32]
 
@@ -27,9 +26,7 @@ _FULL_WINDOW = 30 * RATE
 # In a shorter window, or with less silence after the speech, the model loops.
 _SHORTEST_WINDOW = 10 * RATE
 _TAIL = 2 * RATE
-# A longer clip is cut at its quietest moment between these two lengths.
-_SHORTEST_PIECE, _LONGEST_PIECE = 14 * RATE, 26 * RATE
-_PAUSE_FRAMES = 15
+_LONGEST_PIECE = 26 * RATE
 # Spelling out a code takes the most tokens, about 6 a second.
 _TOKENS_A_SECOND, _SPARE_TOKENS = 9, 12
 _MOST_TOKENS = 448
@@ -44,8 +41,11 @@ _PROMPT = (
 # Speech rises and falls with each syllable; hiss, hum and tones keep within this ratio of loud frames to quiet ones.
 _STEADY = 1.4
 _INAUDIBLE = 20
-_NO_SPEECH = 0.6
-_LOOP = re.compile(r"(.{8,}?)\1{3,}", re.DOTALL)
+# The model's odds that there is no speech: too high on their own, or too high for words that it is also unsure of.
+_NO_SPEECH, _DOUBTFUL_SPEECH = 0.6, 0.25
+_UNSURE_LOG_PROBABILITY = -0.9
+# A phrase of several words four times in a row, or one word more often than any spelled number has a digit.
+_LOOP = re.compile(r"(?<!\w)(?:(\w+\W+)\1{12,}|(?!(\w+\W+)\2)((?:\w+\W+){2,}?)\3{3,})")
 
 
 class Whisper:
@@ -60,13 +60,13 @@ class Whisper:
         self._prompt = self._tokenizer.encode(prompt, add_special_tokens=False).ids
 
     def transcribe(self, pcm: Pcm) -> str:
-        texts = (self._transcribe_piece(piece) for piece in split_at_pauses(pcm) if _may_be_speech(piece))
-        return " ".join(filter(None, texts))
+        pieces = filter(_may_be_speech, split_at_pauses(pcm, _LONGEST_PIECE))
+        return " ".join(filter(None, map(self._transcribe_piece, pieces)))
 
     def _transcribe_piece(self, pcm: Pcm) -> str:
         text = self._decode(pcm, max(_SHORTEST_WINDOW, len(pcm) + _TAIL))
-        if _LOOP.search(text):
-            text = _LOOP.sub(r"\1", self._decode(pcm, _FULL_WINDOW))
+        if without_loops(text) != text:
+            text = without_loops(self._decode(pcm, _FULL_WINDOW))
         return text
 
     def _decode(self, pcm: Pcm, window: int) -> str:
@@ -77,19 +77,14 @@ class Whisper:
         (result,) = self._model.generate(
             features, [self._prompt], beam_size=1, max_length=limit, return_scores=True, return_no_speech_prob=True
         )
-        if result.no_speech_prob > _NO_SPEECH:
+        if result.no_speech_prob > (_DOUBTFUL_SPEECH if result.scores[0] < _UNSURE_LOG_PROBABILITY else _NO_SPEECH):
             return ""
         text: str = self._tokenizer.decode(result.sequences_ids[0])
         return text.strip()
 
 
-def split_at_pauses(pcm: Pcm) -> Iterator[Pcm]:
-    while len(pcm) > _LONGEST_PIECE:
-        levels = np.convolve(frame_levels(pcm[_SHORTEST_PIECE:_LONGEST_PIECE]), np.ones(_PAUSE_FRAMES), "valid")
-        cut = _SHORTEST_PIECE + (int(levels.argmin()) + _PAUSE_FRAMES // 2) * FRAME
-        yield pcm[:cut]
-        pcm = pcm[cut:]
-    yield pcm
+def without_loops(text: str) -> str:
+    return _LOOP.sub(r"\1\3", f"{text} ").strip()
 
 
 def _may_be_speech(pcm: Pcm) -> bool:
