@@ -92,7 +92,8 @@ class _Differ:
         self._patterns = {name: [parse_path(pattern) for pattern in patterns] for name, patterns in rules}
 
     def _is(self, rule: str, address: Address) -> bool:
-        return any(matches(pattern, address) for pattern in self._patterns[rule])
+        patterns = self._patterns[rule]
+        return bool(patterns) and any(matches(pattern, address) for pattern in patterns)
 
     def walk(self, at: Address, expected: Any, found: Any, seed: Any) -> Iterator[Difference]:
         if expected is found or self._is("ignore", at):
@@ -127,8 +128,10 @@ class _Differ:
         for key in expected if self._is("at_least", at) else {**expected, **found}:
             left = None if key in wanted else expected.get(key)
             right = None if key in got else found.get(key)
-            yield from self.walk((*at, key), left, right, seed.get(key))
-        yield from self._by_content(at, wanted, got)
+            if left is not right:
+                yield from self.walk((*at, key), left, right, seed.get(key))
+        if wanted or got:
+            yield from self._by_content(at, wanted, got)
 
     def _lists(self, at: Address, expected: list[Any], found: list[Any], seed: list[Any]) -> Iterator[Difference]:
         if self._is("unordered", at):

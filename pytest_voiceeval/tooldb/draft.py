@@ -7,21 +7,25 @@ a `Draft`, a real `dict` that copies a row when the tool first gets hold of it. 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from itertools import compress, repeat
+from operator import is_not
 from typing import Any
 
 from pydantic_core import to_jsonable_python
 
 State = dict[str, Any]
 
+_SCALARS = frozenset({str, int, float, bool, type(None)})
+
 
 def plain_copy(value: Any) -> Any:
     """A deep copy as JSON data. Dates, models, sets and the like become what JSON would hold."""
+    if type(value) in _SCALARS:
+        return value
     if isinstance(value, dict):
         return {key if isinstance(key, str) else str(key): plain_copy(item) for key, item in dict.items(value)}
     if isinstance(value, list | tuple):
         return [plain_copy(item) for item in value]
-    if value is None or type(value) in (str, int, float, bool):
-        return value
     return float(value) if isinstance(value, float) else to_jsonable_python(value, fallback=str)
 
 
@@ -82,7 +86,7 @@ class Draft(dict[str, Any]):
         """The new state. Whatever did not change is the very object that it was before."""
         state = dict(super().items())
         changed = len(state) != len(self._base)
-        for key in [key for key, value in state.items() if value is not self._base.get(key, state)]:
+        for key in _unshared(state, self._base):
             value = state[key].commit() if isinstance(state[key], Draft) else plain_copy(state[key])
             if key in self._base and (value is self._base[key] or value == self._base[key]):
                 value = self._base[key]
@@ -112,7 +116,7 @@ def touched_rows(*states: State) -> list[State]:
             continue
         if all(isinstance(table, dict) for table in tables):
             rows: list[State] = [state[name] for state in states]
-            keys = [key for key in {k: None for t in rows for k in t} if not _agree(rows, key)]
+            keys = [key for key in _suspects(rows) if not _agree(rows, key)]
             for kept, table in zip(cut, rows, strict=True):
                 if keys:
                     kept[name] = {key: table[key] for key in keys if key in table}
@@ -121,6 +125,22 @@ def touched_rows(*states: State) -> list[State]:
                 if name in state:
                     kept[name] = state[name]
     return cut
+
+
+def _unshared(table: State, base: State) -> list[str]:
+    """The keys whose rows are not the very objects that `base` holds. It runs on every call, so it loops in C."""
+    return list(compress(table, map(is_not, table.values(), map(base.get, table, repeat(table)))))
+
+
+def _suspects(tables: list[State]) -> dict[str, None]:
+    """The keys under which the tables do not all share one row."""
+    first, keys = tables[0], []
+    for table in tables[1:]:
+        if table is not first:
+            unshared = _unshared(table, first)
+            none_removed = len(table) - len(first) == sum(key not in first for key in unshared)
+            keys += unshared if none_removed else _unshared(first, table) + unshared
+    return dict.fromkeys(keys)
 
 
 def _agree(tables: list[State], key: str) -> bool:
