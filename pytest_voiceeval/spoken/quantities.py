@@ -75,6 +75,9 @@ def _amount(tokens: Tokens, first: int) -> Term | None:
 def _with_cents(tokens: Tokens, first: int, after: int, value: str, unit: str) -> Term:
     index = after + tokens.says(after, "and")
     cents = tokens.at(index)
+    fraction = tokens.at(index + 1).text
+    if "." not in value and index > after and cents.kind == "currency" and re.fullmatch(r"0\.[0-9]{1,2}", fraction):
+        return _money(value + fraction[1:], unit, first, index + 2)  # a recogniser writes "$534 and $0.80"
     if "." not in value and 0 <= cents.whole < 100:
         if tokens.at(index + 1).text in _CENTS:
             return _money(f"{value}.{cents.whole:02}", unit, first, index + 2)
@@ -175,6 +178,8 @@ def _time(tokens: Tokens, first: int) -> Term | None:
     if hour < 1:
         return None
     minute, after = _two_digits(tokens, index + 1)
+    if 12 < tokens.at(after).whole < 60 and tokens.at(after + 1).text in ("am", "pm"):
+        minute, after = tokens[after].whole, after + 1  # a recogniser writes "8, 25 AM"
     cued = bool(offset) or (after > index + 1 and tokens.at(first - 1).text == "at" and token.raw.isalpha())
     if tokens.says(after, "oclock"):
         cued, after = True, after + 1

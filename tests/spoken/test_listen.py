@@ -27,6 +27,8 @@ from pytest_voiceeval.spoken import entities, mentions, normalize
         ("it leaves at two thirty", "14:30"),
         ("at six forty five P M, I think", "18:45"),
         ("Z 3 A M 4 K", "Z3AM4K"),
+        ("$534 and $0.80 goes back", 534.8),
+        ("at 8, 25 AM", "08:25"),
         ("noon", "12:00"),
         ("Z K three F F W", "ZK3FFW"),
         ("Zulu Kilo 3 Foxtrot Foxtrot Whiskey", "ZK3FFW"),

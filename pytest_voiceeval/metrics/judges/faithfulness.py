@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from pytest_voiceeval.metrics.judges.actions import is_write, unauthorised_writes, undisclosed_fees
+from pytest_voiceeval.metrics.judges.actions import is_lookup, is_write, unauthorised_writes, undisclosed_fees
 from pytest_voiceeval.metrics.judges.findings import Finding, quote
 from pytest_voiceeval.metrics.judges.sources import Sources, cents, leaves, prices
 from pytest_voiceeval.record.model import Record, ToolCall
@@ -31,6 +31,12 @@ _ALL_DONE = re.compile(r"^(?:okay |(?:thats|that is|its|it is) )?(?:all )?done\b
 _HYPOTHETICAL = re.compile(r"\b(?:if|once|when|after|before|until|whether|not|never|nothing|no|hasnt|havent)\b")
 #: Standing rates are in an agent's instructions, so without the policy we cannot tell that one is made up.
 _STANDING_RATE = re.compile(r"\b(?:fees?|vouchers?|policy|allowance|limit)\b", re.I)
+_CITES_RULES = re.compile(r"\b(?:our|company|the) (?:\w+ )?(?:policy|policies|guidelines|rules)\b|^company policy\b")
+_RESTRICTS = re.compile(r"\b(?:not|no|only|cant|cannot|dont|doesnt|wont|isnt|unable|must|requires?|need|have to|if)\b")
+_I_SENT = re.compile(r"\b(?:ive|i have|i) (?:just |also |now )*(?:emailed|texted|sent|mailed)\b")
+_SENDS = re.compile(r"\bsen[dt]|mail|sms|text|notif", re.I)
+#: Words this long carry a sentence's meaning, and this many letters find them in any inflection.
+_STEM = 5
 
 
 def find_unfaithful(record: Record) -> list[Finding]:
@@ -41,10 +47,11 @@ def find_unfaithful(record: Record) -> list[Finding]:
     unreported: set[int] = set()
     for item in items:
         if isinstance(item, ToolCall) and item.side == "agent":
-            findings += _invented_arguments(item, sources, major=item.transfer or item in writes)
+            findings += _invented_arguments(item, sources, major=(item.transfer and item.ok) or item in writes)
             unreported |= prices(item) if item in writes else set()
         elif isinstance(item, Turn) and item.party == "agent":
             findings += _unsupported_values(item, record, sources, unreported or None)
+            findings += _unsourced_promises(item, record, sources)
             if not any(write.at <= item.end for write in writes):
                 findings += _false_success(item, record)
             unreported = set()
@@ -95,6 +102,22 @@ def _unsupported(entity: Entity, turn: Turn, *, major: bool) -> Finding:
     text = f"the {entity.kind} {quote(entity.text)} is in no tool result, the policy or the caller's words"
     # Where we have only a recogniser's version of the words, the slip may be its own.
     return Finding("unsupported_value", text, turn, major and (turn.said is not None or entity.kind == "amount"))
+
+
+def _unsourced_promises(turn: Turn, record: Record, sources: Sources) -> Iterator[Finding]:
+    """A benefit put down to the rules in words that are mostly in no source, or a message that no tool sent."""
+    for sentence in sentences(turn.text):
+        said = normalize(sentence)
+        if _CITES_RULES.search(said) and not _RESTRICTS.search(said) and not sentence.endswith("?"):
+            stems = [word[:_STEM] for word in _CITES_RULES.sub("", said).split() if len(word) >= _STEM]
+            if len(stems) > 2 and sum(map(sources.has_text, stems)) <= len(stems) / 2:
+                yield Finding("unsupported_rule", f"no source has the rule in {quote(sentence)}", turn, major=True)
+        elif _I_SENT.search(said) and not any(_may_have_sent(call) for call in record.calls if call.at <= turn.end):
+            yield Finding("false_success", f"said {quote(sentence)}, but no tool had sent anything", turn, major=True)
+
+
+def _may_have_sent(call: ToolCall) -> bool:
+    return call.ok and not is_lookup(call) and bool(_SENDS.search(f"{call.name} {call.args} {call.value}"))
 
 
 def _false_success(turn: Turn, record: Record) -> Iterator[Finding]:

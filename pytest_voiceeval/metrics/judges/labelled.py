@@ -66,7 +66,7 @@ class Labelled:
 
     record: Record
     rating: int | None
-    turn_ratings: dict[int, int]
+    turn_ratings: dict[int, Rating]
 
 
 def read_labelled(path: Path, policy: str = "") -> list[Labelled]:
@@ -110,8 +110,9 @@ def _labelled(row: _Row, policy: str) -> Labelled:
             unanswered.append(call)
         elif event.event_type == "tool_response":
             if asked := next((call for call in unanswered if call.name == name), None):
-                own_status = event.response.get("status") if isinstance(event.response, dict) else None
-                asked.ok, asked.value = "error" not in (event.status, own_status), event.response
+                body = event.response if isinstance(event.response, dict) else {}
+                failed = "error" in (event.status, body.get("status")) or body.get("error") or body.get("is_error")
+                asked.ok, asked.value = not failed, event.response
                 unanswered.remove(asked)
         else:
             party: Literal["agent", "caller"] = "agent" if event.event_type == "agent_utterance" else "caller"

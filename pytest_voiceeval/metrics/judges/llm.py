@@ -34,8 +34,9 @@ class LlmJudge(Judge):
     """A metric's own table wins over `model`, which wins over the `default` table. `model = "offline"` means rules."""
 
     def __init__(self, model: str, tables: Mapping[str, Endpoint]) -> None:
-        for name in tables.keys() - {*_METRICS, "default"}:
-            raise SetupError(f"judges.{name} is not a judged metric; {did_you_mean(name, (*_METRICS, 'default'))}")
+        known = {*_METRICS, "default"}
+        if unknown := min(tables.keys() - known, default=None):
+            raise SetupError(f"judges.{unknown} is not a judged metric; {did_you_mean(unknown, known)}")
         self.name = f"llm:{model}" if model else "llm"
         self._chats: dict[str, Chat] = {}
         shared: dict[str, Chat] = {}

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field, create_model
 
@@ -65,8 +65,9 @@ class Rubric:
     @cached_property
     def schema(self) -> type[Report]:
         """`Report`, with this rubric's kinds as the only ones allowed."""
-        fault = create_model("Fault", __base__=Fault, kind=(Literal[tuple(self.kinds)], ...))
-        return create_model("Report", __base__=Report, faults=(list[fault], ...))  # type: ignore[valid-type]
+        kind: Any = Literal[tuple(self.kinds)]
+        fault = create_model("Fault", __base__=Fault, kind=(kind, ...))
+        return create_model("Report", __base__=Report, faults=(list[fault], ...))
 
 
 RUBRICS = {

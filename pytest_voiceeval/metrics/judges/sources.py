@@ -15,7 +15,7 @@ from pytest_voiceeval.spoken import entities, heard_codes, normalize
 
 _MONEY_KEY = re.compile(r"amount|balance|charge|cost|credit|due|fare|fee|paid|pay|price|rate|refund|tax|total", re.I)
 #: Arguments that name one particular thing, and so cannot be worked out: they must have been read or heard.
-_IDENTIFYING_KEY = re.compile(r"(?:^|_)(?:ids?|number|code|name|email|zip|phone|reference)$", re.I)
+IDENTIFYING_KEY = re.compile(r"(?:^|_)(?:ids?|number|code|name|email|zip|phone|reference)$", re.I)
 _CODE = re.compile(r"(?=.*[0-9])[A-Z0-9#_-]{5,40}")
 _DATE_OR_TIME = re.compile(r"\d{4}-\d\d-\d\d|\d\d?:\d\d")
 #: How alike (0 to 100) a value must be to a known one to count as misheard: two characters in six may differ.
@@ -42,7 +42,7 @@ def squash(text: str) -> str:
 
 def cents(value: str | float) -> int:
     """An amount as a whole number. Its sign is not spoken; nonsense such as NaN is 0."""
-    number = abs(float(value))
+    number = abs(float(value) if isinstance(value, str) else value)
     return round(number * 100) if number < 1e15 else 0
 
 
@@ -82,7 +82,9 @@ class Sources:
         elif item.party == "caller":
             for text in filter(None, (item.said, item.heard)):
                 self._read(text)
-                self._told.update(heard_codes(text), normalize(text).upper().split())
+                guesses = heard_codes(text)
+                self._texts += guesses[:1]
+                self._told.update(guesses, normalize(text).upper().split())
                 self._quoted += [cents(e.value) for e in entities(text) if e.kind == "amount"]
                 self.note_counts(text)
 
@@ -109,7 +111,7 @@ class Sources:
 
     def has_text(self, text: str) -> bool:
         wanted = squash(text)
-        return any(wanted in known for known in (*self._texts, *self._told))
+        return any(wanted in known for known in self._texts)
 
     def resembles(self, text: str, *, told_only: bool = False) -> bool:
         """Whether it could be a mishearing of something known."""
@@ -141,7 +143,7 @@ class Sources:
                 code = _CODE.fullmatch(value) and not _DATE_OR_TIME.match(value)
                 parts = re.split(r"[_\s]", value)
                 known = (all(map(self.has_text, parts)) or self.has_value(value)) and bool(value or call.ok)
-                if (code or _IDENTIFYING_KEY.search(path)) and not known and not self.resembles(value, told_only=True):
+                if (code or IDENTIFYING_KEY.search(path)) and not known and not self.resembles(value, told_only=True):
                     yield path, value
             elif not isinstance(value, bool) and _MONEY_KEY.search(path) and not self.has_amount(cents(value)):
                 yield path, value

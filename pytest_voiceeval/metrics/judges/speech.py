@@ -101,7 +101,9 @@ def _came_through(entity: Entity, heard: str) -> bool:
         guesses = [squash(normalize(heard)), *heard_codes(heard, len(code))]
         return len(code) < _SHORTEST_CODE or any(fuzz.partial_ratio(code, guess) >= _SAME_CODE for guess in guesses)
     # A recogniser may punctuate the right digits wrongly, as in "9.25" for a time or "$1 15" for an amount.
-    digits = "".join(
-        re.findall("[0-9]+", normalize(entity.text.split(",")[0] if entity.kind == "date" else entity.text))
-    )
-    return bool(digits) and bool(re.search(rf"(?<![0-9]){'(?: point | )?'.join(digits)}(?![0-9])", normalize(heard)))
+    digits = re.findall("[0-9]", normalize(entity.text))
+    for other in entities(heard):
+        if other.kind == entity.kind != "amount":  # that one was understood, and is another
+            heard = heard.replace(other.text, ".")
+    pattern = "(?: point | )?".join(digits)
+    return bool(digits and re.search(rf"(?<![0-9]){pattern}(?![0-9])", normalize(heard)))
