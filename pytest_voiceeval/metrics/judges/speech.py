@@ -101,9 +101,13 @@ def _came_through(entity: Entity, heard: str) -> bool:
         guesses = [squash(normalize(heard)), *heard_codes(heard, len(code))]
         return len(code) < _SHORTEST_CODE or any(fuzz.partial_ratio(code, guess) >= _SAME_CODE for guess in guesses)
     # A recogniser may punctuate the right digits wrongly, as in "9.25" for a time or "$1 15" for an amount.
-    digits = re.findall("[0-9]", normalize(entity.text))
+    digits = _digits(entity)
     for other in entities(heard):
-        if other.kind == entity.kind != "amount":  # that one was understood, and is another
+        if other.kind == entity.kind and _digits(other) == digits:  # another month, or PM for AM
             heard = heard.replace(other.text, ".")
     pattern = "(?: point | )?".join(digits)
     return bool(digits and re.search(rf"(?<![0-9]){pattern}(?![0-9])", normalize(heard)))
+
+
+def _digits(entity: Entity) -> list[str]:
+    return re.findall("[0-9]", normalize(entity.text))
