@@ -43,6 +43,7 @@ class End:
     detector: Detector = field(default_factory=Detector)
     """Speech in what it receives."""
     on_frame: list[Callable[[Pcm], None]] = field(default_factory=list)
+    on_dtmf: list[Callable[[str], None]] = field(default_factory=list)
     texts: deque[str] = field(default_factory=deque)
     """What it receives in a call without audio."""
     waiters: list[Waiter] = field(default_factory=list)

@@ -20,6 +20,7 @@ from pytest_voiceeval.tooldb.tool import Side
 
 # No reply is this long, so a party with more waiting to be played is flooding the line.
 MOST_QUEUED_SECONDS = 600
+KEYS = "0123456789*#"
 
 
 class Work(Protocol):
@@ -146,6 +147,22 @@ class Phone:
         if self.playing:
             self.note("cleared", dropped_ms=self._end.outlet.queued * 1000 // RATE)
         self._end.outlet.clear()
+
+    # The keypad
+
+    def press(self, digits: str) -> None:
+        """Press keys, now. They travel beside the audio, as on a real line, and make no sound."""
+        if not digits or set(digits) - set(KEYS):
+            raise ValueError(f"a keypad has only the keys {KEYS}, so it cannot send {digits!r}")
+        self.note("dtmf", digits=digits)
+        self._line.last_activity = self.time
+        for digit in digits:
+            for callback in self._far.on_dtmf:
+                callback(digit)
+
+    def on_dtmf(self, callback: Callable[[str], None]) -> None:
+        """Have each key that the other party presses handed over. The callback must be quick and must not raise."""
+        self._end.on_dtmf.append(callback)
 
     # A call without audio
 
