@@ -22,6 +22,7 @@ _OFFER_WORDS = re.compile(
 )
 #: A sentence that only sets out what else could be done.
 _ASIDE = re.compile(r"\b(?:or|instead|either|also|otherwise|give up|if you (?:choose|prefer)|eligible|option to)\b")
+_REFERS_BACK = re.compile(r"\b(?:it|that|this|1|which|proceed|go ahead|(?:re)?book|change|confirm)\b")
 _OTHER_PERSON = {"you": "me", "your": "my", "me": "you", "i": "you"}
 
 
@@ -38,7 +39,7 @@ class Decision:
 def decide(turn: Turn, ask: Ask, wants: Wants, *, earlier: list[str], own_words: str, today: str | None) -> Decision:
     """
     Args:
-        earlier: What the agent has said since the caller last decided anything.
+        earlier: What the agent has said that the caller has not accepted.
         own_words: What the caller has rung about, normalised.
     """
     if ask.kind == "choice":
@@ -63,7 +64,7 @@ def decide(turn: Turn, ask: Ask, wants: Wants, *, earlier: list[str], own_words:
 
     sentences = turn.sentences[: ask.sentence + 1]
     options = read_options(sentences, today)
-    if not (options[0].starts or options[0].amounts):
+    if not (options[0].starts or options[0].amounts) and _REFERS_BACK.search(way) and "instead" not in turn.words:
         sentences = earlier + sentences
         options = read_options(sentences, today)
     others = [other for other in ways if other != way]

@@ -160,7 +160,7 @@ class Dialogue:
         )
         self._last_facts = []
         if not decision.accepts:
-            self._undecided = []
+            self._undecided = turn.sentences if re.search(r"\d", turn.words) else self._undecided
             return Reply(f"{self._word('decline')} {decision.words} {self._tell_details()}".strip())
         if decision.commits:
             self._wants, self._undecided, self._details = self._wants.model_copy(update={"must": []}), [], ""
