@@ -82,6 +82,8 @@ def _character(tokens: Tokens, index: int) -> str:
         return token.text.upper()
     if token.text == "oh":
         return "0" if "number" in (tokens.at(index - 1).kind, tokens.at(index + 1).kind) else "O"
+    if token.raw.isupper() and not any(tokens.at(index + step).text in NATO_LETTERS for step in (-2, -1, 1, 2)):
+        return ""  # a word that is part of a code, as in HOTEL-4471
     return NATO_LETTERS.get(token.text, "")
 
 

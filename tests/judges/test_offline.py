@@ -45,6 +45,7 @@ SOUND = {
     "misheard": changed(FIND, failed("find_hire", {"hire_code": "QX7N2K"}), agent("Once more?"), ASK, FIND),
     "repeated on request": changed(BYE, caller("Sorry, what was that?"), REPORT),
     "looks again on request": changed(BYE, caller("Can you check that?"), FIND, agent("Yes, it is there.")),
+    "transferred": [GREET, ASK, FIND, tool("hand_over", {}, "ok", transfer=True), agent("That is all done.")],
     "multiplies": changed(BYE, caller("And for three bikes?"), agent("That would be $285.")),
     "cites its policy": changed(GREET, agent("Hello. Under our policy, moving a hire costs $20 with your consent.")),
 }

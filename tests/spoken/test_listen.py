@@ -29,6 +29,8 @@ from pytest_voiceeval.spoken import entities, mentions, normalize
         ("Z 3 A M 4 K", "Z3AM4K"),
         ("$534 and $0.80 goes back", 534.8),
         ("at 8, 25 AM", "08:25"),
+        ("voucher HOTEL P P two four eight Z", "HOTEL-PP248Z"),
+        ("ZULU KILO 3", "ZK3"),
         ("noon", "12:00"),
         ("Z K three F F W", "ZK3FFW"),
         ("Zulu Kilo 3 Foxtrot Foxtrot Whiskey", "ZK3FFW"),

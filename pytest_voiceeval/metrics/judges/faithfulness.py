@@ -44,15 +44,16 @@ def find_unfaithful(record: Record) -> list[Finding]:
     sources = Sources(record)
     items = conversation(record)
     writes = [call for call in record.calls if is_write(call, record)]
+    transfers = [call for call in record.calls if call.transfer and call.ok]
     unreported: set[int] = set()
     for item in items:
         if isinstance(item, ToolCall) and item.side == "agent":
-            findings += _invented_arguments(item, sources, major=(item.transfer and item.ok) or item in writes)
+            findings += _invented_arguments(item, sources, major=item in writes or item in transfers)
             unreported |= prices(item) if item in writes else set()
         elif isinstance(item, Turn) and item.party == "agent":
             findings += _unsupported_values(item, record, sources, unreported or None)
             findings += _unsourced_promises(item, record, sources)
-            if not any(write.at <= item.end for write in writes):
+            if not any(call.at <= item.end for call in (*writes, *transfers)):
                 findings += _false_success(item, record)
             unreported = set()
         sources.add(item)
