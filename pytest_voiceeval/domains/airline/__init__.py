@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from pytest_voiceeval.domains.airline import compensation, flights, lookups, services
+from pytest_voiceeval.domains.airline import compensation, flights, lookups, seed, services
 from pytest_voiceeval.tooldb.compare import Comparison
 from pytest_voiceeval.tooldb.domain import Domain
 from pytest_voiceeval.tooldb.tool import ToolContext
@@ -33,6 +33,7 @@ domain = Domain(
         at_least=["session"],
     ),
     extra_args="ignore",
+    prepare=seed.expand,
     on_open=_set_date,
 )
 

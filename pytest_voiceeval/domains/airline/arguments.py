@@ -12,9 +12,9 @@ _FLIGHT = "[A-Za-z]{2,3}[0-9]{1,4}"
 _UPPER = AfterValidator(str.upper)
 _Flight = Annotated[str, Field(pattern=f"^{_FLIGHT}$")]
 _Passenger = Annotated[str, Field(pattern="^PAX[0-9]+$")]
-_Cabin = Literal["basic_economy", "main_cabin", "premium_economy", "business", "first"]
+Cabin = Literal["basic_economy", "main_cabin", "premium_economy", "business", "first"]
 
-CABINS: tuple[str, ...] = get_args(_Cabin)
+CABINS: tuple[str, ...] = get_args(Cabin)
 SEAT_TYPES = ("window", "aisle", "middle")
 
 Confirmation = Annotated[
@@ -55,8 +55,8 @@ BagCount = Annotated[int, Field(ge=0, le=5), ErrorType("invalid_bag_count")]
 Count = Annotated[int, Field(ge=1)]
 Dollars = Annotated[float, Field(gt=0, description="In US dollars.")]
 
-NewCabin = Annotated[_Cabin | None, ErrorType("invalid_fare_class")]
-CabinOrAny = Annotated[Literal[_Cabin, "any"], ErrorType("invalid_fare_class")]
+NewCabin = Annotated[Cabin | None, ErrorType("invalid_fare_class")]
+CabinOrAny = Annotated[Literal[Cabin, "any"], ErrorType("invalid_fare_class")]
 RebookingType = Annotated[
     Literal[
         "voluntary",

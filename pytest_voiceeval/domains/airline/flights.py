@@ -187,7 +187,11 @@ def add_to_standby(
 def cancel_reservation(
     db: Row, confirmation_number: Confirmation, journey_id: JourneyId, cancellation_reason: CancellationReason
 ) -> Row:
-    """Cancel one journey of a reservation, and learn what refund or credit is due. This pays nothing out."""
+    """Cancel one journey of a reservation, and learn what refund or credit is due. This pays nothing out.
+
+    Args:
+        cancellation_reason: Only `irrops_refund` and `24_hour_rule` make a non-refundable fare refundable.
+    """
     reservation = find_reservation(db, confirmation_number)
     booking = find_booking(reservation, journey_id)
     if booking.get("status") == "cancelled":
