@@ -25,7 +25,11 @@ class _CartesiaEndpoint(Endpoint["AsyncCartesia"]):
         require("cartesia", "cartesia")
         from cartesia import AsyncCartesia
 
-        return AsyncCartesia(api_key=key, base_url=self.base_url or _CARTESIA_URL, timeout=self.timeout, max_retries=0)
+        client = AsyncCartesia(
+            api_key=key, base_url=self.base_url or _CARTESIA_URL, timeout=self.timeout, max_retries=0
+        )
+        _ = client.tts, client.stt
+        return client
 
     async def _close(self, client: AsyncCartesia) -> None:
         await client.close()

@@ -32,7 +32,11 @@ class _DeepgramEndpoint(Endpoint["AsyncDeepgramClient"]):
         environment = copy.copy(DeepgramClientEnvironment.PRODUCTION)
         environment.base = (self.base_url or environment.base).rstrip("/")
         self._http = httpx.AsyncClient(timeout=self.timeout)  # the SDK has no way to close its own
-        return AsyncDeepgramClient(api_key=key, environment=environment, timeout=self.timeout, httpx_client=self._http)
+        client = AsyncDeepgramClient(
+            api_key=key, environment=environment, timeout=self.timeout, httpx_client=self._http
+        )
+        _ = client.speak.v1.audio, client.listen.v1.media
+        return client
 
     async def _close(self, client: AsyncDeepgramClient) -> None:
         await self._http.aclose()

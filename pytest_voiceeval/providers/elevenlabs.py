@@ -14,10 +14,13 @@ from pytest_voiceeval.providers.hosted import TIMEOUT, HostedEars, HostedVoice, 
 if TYPE_CHECKING:
     from elevenlabs import AsyncElevenLabs
 
+KEY_VARIABLE = "ELEVENLABS_API_KEY"
 
-class _ElevenLabsEndpoint(Endpoint["AsyncElevenLabs"]):
-    def __init__(self, detail: str) -> None:
-        super().__init__(f"elevenlabs:{detail}", "ELEVENLABS_API_KEY", os.environ.get("ELEVENLABS_BASE_URL"), TIMEOUT)
+
+class ElevenLabsEndpoint(Endpoint["AsyncElevenLabs"]):
+    def __init__(self, detail: str, key_variable: str = KEY_VARIABLE, base_url: str | None = None) -> None:
+        base_url = base_url or os.environ.get("ELEVENLABS_BASE_URL")
+        super().__init__(f"elevenlabs:{detail}", key_variable, base_url, TIMEOUT)
 
     def _open(self, key: str) -> AsyncElevenLabs:
         require("elevenlabs", "elevenlabs")
@@ -26,7 +29,9 @@ class _ElevenLabsEndpoint(Endpoint["AsyncElevenLabs"]):
 
         base_url = self.base_url.rstrip("/") if self.base_url else None
         self._http = httpx.AsyncClient(timeout=self.timeout)  # the SDK has no way to close its own
-        return AsyncElevenLabs(api_key=key, base_url=base_url, timeout=self.timeout, httpx_client=self._http)
+        client = AsyncElevenLabs(api_key=key, base_url=base_url, timeout=self.timeout, httpx_client=self._http)
+        _ = client.text_to_speech, client.speech_to_text
+        return client
 
     async def _close(self, client: AsyncElevenLabs) -> None:
         await self._http.aclose()
@@ -39,7 +44,7 @@ class ElevenLabsVoice(HostedVoice["AsyncElevenLabs"]):
         self._model, self._voice = model_and_voice(
             detail, "eleven_", defaults.ELEVENLABS_VOICE_MODEL, defaults.ELEVENLABS_VOICE
         )
-        super().__init__(_ElevenLabsEndpoint(f"{self._model}/{self._voice}"))
+        super().__init__(ElevenLabsEndpoint(f"{self._model}/{self._voice}"))
 
     async def _synthesize(self, client: AsyncElevenLabs, text: str, speed: float) -> tuple[Mapping[str, str], bytes]:
         from elevenlabs import VoiceSettings
@@ -58,7 +63,7 @@ class ElevenLabsVoice(HostedVoice["AsyncElevenLabs"]):
 class ElevenLabsEars(HostedEars["AsyncElevenLabs"]):
     def __init__(self, detail: str = "") -> None:
         self._model = detail or defaults.ELEVENLABS_EARS
-        super().__init__(_ElevenLabsEndpoint(self._model))
+        super().__init__(ElevenLabsEndpoint(self._model))
 
     async def _recognize(self, client: AsyncElevenLabs, wav: bytes) -> object:
         reply = await client.speech_to_text.convert(

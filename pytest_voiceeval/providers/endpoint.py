@@ -59,7 +59,8 @@ class Endpoint(ABC, Generic[Client]):
         self._opened: tuple[asyncio.AbstractEventLoop, Client] | None = None
 
     @abstractmethod
-    def _open(self, key: str) -> Client: ...
+    def _open(self, key: str) -> Client:
+        """Also touches the parts of the SDK that it imports at first use, so that no request's `work` includes that."""
 
     @abstractmethod
     async def _close(self, client: Client) -> None: ...

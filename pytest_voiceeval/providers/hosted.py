@@ -37,8 +37,7 @@ class _HostedService(Service, Generic[Client]):
         self._endpoint = endpoint
 
     async def warm(self) -> None:
-        """An SDK imports much of itself during its first request, so only a request warms it."""
-        await self.preflight()
+        self._endpoint.client()
 
     async def aclose(self) -> None:
         await self._endpoint.aclose()

@@ -58,6 +58,8 @@ class Completion:
     output_tokens: int
     work: float
     cached: bool = False
+    input_audio_tokens: int = 0
+    """The part of `input_tokens` that is audio."""
 
 
 def llm_available() -> bool:
@@ -97,7 +99,7 @@ class Chat:
 
     async def warm(self) -> None:
         """Import the SDK now, so that a call on the real clock does not wait for it."""
-        _ = self._endpoint.client().chat.completions
+        self._endpoint.client()
 
     async def aclose(self) -> None:
         await self._endpoint.aclose()
@@ -163,7 +165,6 @@ class Chat:
             )
             return _parse(json.loads(raw.content))
 
-        await self.warm()
         try:
             reply, work = await self._endpoint.request(send)
         except Refused as refusal:
@@ -187,7 +188,9 @@ def _parse(reply: Any) -> Completion:
         if calls := [_tool_call(call) for call in received.get("tool_calls") or ()]:
             message |= {"content": message["content"] or None, "tool_calls": calls}  # type: ignore[dict-item]
         usage = reply.get("usage") or {}
-        return _completion(message, int(usage.get("prompt_tokens") or 0), int(usage.get("completion_tokens") or 0))
+        parsed = _completion(message, int(usage.get("prompt_tokens") or 0), int(usage.get("completion_tokens") or 0))
+        audio_tokens = (usage.get("prompt_tokens_details") or {}).get("audio_tokens")
+        return replace(parsed, input_audio_tokens=int(audio_tokens or 0))
     except (LookupError, TypeError, AttributeError):
         raise ValueError(f"not a chat completion: {json.dumps(reply)}") from None
 

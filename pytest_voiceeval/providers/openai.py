@@ -30,6 +30,7 @@ class OpenAIEndpoint(Endpoint["AsyncOpenAI"]):
         client = AsyncOpenAI(api_key=key, base_url=self.base_url or _OPENAI_URL, timeout=self.timeout, max_retries=0)
         if self.key_variable != KEY_VARIABLE:
             client.organization = client.project = None  # the SDK reads them from variables meant for OpenAI
+        _ = client.chat.completions, client.audio.speech, client.audio.transcriptions
         return client
 
     async def _close(self, client: AsyncOpenAI) -> None:

@@ -1,6 +1,11 @@
+import asyncio
+import shutil
+
 import pytest
 
-from pytest_voiceeval.providers import endpoint
+from pytest_voiceeval.files import cache_dir
+from pytest_voiceeval.providers import defaults, endpoint
+from pytest_voiceeval.providers.local import LocalEars, LocalVoice, client
 
 
 @pytest.fixture
@@ -19,3 +24,24 @@ def waits(monkeypatch):
 
     monkeypatch.setattr(endpoint, "sleep", note)
     return noted
+
+
+@pytest.fixture(scope="session")
+def installed_models():
+    """The user's own folder of installed models, with the default voice and ears in it."""
+    for service in (LocalVoice(), LocalEars()):
+        asyncio.run(service.preflight())
+    return cache_dir() / "models"
+
+
+@pytest.fixture(scope="module")
+def cold_cache(installed_models, tmp_path_factory):
+    """A cache with those models and no results, and so with a speech server of its own."""
+    folder = tmp_path_factory.mktemp("cache")
+    for model in (f"voice/{defaults.LOCAL_VOICE}", f"ears/{defaults.LOCAL_EARS}"):
+        shutil.copytree(installed_models / model, folder / "models" / model)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("VOICEEVAL_CACHE", str(folder))
+        yield folder
+    client.release()
+    shutil.rmtree(folder, ignore_errors=True)

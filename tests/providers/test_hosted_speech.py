@@ -129,6 +129,11 @@ async def test_an_unknown_model_or_voice_stops_the_run(provider, server):
         await open_ears(f"{provider}:nonesuch").transcribe(CLIP)
 
 
+async def test_warming_sends_nothing(server, voice):
+    await voice.warm()
+    assert server.requests == []
+
+
 async def test_a_missing_key_is_named(provider):
     with pytest.raises(SetupError, match=f"set {provider.upper()}_API_KEY"):
         await open_voice(provider).preflight()

@@ -10,9 +10,10 @@ import shutil
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 from filelock import FileLock
+from tqdm import tqdm
 
 from pytest_voiceeval.errors import SetupError
 from pytest_voiceeval.providers.local.models import PIPER_NAME, is_whole, write_manifest
@@ -22,6 +23,17 @@ _READY_FILES = ("model.bin", "config.json", "tokenizer.json", "vocabulary.json",
 _SAFETENSORS_FILES = ("model.safetensors", "config.json", "generation_config.json", "tokenizer.json")
 # Seconds between redraws: a log keeps every one of them.
 _REDRAW = 1.0
+
+_Answer = TypeVar("_Answer")
+
+
+class _Bar(tqdm):  # type: ignore[misc]
+    """Drawn into a pipe too, where the library's own bar hides."""
+
+    def __init__(self, *, desc: str = "", total: int | None = None, initial: int = 0, **_: object) -> None:
+        super().__init__(
+            desc=desc, total=total, initial=initial, unit="B", unit_scale=True, mininterval=_REDRAW, ncols=100
+        )
 
 
 class _Repository:
@@ -39,26 +51,16 @@ class _Repository:
     def listing(self) -> list[str]:
         from huggingface_hub import list_repo_files
 
-        return self._ask(lambda: list_repo_files(self._name))  # type: ignore[no-any-return]
+        return self._ask(lambda: list_repo_files(self._name))
 
     def get(self, file: str) -> Path:
         from huggingface_hub import hf_hub_download
-        from tqdm import tqdm
-
-        class Bar(tqdm):  # type: ignore[type-arg]
-            """Drawn into a pipe too, where the library's own bar hides."""
-
-            def __init__(self, *, total: int | None = None, initial: int = 0, **_: Any) -> None:
-                name = file.rpartition("/")[2]
-                super().__init__(
-                    desc=name, total=total, initial=initial, unit="B", unit_scale=True, mininterval=_REDRAW, ncols=100
-                )
 
         return self.stored(file) or Path(
-            self._ask(lambda: hf_hub_download(self._name, file, force_download=self._afresh, tqdm_class=Bar))
+            self._ask(lambda: hf_hub_download(self._name, file, force_download=self._afresh, tqdm_class=_Bar))
         )
 
-    def _ask(self, request: Callable[[], Any]) -> Any:
+    def _ask(self, request: Callable[[], _Answer]) -> _Answer:
         try:
             return request()
         except Exception as error:

@@ -111,6 +111,10 @@ class Model:
             raise SetupError(redact(f"cannot install the local {self.kind} {self.name!r}: {problem}"))
 
 
+def has_libraries(kind: Kind) -> bool:
+    return all(importlib.util.find_spec(library) for library in _LIBRARIES[kind])
+
+
 def python_module(module: str, *arguments: str) -> tuple[list[str], dict[str, str]]:
     """The command and the environment that run one of this package's modules, with one thread a job."""
     environment = {

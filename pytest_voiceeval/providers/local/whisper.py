@@ -26,16 +26,19 @@ _FULL_WINDOW = 30 * RATE
 # In a shorter window, or with less silence after the speech, the model loops.
 _SHORTEST_WINDOW = 10 * RATE
 _TAIL = 2 * RATE
+# A longer clip is cut at a pause, which leaves room for the tail in the full window.
 _LONGEST_PIECE = 26 * RATE
 # Spelling out a code takes the most tokens, about 6 a second.
 _TOKENS_A_SECOND, _SPARE_TOKENS = 9, 12
 _MOST_TOKENS = 448
 
-# Read as the text before the clip. It makes spelled codes come out letter by letter. The codes are made up.
+# Read as the text before the clip. The made-up codes make spelling come out letter by letter, and the plain words after
+# them keep a word such as "fee" from being taken for a letter.
 _PROMPT = (
     " Alpha, Bravo, Charlie, Delta, Echo, Foxtrot, Golf, Hotel, India, Juliet, Kilo, Lima, Mike, November, Oscar, Papa,"
     " Quebec, Romeo, Sierra, Tango, Uniform, Victor, Whiskey, X-ray, Yankee, Zulu."
     " The code is W, 4, J, D, 8, R. Is that H, 2, V, 9, T, C?"
+    " No, sorry. Yes, that's right. Is there a fee? Thank you."
 )
 
 # Speech rises and falls with each syllable; hiss, hum and tones keep within this ratio of loud frames to quiet ones.
