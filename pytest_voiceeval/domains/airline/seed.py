@@ -228,7 +228,7 @@ def _disruption(key: str, short: _Disruption) -> Row:
     flight, date = _flight_and_date(key)
     cancelled, minutes = short.disruption_type == "cancellation", abs(short.delay_minutes or 0)
     irrops = cancelled or minutes > _IRROPS_MINUTES
-    waits_at_airport = cancelled or (short.disruption_type == "delay" and minutes >= _IRROPS_MINUTES)
+    rescheduled = short.disruption_type == "schedule_change"
     return {
         "flight_number": flight,
         "date": date,
@@ -236,8 +236,8 @@ def _disruption(key: str, short: _Disruption) -> Row:
         "is_irrops": irrops,
         "passenger_entitled_to": {
             "fee_waiver": irrops,
-            "refund_option": cancelled or minutes > _REFUND_MINUTES,
-            "meal_voucher": waits_at_airport,
+            "refund_option": cancelled or minutes > (_IRROPS_MINUTES if rescheduled else _REFUND_MINUTES),
+            "meal_voucher": cancelled or (minutes >= _IRROPS_MINUTES and not rescheduled),
             "rebooking_window_days": _REBOOKING_DAYS if irrops else 0,
         },
     }
