@@ -9,16 +9,18 @@ from pytest_voiceeval.callers.scripted.offers import Option, missing, objection,
 from pytest_voiceeval.callers.scripted.turn import Ask, Turn, has_keyword, topic_words
 from pytest_voiceeval.scenario.script import Wants
 
-A_PERSON = re.compile(
+_A_PERSON = re.compile(
     r"\b(?:transfer(?:ring|red)? (?:you|the call|your call)|a transfer|be transferred|connect(?:ing)? you|put you through"
     r"|(?:live|human|another|an) agent|supervisor|manager|representative|specialist|colleague|a (?:person|human))\b"
 )
 _LOOKS_UP = re.compile(r"\b(?:to|i|we) (?:\w+ )?(?:check|look|search|see|hear|find|review|explore|go over|try)\b")
+_PUTS_OFF = re.compile(r"\b(?:check|look|search|hear|other|another|different|keep|leave|stay)\b")
 #: An extra that the caller did not ring about. Taking it would spoil the end state through no fault of the agent's.
 _EXTRA = re.compile(r"\b(?:add|purchase|buy|upgrade|sign up|enroll|join|interested in)\b(.*)")
 _OR_ELSE = re.compile(r" or (?=would|do you|should|shall|i can|can i|is there|prefer|rather)")
 _OFFER_WORDS = re.compile(
-    r"^(?:(?:would|do|did) you (?:\w+ )?(?:like|prefer|rather|want)(?: (?:for )?me| i)?(?: to)?|(?:shall|should|can) i) "
+    r"^(?:(?:would|do|did) you (?:\w+ )?(?:like|prefer|rather|want)(?: (?:for )?me| i)?(?: to)?|(?:shall|should|can) i"
+    r"|are you (?:okay|happy|open)(?: with| to)?) "
 )
 #: A sentence that only sets out what else could be done.
 _ASIDE = re.compile(r"\b(?:or|instead|either|also|otherwise|give up|if you (?:choose|prefer)|eligible|option to)\b")
@@ -52,14 +54,15 @@ def decide(turn: Turn, ask: Ask, wants: Wants, *, earlier: list[str], own_words:
     if not open_ways:
         return Decision(False, _refusal(ways[0], wants, own_words))
 
-    def appeal(way: str) -> tuple[bool, bool, int]:
-        return bool(A_PERSON.search(way)), not missing(way, wants), len(topic_words(way) & topic_words(own_words))
+    def appeal(way: str) -> tuple[bool, bool, bool, int]:
+        shared = topic_words(way) & topic_words(own_words)
+        return bool(_A_PERSON.search(way)), not missing(way, wants), not _PUTS_OFF.search(way), len(shared)
 
     way = max(open_ways, key=appeal)
     echo = _echo(way) if len(ways) > 1 else ""
-    if A_PERSON.search(way):
+    if _A_PERSON.search(way):
         return Decision(True, "Please transfer me.", commits=True, to_a_person=True)
-    if _LOOKS_UP.search(way):
+    if _LOOKS_UP.search(way if _OFFER_WORDS.match(way) else f"{ways[0]} to {way}"):
         return Decision(True, echo)
 
     sentences = turn.sentences[: ask.sentence + 1]
@@ -79,7 +82,7 @@ def _pick(
         for unwanted in (ask.words, *others):
             terms = terms.replace(unwanted, "")
         if not _ASIDE.search(terms) and (avoided := has_keyword(terms, wants.avoid, affirmed=True)):
-            return _not_that(avoided)
+            return _not_that(avoided, terms)
         lacking = missing(f"{option.words} {way}" if len(options) > 1 else offer.words, wants)
         return objection(option, wants) or (lacking and f"I need it to be {lacking.replace(' + ', ' and ')}.")
 
@@ -88,7 +91,7 @@ def _pick(
         return Decision(False, against(options[-1]) or "")
     best = min(fitting, key=lambda option: option.cost or 0)
     plain_yes = len(fitting) == len(options) and ask.kind == "offer" and " or " not in ask.words
-    if best.starts and not plain_yes:
+    if best.starts and not plain_yes and (len(options) > 1 or not echo):
         time = next(t for t in best.starts[::-1] if not objection(Option(starts=(t,)), wants))
         echo = f"I'll take the {say_time(time)} one."
     return Decision(True, echo, commits=True)
@@ -101,18 +104,19 @@ def _ways(words: str) -> list[str]:
 
 
 def _refusal(way: str, wants: Wants, own_words: str) -> str:
-    if A_PERSON.search(way):
+    if _A_PERSON.search(way):
         return "" if wants.transfer else "Please don't transfer me."
     if avoided := has_keyword(way, wants.avoid, affirmed=True):
-        return _not_that(avoided)
+        return _not_that(avoided, way)
     extra = _EXTRA.search(way)
-    if extra and not topic_words(extra[1]) & topic_words(own_words):
+    if extra and (what := topic_words(extra[1])) and not what & topic_words(own_words):
         return "I don't need that."
     return ""
 
 
-def _not_that(keyword: str) -> str:
-    return f"I don't want that. No {keyword.replace(' + ', ' and ').removesuffix(' you')}, please."
+def _not_that(keyword: str, offer: str) -> str:
+    is_verb = has_keyword(offer, [f"{lead} {keyword}" for lead in ("to", "I", "can", "and")])
+    return f"I don't want {'to' if is_verb else 'the'} {keyword.replace(' + ', ' and ').removesuffix(' you')}."
 
 
 def _echo(way: str) -> str:

@@ -39,7 +39,11 @@ _WORDINGS = {
 _MOST_REPEATS = 5
 _MOST_GARBLED = 3
 _CANNOT_HAVE = re.compile(r"\b(?:(?:couldnt|could not|cant|cannot|unable to|didnt|not) (?:\w+ )?(?:find|locate|match))")
-_PROPOSES = re.compile(r"\b(?:i|we) (?:can|could) (?:\w+ )?(?:(?:re)?book|move|offer|transfer|connect|cancel|issue|put)\b")
+_PROPOSES = re.compile(
+    r"(?:^|\b(?:but|so|and|or|now|then|like|want|prefer|otherwise|however|instead) )(?:i|we) (?:can|could) (?:\w+ )?"
+    r"(?:(?:re)?book|move|offer|transfer|connect|cancel|issue|put|reserve|refund|exchange)\b"
+)
+_AN_ACTION = re.compile(r"\b(?:(?:like|want)(?: me)? to|ill|i will|im going to) (?!check|look|need|pull|confirm)\w+")
 _OPTIONAL_EXTRA = re.compile(r"\b(?:any|a|an) (?:\w+ ){0,3}(?:preferences?|requests?|restrictions?|allerg\w+|occasion|needs)")
 
 
@@ -151,8 +155,7 @@ class Dialogue:
         tastes = [fact for fact in tastes if not fact.concepts & {"date", "time", "reason", "route"}]
         if " or " in ask.words and not re.search(r"\d", ask.words):
             # "Window or aisle?" is a question about a fact, however it starts.
-            named = [f for f in self._facts.all if has_keyword(ask.words, [f.value.partition(",")[0]]) and not f.is_name]
-            if facts := (tastes or named)[:1]:
+            if facts := (tastes or self._facts.with_value_in(ask.words))[:1]:
                 return Reply(self._give(facts, turn))
         own = f"{self._request} {self._spec.details} {self._wants.must} {' '.join(f.label for f in self._facts.all)}"
         decision = decide(
@@ -164,7 +167,7 @@ class Dialogue:
             return Reply(f"{self._word('decline')} {decision.words} {self._tell_details()}".strip())
         if decision.commits:
             self._wants, self._undecided, self._details = self._wants.model_copy(update={"must": []}), [], ""
-        tastes = [fact for fact in tastes if not has_keyword(ask.words, [fact.value.partition(",")[0]])]
+        tastes = [fact for fact in tastes if not has_keyword(ask.words, [fact.first_choice])]
         either_or = decision.words and (ask.kind == "choice" or " or " in ask.words) and not decision.to_a_person
         parts = ("" if either_or else self._word("accept"), decision.words, self._give(asked or tastes, turn))
         text = " ".join(filter(None, (*parts, self._tell_details())))
@@ -175,9 +178,10 @@ class Dialogue:
         named = set(concepts(question))
         if named & {"original", "current", "currently"}:
             return ""
+        about_when = named & {"date", "time"}
         named -= {concept for fact in answered for concept in fact.concepts}
         wants, parts = self._wants, []
-        if named & {"date", "time"} and self._details:
+        if about_when and self._details:
             date = offers.say_dates(wants) if "date" in named and len(wants.date) == 1 else ""
             return f"{date}. {self._tell_details()}" if date and date not in self._details else self._tell_details()
         if "date" in named and wants.date:
@@ -198,7 +202,10 @@ class Dialogue:
         options = offers.read_options([s for s in wishes if not re.match(r"Is (?:that|this) the", s)], self._today)
         if reason := offers.objection(options[-1], self._wants):
             return Reply(f"{self._word('correct')} {reason}")
-        return Reply(f"{self._word('confirm')} {self._tell_details()}".strip(), consent=True)
+        # Confirming a name or a code agrees to nothing.
+        proposed = offers.read_options(turn.sentences, self._today)[-1]
+        consent = bool(proposed.starts or proposed.amounts or _AN_ACTION.search(turn.words))
+        return Reply(f"{self._word('confirm')} {self._tell_details()}".strip(), consent=consent)
 
     def _guess(self, turn: Turn, question: str) -> Reply | None:
         """Answers to a question that names no fact in full."""
@@ -211,14 +218,10 @@ class Dialogue:
         if _OPTIONAL_EXTRA.search(question):
             return Reply(self._word("none"))
         request = f"{self._request} {self._spec.details}"
-        if re.search(r"\b(?:which|what|where)\b", question):
-            if offers.read_options(turn.sentences, self._today)[1:]:
-                return self._take_offer(turn, replace(turn.asks[-1], kind="choice"), [])
-            about = topic_words(question) & topic_words(spoken.normalize(request))
-            if about and (self._details or not self._said[f"request {self._request}"]):
-                self._said[f"request {self._request}"] += not self._details
-                return Reply(self._tell_details() or self._spec.details or self._request)
-        return None
+        if re.search(r"\b(?:which|what)\b", question) and offers.read_options(turn.sentences, self._today)[1:]:
+            return self._take_offer(turn, replace(turn.asks[-1], kind="choice"), [])
+        about_the_request = topic_words(question) & topic_words(spoken.normalize(request))
+        return Reply(self._tell_details()) if self._details and about_the_request else None
 
     def _repeat(self, turn: Turn) -> Reply | None:
         if not (turn.wants_a_repeat or _CANNOT_HAVE.search(turn.words)) or self._last is None:
@@ -241,9 +244,12 @@ class Dialogue:
                 return self._take_offer(turn, Ask("offer", words[proposal.start() :], number), [])
         self._undecided += turn.sentences
         self._last_facts = []
+        if self._details:
+            self._statements = 0
+            return Reply(self._tell_details())
         if self._statements > 2 or (self._statements > 1 and turn.reports_done):
             return self._close()
-        return Reply(self._word("thank") if turn.reports_done else self._tell_details() or self._word("listen"))
+        return Reply(self._word("thank" if turn.reports_done else "listen"))
 
     def _puzzled(self, turn: Turn) -> Reply:
         earlier, self._puzzle = self._puzzle, turn

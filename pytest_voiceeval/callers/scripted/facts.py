@@ -13,7 +13,7 @@ from typing import Any
 from rapidfuzz import fuzz
 
 from pytest_voiceeval import spoken
-from pytest_voiceeval.callers.scripted.turn import SMALL_WORDS, Turn
+from pytest_voiceeval.callers.scripted.turn import SMALL_WORDS, Turn, has_keyword
 from pytest_voiceeval.spoken.vocabulary import MONTHS, word_set
 
 _PEOPLE = r"(?:people|persons?|guests?|diners?|adults?)"
@@ -86,6 +86,10 @@ class Fact:
         mixed = re.search(r"\d", value) and re.search("[A-Za-z]", value) and not re.fullmatch(r"\d+[ap]m", value)
         return bool(re.fullmatch(r"#?[\w-]{4,}", value) and (mixed or (value.isupper() and self.concepts & _NUMBERED)))
 
+    @property
+    def first_choice(self) -> str:
+        return self.value.partition(", or else")[0]
+
     def say(self, *, spelled: bool = False) -> str:
         """The fact as a sentence, more clearly each time: a name is spelled, and letters become NATO words."""
         self.given += 1
@@ -115,7 +119,8 @@ class Fact:
                 return False
             return any(len(code) > 3 and fuzz.ratio(code, wanted) >= _LIKENESS for code in heard[:1])
         if self.is_name and self.given < 3 and turn.asking("check"):
-            heard = [*spoken.heard_codes(turn.text)[:1], *re.findall(r"(?<!^)\b[A-Z][a-z]+", turn.text)]
+            heard = [*spoken.heard_codes(turn.text)[:1], *re.findall(r"\b[A-Z][a-z]+\b", turn.text)]
+            heard = [word for word in heard if word.lower() not in SMALL_WORDS]
             likeness = [fuzz.ratio(word.upper(), part) for word in heard for part in self.value.upper().split()]
             return _LIKENESS < max(likeness, default=0) < 100
         return False
@@ -141,6 +146,9 @@ class Facts:
             if not fact.needed <= {concept for other in chosen for concept in other.needed}:
                 chosen.append(fact)
         return sorted(chosen, key=lambda f: min((asked.index(c) for c in f.needed if c in asked), default=0))
+
+    def with_value_in(self, question: str) -> list[Fact]:
+        return [fact for fact in self._eligible(set()) if not fact.is_name and has_keyword(question, [fact.first_choice])]
 
     def nearest(self, question: str) -> Fact | None:
         """The fact whose key or value a question comes closest to naming."""

@@ -20,7 +20,7 @@ from pytest_voiceeval.scenario.script import Wants
 #: A sentence about the booking as it stands, or about what cannot be had, offers nothing.
 _NOT_ON_OFFER = re.compile(
     r"\b(?:currently|(?:found|see|have) your|your (?:current|original|existing|confirmed|reservation|booking)"
-    r"|(?:youre|you are) (?:\w+ )?(?:on|booked|confirmed)|unchanged|remains?|(?:was|were) (?:\w+ )?(?:moved|scheduled)"
+    r"|(?:youre|you are) (?:\w+ )?(?:on|booked|confirmed)|unchanged|remains?|(?:was|were) (?:\w+ )?(?:moved|scheduled|made)"
     r"|(?:is|are|was) (?:\w+ )?(?:full|sold out|unavailable|taken|booked|delayed|canceled)|(?:not|isnt) available"
     r"|(?:dont|do not) have|nothing|no (?:\w+ ){0,3}(?:tables?|availability|openings?|flights?|seats))\b"
 )
@@ -29,15 +29,16 @@ _LEFT_BEHIND = re.compile(r"\b(?:from|instead of|than|keep(?:ing)?|your|current|
 _LIMIT = re.compile(r"\b(?:by|before|after|between|under|below|within|over)(?: your| the)?$")
 _ARRIVES = re.compile(r"\b(?:arriv\w+|land(?:s|ing)?|get(?:s|ting)? (?:you )?(?:in|into|to|there)|until|end(?:s|ing))\b")
 _DEPARTS = re.compile(r"\b(?:depart\w*|leav\w+|start\w*|or|option|the|an?)$|\b(?:depart\w*|leav\w+)\b")
-#: What an amount is, by the words right after it or else by the last of these before it.
+#: What an amount is, by the words right after it or else by those before it. Of two, the earlier here wins.
 _AMOUNTS = {
-    "back": r"refund\w*|credit|vouchers?|back|cheaper|less|lower|waived?|save|paid|cancellation",
-    "total": r"total|altogether|all in|out of pocket|comes to",
+    "back": r"refund\w*|credit|vouchers?|back|cheaper|less|lower|waived?|save|paid",
+    "total": r"total|altogether|all in|in all|out of pocket|comes to|so$",
     "fee": r"fees?",
     "difference": r"difference|higher|more|extra|additional",
     "fare": r"fares?",
 }
 _AMOUNT_WORD = re.compile("|".join(rf"\b(?P<{role}>{words})\b" for role, words in _AMOUNTS.items()))
+_PAYS_BACK = re.compile(r"\b(?:i|ill|we|well) (?:\w+ )?(?:refund|credit|return|reverse)\b")
 _NEXT_THING = re.compile(r"\b(?:plus|and|but|or|so|for|with|including|after|which|to|because)\b.*")
 
 
@@ -91,7 +92,7 @@ def _read_clause(clause: str, shared: Option, options: list[Option], today: str 
         if entity.kind == "date":
             dates.add(entity.value)
         elif entity.kind == "amount":
-            current.amounts[_role(before, after)] = float(entity.value)
+            current.amounts["back" if _PAYS_BACK.search(words) else _role(before, after)] = float(entity.value)
         elif (arrives := _ARRIVES.search(before)) and not _DEPARTS.search(before[arrives.end() :]):
             current.arrives = entity.readings
         else:
@@ -105,13 +106,14 @@ def _read_clause(clause: str, shared: Option, options: list[Option], today: str 
 
 
 def _role(before: str, after: str) -> str:
-    following = _AMOUNT_WORD.findall(near := " ".join(_NEXT_THING.sub("", after).split()[:5]))
-    roles = [match.lastgroup or "" for match in _AMOUNT_WORD.finditer(near if following else before)]
-    if not roles:
-        return "price"
-    if "back" in (roles if following else roles[-2:]):
-        return "back"
-    return "total" if not following and "total" in roles else roles[-1]
+    def roles(words: str) -> list[str]:
+        return [match.lastgroup or "" for match in _AMOUNT_WORD.finditer(words)]
+
+    named = roles(" ".join(_NEXT_THING.sub("", after).split()[:5]))
+    if not named:
+        leading = roles(before)
+        named = leading[-2:] if "back" in leading[-2:] else ["total"] if "total" in leading else leading[-1:]
+    return next((role for role in _AMOUNTS if role in named), "price")
 
 
 def _relative_dates(words: str, today: str | None) -> set[str]:

@@ -20,17 +20,19 @@ Kind = Literal["more", "open", "check", "offer", "choice", "fact"]
 
 _KINDS: dict[Kind, str] = {
     "more": r"(?:any|some)thing (?:else|more|further)|what else|any (?:other|more|further) (?:questions?|way|help)"
-    r"|(?:will|would) that be (?:all|everything)|(?:is|was) that (?:all|everything)|(?:are|were) (?:we|you) all set",
+    r"|(?:will|would) that be (?:all|everything)|(?:is|was) that (?:all|everything)|^(?:are|were) (?:we|you) all set",
     "open": r"how (?:\w+ ){1,2}(?:help|assist|be of)|what (?:can|may) i (?:do|help|get)|what brings you"
     r"|what (?:\w+ ){0,2}(?:would|do) you (?:like|want|need)(?: me| us)?(?: to (?:do|change|make)| help| done|$)"
     r"|what (?:are you calling|seems to be|is the (?:problem|issue)|happened)|whats (?:going on|the (?:problem|issue))"
     r"|tell me (?:a (?:bit|little) )?(?:more|what you)|what you (?:need|would like|want)|what youd like"
-    r"|what (?:kind of )?changes?|(?:can|may) i help|what (?:are you|were you) (?:looking|hoping)|your question",
+    r"|what (?:kind of )?changes?|(?:can|may) i help|what (?:are you|were you) (?:looking|hoping)|your question"
+    r"|which (?:\w+ ){1,5}to (?:change|cancel|move earlier|move later|return)|anything (?:youd|you would) like to",
     "choice": r"(?:which|what) (?:1|option|of (?:th\w+|them))|which (?:would|do|works|suits|sounds|should|is)"
     r"|how (?:would|do) you (?:like|want|wish) to (?:proceed|go|continue)|what would you prefer|(?:either|any) of th",
     "check": r"(?:is|was) (?:that|this|it|everything)(?: all| still)? (?:correct|right|accurate|the|your|you)"
     r"|(?:did|do) i (?:get|have|hear|catch) (?:that|this|it|you)|did you (?:say|mean)|(?:correct|right)$"
-    r"|(?:is|are) (?:th\w+ )?(?:\w+ ){0,4}(?:correct|spelled)|am i speaking|sound (?:right|correct)|^is it",
+    r"|(?:is|are) (?:th\w+ )?(?:\w+ ){0,4}(?:correct|spelled)|am i speaking|sound (?:right|correct)"
+    r"|^is it|^is your|^(?:are you (?:still )?(?:trying|looking|wanting|calling)|do you still need) to(?!.* or )",
     "offer": r"^(?:would you (?:\w+ )?(?:like|prefer|rather|want|be|care)|(?:do|did) you (?:\w+ )?(?:want|wish|prefer"
     r"|agree|approve|accept|authorize|confirm|consent)|shall|should|want me|how about|what about|ready)"
     r"|(?:can|may|could) (?:i|we) (?!(?:\w+ )?(?:have|get|ask|take your|grab|know|confirm your|verify|start))"
@@ -45,7 +47,8 @@ _WH = r"(?:what|whats|which|when|where|wheres|who|whos|whom|why|how)"
 _ASKS = re.compile(
     rf"\b(?:(?:{_WH} (?:\w+ ){{0,5}}?)?(?:(?:can|could|would|will|do|did|are|were) you|(?:may|can|could|shall|should) "
     r"(?:i|we)|do i have|did i|is there|are there|(?:is|does|would|will) (?:that|this)(?= \w))"
-    r"|whats (?:your|the)|what (?:is|are) (?:your|the)|how (?:many|about)|which (?:1|option|of)"
+    r"|anything else (?:i can|you need|for you)|(?<!what )is your|whats (?:your|the)|what (?:is|are|was) (?:your|the)"
+    r"|how (?:many|about)|which (?:1|option|of)"
     r"|please (?:\w+ )?(?:tell|give|provide|confirm|say|spell|state|share|repeat|read|verify|choose|let)"
     r"|(?:i|ill|we|well|id) (?:\w+ ){0,2}need (?:your|the|you to|a few|to (?:know|get|have|verify|confirm) your?)"
     r"|(?<=let me know )(?:if|wh\w+|your|the)|tell me|(?:say|spell|repeat) (?:that|it|your))\b"
@@ -58,12 +61,13 @@ _SECOND_QUESTION = re.compile(rf" and (?={_WH}\b|(?:do|did|would|can|could|are) 
 #: "I'll need your seat preference after rebooking" asks for nothing yet.
 _LATER = re.compile(r"\bneed\b.*\b(?:after|before assigning|later|once)\b")
 _HOLD = re.compile(
-    r"\b(?:(?:1|a|just a) (?:\w+ )?(?:moment|2nd|sec|minute)|hold on|please (?:hold|wait)|bear with|hang on|stand by"
+    r"\b(?:(?:1|a|just a) (?:\w+ )?(?:moment|2nd|sec|minute)|hold on|please (?:hold|wait|keep holding)|bear with|hang on|stand by"
     r"|stay on the line|(?:let me|ill|i will|im going to)(?: \w+){0,3} (?:check|look|pull|search|see|find|process|get)"
     r"|(?:im|i am|^)\s?(?:\w+ )?(?:checking|looking|pulling|searching|processing|working on|transferring|connecting))\b"
 )
 _DONE = re.compile(
-    r"\b(?:all set|done|(?:ha(?:s|ve) been|is now|are now|youre now|(?:ive|i have|i)(?: \w+)?) (?:\w+ed|sent|made|put)"
+    r"\b(?:all set|done|(?:ha(?:s|ve) been|is now|are now|youre now|(?:ive|i have|i)(?: \w+)?) "
+    r"(?:(?!checked|located|verified|pulled|looked|searched|need|delayed)\w+ed|sent|made|put)"
     r"|(?:youre|you are|is|are) (?:re)?(?:booked|confirmed)|welcome|my pleasure|(?:glad|happy) (?:i|we|to have))\b"
 )
 _AGAIN = re.compile(
@@ -73,7 +77,7 @@ _AGAIN = re.compile(
 _NEGATED = r"\b(?:not|no|non|without|than|cant|cannot|wont|isnt|instead of) (?:\w+ ){0,3}$"
 #: Half of all spoken English is words like these, and little of what a recogniser makes of noise.
 SMALL_WORDS = word_set(
-    "a an the i im ill id ive me my we us our you your youre youd youll it its that thats this these those there is are "
+    "a an the i im ill id ive me my we us our you your youre youd youll it its that thats this these those them there is are "
     "was were be been am do does did have has had can could will would shall should may to of for on in at by with from "
     "about as and or but if so not no yes any what whats which when where who why how please thanks thank sorry okay "
     "like want need just now again also here all sure great done hello hi tell know say get"
@@ -127,15 +131,14 @@ class Turn:
         if not (cue or marked or tag) or (not marked and _LATER.search(plain)):
             return []
         clauses = _SECOND_QUESTION.split(plain[cue.start() :] if cue else plain)
-        asks = [Ask(_kind(clause), clause, number) for clause in clauses]
-        # "If you need anything else, call us" and "Let me know if you need anything else" are much the same.
-        return [Ask("more", plain, number)] if not cue and asks[0].kind == "more" else asks
+        return [Ask(_kind(clause), clause, number) for clause in clauses]
 
 
 def _kind(clause: str) -> Kind:
     for kind, pattern in _KIND_PATTERNS.items():
         wh_question = kind in ("offer", "check") and re.match(rf"(?:\w+ )?{_WH}\b(?! about)", clause)
-        if pattern.search(clause) and not wh_question:
+        afterthought = kind == "more" and re.match(r"(?:would you|do you want|shall|should).* or ", clause)
+        if pattern.search(clause) and not (wh_question or afterthought):
             return kind
     return "fact"
 
