@@ -10,7 +10,11 @@ db:
       ZC6H2R:
         passengers: [{first_name: Avi, last_name: Rosenthal}]
         bookings:
-          - {journey_id: FL_LK550_20270422, fare_paid: 1150, fare_class: business, bags_checked: 2, meal_request: kosher}
+          - journey_id: FL_LK550_20270422
+            fare_paid: 1150
+            fare_class: business
+            bags_checked: 2
+            meal_request: kosher
 
 caller:
   persona: Courteous and sparing with words. He expects the airline to remember his details.

@@ -116,7 +116,7 @@ def test_selling_a_seat_on_one_day_leaves_other_days_and_trials_alone():
     def seats(db):
         return [search(db, date)[0]["available_seats"]["main_cabin"] for date in ("2027-04-12", "2027-04-13")]
 
-    assert (seats(db), seats(db.fresh())) == ([10, 8], [9, 9])
+    assert (seats(db), seats(open_db())) == ([10, 8], [9, 9])
 
 
 def test_a_waived_fee_shows_only_in_the_money_charged():
@@ -185,4 +185,4 @@ def test_a_refused_seat_says_why_and_changes_nothing(change, error_type):
     seat = PASSENGER | {"journey_id": BOOKED, "seat_preference": "aisle", "flight_number": "LK1"}
     result = db.call("assign_seat", seat | change)
     assert (result.value["error_type"], result.crashed) == (error_type, False)
-    assert db.state() == db.fresh().state()
+    assert db.state() == open_db().state()
