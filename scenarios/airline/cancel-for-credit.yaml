@@ -20,12 +20,12 @@ caller:
       otherwise: Keep the ticket.
     if another date is suggested: Decline, since she does not know when she can go.
   knows: {confirmation_code: RK9X3H, first_name: Grace, last_name: Wilson, reason: My plans have changed.}
-  opening: Hi, I need to cancel my flight to New York. A travel credit is fine.
+  opening: Hi, I need to cancel my flight to New York.
   wants: {must: credit, max_price: 100}
 
 reference:
   - agent: Hello, this is reservations. What can I do for you?
-  - caller: Hi, I need to cancel my flight to New York. A travel credit is fine.
+  - caller: Hi, I need to cancel my flight to New York.
   - agent: First, your confirmation code and last name, please?
   - caller: It's RK9X3H, last name Wilson.
   - call: get_reservation
