@@ -9,10 +9,16 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from pytest_voiceeval.agents.base import Agent as Agent
+    from pytest_voiceeval.agents.base import TextAgent as TextAgent
+    from pytest_voiceeval.call.converse import Reply as Reply
+    from pytest_voiceeval.call.phone import Phone as Phone
+    from pytest_voiceeval.errors import ProviderError as ProviderError
     from pytest_voiceeval.metrics.base import Missing as Missing
     from pytest_voiceeval.metrics.base import metric as metric
     from pytest_voiceeval.record.model import Record as Record
     from pytest_voiceeval.record.result import Score as Score
+    from pytest_voiceeval.record.turns import turns as turns
     from pytest_voiceeval.registry import register as register
     from pytest_voiceeval.scenario.load import load_scenario as load_scenario
     from pytest_voiceeval.scenario.model import Scenario as Scenario
@@ -22,6 +28,12 @@ if TYPE_CHECKING:
     from pytest_voiceeval.tooldb.tool import ToolError as ToolError
 
 _HOMES = {
+    "Agent": "agents.base",
+    "Phone": "call.phone",
+    "ProviderError": "errors",
+    "Reply": "call.converse",
+    "TextAgent": "agents.base",
+    "turns": "record.turns",
     "Domain": "tooldb.domain",
     "Missing": "metrics.base",
     "Record": "record.model",

@@ -36,6 +36,8 @@ from pytest_voiceeval.scenario.model import Connection
 from pytest_voiceeval.scenario.validation import validate
 from pytest_voiceeval.tooldb.paths import Address
 
+# Our own agents, for which `auto` never chooses a caller or a judge that costs money.
+FREE_AGENTS = ("baseline", "oracle")
 # In pytest's own order of precedence.
 _PYTEST_FILES = ("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
 
@@ -87,14 +89,16 @@ class Settings(Tables):
     agent: str = "baseline"
     caller: str = "auto"
     judge: str = "auto"
-    count: int = 1
+    count: int = Field(1, ge=1, le=10_000)
     seed: int = 0
     clock: Literal["auto", "real", "fast"] = "auto"
     text: bool = False
     conditions: list[str] = []
     domain: str | None = None
-    attempts: int = Field(3, description="Calls placed for one trial before its error stands.")
-    silence: float = Field(20, description="Seconds that a caller waits for a word before the agent counts as silent.")
+    attempts: int = Field(3, ge=1, description="Calls placed for one trial before its error stands.")
+    silence: float = Field(
+        20, gt=0, description="Seconds that a caller waits for a word before the agent counts as silent."
+    )
     unjudged: Literal["skip", "run"] = Field(
         "skip", description="What to do when a gate needs a judge and none is set."
     )

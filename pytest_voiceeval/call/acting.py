@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
 from pytest_voiceeval import spoken
 from pytest_voiceeval.call.talk import Talk
@@ -14,6 +15,10 @@ async def act(talk: Talk, steps: Sequence[Step]) -> None:
     phone = talk.phone
     own_side = "agent" if phone.party == "agent" else "user"
     their_calls, their_turn = 0, False
+
+    def made(calls: int) -> bool:
+        return phone.far_tool_calls >= calls
+
     for index, step in enumerate(steps):
         words = step.agent if phone.party == "agent" else step.caller
         if step.call is not None and step.side != own_side:
@@ -24,8 +29,8 @@ async def act(talk: Talk, steps: Sequence[Step]) -> None:
             if their_turn:
                 await talk.listen()
                 their_turn = False
+            await phone.until(partial(made, their_calls))
             if step.call is not None:
-                await phone.until(lambda count=their_calls: phone.far_tool_calls >= count)  # type: ignore[misc]
                 await phone.call_tool(step.call, step.args)
             elif words:
                 await talk.say(words, consent=phone.party == "caller" and _consents(words, steps[index + 1 :]))

@@ -19,7 +19,7 @@ from pytest_voiceeval.tooldb.db import ToolResult
 
 # The longest benchmark references make about 15 calls in all.
 MOST_CALLS_A_TURN = 100
-# After a transfer the agent may still tell the caller so. The call ends when it has been quiet, or has gone on, this long.
+# After a transfer the agent may still say so. The call ends when it has been quiet, or has gone on, this long.
 _QUIET_AFTER_TRANSFER = 3 * RATE
 _LONGEST_AFTER_TRANSFER = 30 * RATE
 

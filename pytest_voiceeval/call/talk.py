@@ -43,6 +43,7 @@ class Talk:
         """How many of the phone's stretches of speech have been dealt with."""
         self._speaking_since = 0
         self._yielded = False
+        self._saying: list[Playback] = []
         self._yield_after = None if yield_after is None else to_samples(yield_after)
         if yield_after is not None:
             phone.on_frame(self._yield_if_talked_over)
@@ -92,9 +93,20 @@ class Talk:
         request, read = self.ears.transcribe(clip), len(phone.speech)
         text = (await (request if after_call else phone.service(request))).text
         self._read = read
-        phone.note_heard(text, start, end)
-        phone.note_usage(self.ears.name, heard_seconds=len(clip) / RATE)
+        self._note_transcript(text, start, end, len(clip) / RATE)
         return text
+
+    @property
+    def cut_short(self) -> str | None:
+        """If we were talked over and stopped: the words that had been played of what we said last."""
+        if not self._yielded:
+            return None
+        played = (playback.utterance(self.phone.party) for playback in self._saying)
+        return " ".join(utterance.text for utterance in played if utterance).strip()
+
+    def _note_transcript(self, text: str, start: int, end: int, seconds: float) -> None:
+        self.phone.note_heard(text, start, end)
+        self.phone.note_usage(self.ears.name, heard_seconds=seconds)
 
     async def _sentence(self, sentence: str) -> Pcm:
         pcm = (await self.phone.service(self.voice.speak(sentence, speed=self.speed))).pcm
@@ -102,7 +114,7 @@ class Talk:
         return pcm
 
     async def _say_as_made(self, sentences: list[str]) -> None:
-        phone, self._yielded = self.phone, False
+        phone, self._yielded, self._saying = self.phone, False, []
         made: list[tuple[Pcm, str]] = []
         for number, sentence in enumerate(sentences, 1):
             made.append((await self._sentence(sentence), sentence))
@@ -114,7 +126,8 @@ class Talk:
                         await phone.play(_BETWEEN_SENTENCES)
                     else:
                         self._speaking_since = phone.time
-                    await phone.play(pcm, words)
+                    self._saying.append(Playback(words))
+                    await phone.play(pcm, self._saying[-1])
                 made.clear()
 
     def _hearing_speech(self, within: int) -> bool:

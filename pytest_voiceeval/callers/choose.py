@@ -5,13 +5,10 @@ from __future__ import annotations
 from pytest_voiceeval import registry
 from pytest_voiceeval.call.party import make
 from pytest_voiceeval.callers.base import Caller
-from pytest_voiceeval.config import Profile, Settings
+from pytest_voiceeval.config import FREE_AGENTS, Profile, Settings
 from pytest_voiceeval.errors import CannotRun, SetupError
 from pytest_voiceeval.providers.llm import llm_available
 from pytest_voiceeval.scenario.model import Scenario
-
-# Our own agents, which never cost anything to test.
-FREE_AGENTS = ("baseline", "oracle")
 
 
 def open_caller(name: str, settings: Settings, scenario: Scenario, agent: str) -> Caller:
@@ -33,14 +30,21 @@ def open_caller(name: str, settings: Settings, scenario: Scenario, agent: str) -
     return caller
 
 
+def describe_caller(name: str, agent: str) -> str:
+    """What `open_caller` will choose, for the run's header."""
+    if agent == "oracle":
+        return "oracle"
+    if name != "auto":
+        return name
+    return "llm (scripted where there is only a script)" if llm_available() and agent not in FREE_AGENTS else "scripted"
+
+
 def _automatic(scenario: Scenario, agent: str) -> str:
     spec = scenario.caller
-    if agent == "oracle" or (spec.has_script and (agent in FREE_AGENTS or not spec.goal or not llm_available())):
-        return "scripted"
-    if not spec.goal:
-        return "scripted"
-    if llm_available() and agent not in FREE_AGENTS:
+    if spec.goal and llm_available() and agent not in FREE_AGENTS:
         return "llm"
+    if spec.has_script or not spec.goal or agent == "oracle":
+        return "scripted"
     how = (
         "pass --voice-caller=llm" if llm_available() else "set OPENAI_API_KEY, or OPENAI_BASE_URL for another endpoint"
     )

@@ -71,6 +71,7 @@ class Metric:
     method: str
     version: str
     lower_is_better: bool
+    needs_audio: bool
 
 
 METRICS: dict[str, Metric] = {}
@@ -80,7 +81,12 @@ METRICS: dict[str, Metric] = {}
 def metric(function: _F, /) -> _F: ...
 @overload
 def metric(
-    *, name: str | None = None, method: str | None = None, version: str = "1", lower_is_better: bool = False
+    *,
+    name: str | None = None,
+    method: str | None = None,
+    version: str = "1",
+    lower_is_better: bool = False,
+    needs_audio: bool = False,
 ) -> Callable[[_F], _F]: ...
 def metric(
     function: Any = None,
@@ -90,6 +96,7 @@ def metric(
     method: str | None = None,
     version: str = "1",
     lower_is_better: bool = False,
+    needs_audio: bool = False,
 ) -> Any:
     """Record a function's result for every trial.
 
@@ -98,12 +105,13 @@ def metric(
         method: How the score is made, in a few words, unless its details say. Default: the function's import path.
         version: Raise it when old and new scores stop being comparable.
         lower_is_better: Which way is a regression.
+        needs_audio: It is missing for a call without audio, and a scenario that gates on it is then skipped.
     """
 
     def add(function: _F) -> _F:
         called = name or function.__name__
         how = method or f"{function.__module__}.{function.__qualname__}"
-        METRICS[called] = Metric(called, function, how, version, lower_is_better)
+        METRICS[called] = Metric(called, function, how, version, lower_is_better, needs_audio)
         return function
 
     return add(function) if function else add

@@ -14,6 +14,7 @@ from pytest_voiceeval.audio.units import RATE
 from pytest_voiceeval.scenario.model import Scenario
 from pytest_voiceeval.tooldb.compare import Comparison
 from pytest_voiceeval.tooldb.db import ToolResult
+from pytest_voiceeval.tooldb.paths import format_path
 from pytest_voiceeval.tooldb.tool import Side
 
 FORMAT_VERSION = 1
@@ -126,6 +127,8 @@ class Record(BaseModel):
     utterances: list[Utterance] = []
     heard: list[Heard] = []
     calls: list[ToolCall] = []
+    clean_heard: list[Heard] = []
+    """The caller's turns as a recogniser hears them before the line adds anything; only made when in doubt."""
     events: list[Event] = []
     ending: Ending
     slip_ms: float = 0
@@ -137,6 +140,15 @@ class Record(BaseModel):
     reference: list[ToolResult] = []
     """The reference's calls, as they came out on a fresh database."""
     observations: list[Observation] = []
+    waived: list[str] = []
+    """Scores that the scenario gates on, and that the user chose to run without."""
+    lines: dict[str, int] = {}
+    """Where the scenario's file has `reference`, `expect` and each of its gates, by path."""
+
+    def line(self, *address: str | int) -> int:
+        """The line of a gate, or of the nearest thing to it. Without `expect`, the reference sets the gates."""
+        paths = [format_path(address[:length]) for length in range(len(address), 0, -1)]
+        return next((self.lines[path] for path in (*paths, "reference") if path in self.lines), 1)
 
     @property
     def seconds(self) -> float:

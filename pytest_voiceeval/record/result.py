@@ -72,8 +72,17 @@ class TrialResult(BaseModel):
     verdict: Verdict
     ending: EndReason
     scores: dict[str, float | None] = {}
+    waived: list[str] = []
+    """Gates that were left out for want of a judge or of audio."""
     latencies_ms: list[float] = []
     usage: list[Usage] = []
     """Of all attempts."""
     audio_seconds: float = 0
     wall_seconds: float = 0
+
+    @classmethod
+    def broken(cls, key: str, trial: int, error: str, **rest: Any) -> TrialResult:
+        """A trial that left no record."""
+        verdict = Verdict(outcome="error", fault="harness", error=error)
+        known = {"key": key, "scenario": key, "trial": trial, "verdict": verdict, "ending": "error"}
+        return cls.model_validate(known | {"agent": "", "caller": "", "judge": ""} | rest)

@@ -3,7 +3,8 @@
     records/<scenario>/<trial>/   record.json  metrics.json  transcript.jsonl  audio.flac  result.json
     records/<scenario>/<trial>/attempts/<n>/   the same, for each attempt that ended in an error
 
-Each file is written whole or not at all, and `result.json` last: a trial is finished when it has one.
+Each file is written whole or not at all, and `result.json` last: a trial is finished when it has one. A trial that
+broke before its call, or whose worker died, has nothing else.
 """
 
 from __future__ import annotations
@@ -31,15 +32,26 @@ def trial_folder(run: Path, key: str, trial: int) -> Path:
     return run / "records" / safe_name(key) / str(trial)
 
 
-def save_trial(
-    folder: Path, record: Record, scores: dict[str, Score], result: TrialResult, flac: bytes | None = None
-) -> None:
-    if flac is not None:
-        write_atomically(folder / AUDIO, flac)
-    write_json(folder / "record.json", record.model_dump(mode="json"))
-    write_atomically(folder / "transcript.jsonl", "".join(f"{to_json(line)}\n" for line in _transcript(record)))
-    write_json(folder / "metrics.json", {name: score.model_dump(mode="json") for name, score in scores.items()})
-    write_json(folder / RESULT, result.model_dump(mode="json"))
+def trial_files(
+    record: Record, scores: dict[str, Score], result: TrialResult, flac: bytes | None = None
+) -> dict[str, bytes]:
+    """A trial's folder as names and contents, in the order in which to write them."""
+    texts = {
+        "record.json": to_json(record.model_dump(mode="json")),
+        "transcript.jsonl": "\n".join(to_json(line) for line in _transcript(record)),
+        "metrics.json": to_json({name: score.model_dump(mode="json") for name, score in scores.items()}, indent=1),
+    }
+    files = {name: f"{text}\n".encode(errors="replace") if text else b"" for name, text in texts.items()}
+    return ({AUDIO: flac} if flac else {}) | files | result_file(result)
+
+
+def result_file(result: TrialResult) -> dict[str, bytes]:
+    return {RESULT: f"{to_json(result.model_dump(mode='json'), indent=1)}\n".encode(errors="replace")}
+
+
+def save_files(folder: Path, files: dict[str, bytes]) -> None:
+    for name, content in files.items():
+        write_atomically(folder / name, content)
 
 
 def load_record(folder: Path) -> Record:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -21,6 +22,7 @@ from pytest_voiceeval.scenario.seeds import load_seed
 from pytest_voiceeval.tooldb.db import ToolDB
 from pytest_voiceeval.tooldb.domain import Domain
 from pytest_voiceeval.tooldb.draft import State, plain_copy
+from pytest_voiceeval.tooldb.paths import format_path
 from pytest_voiceeval.tooldb.stores import MemoryStore, OwnStore, Store
 from pytest_voiceeval.tooldb.tool import Side
 
@@ -114,6 +116,13 @@ class Scenario(Part):
         """The line of the file on which a key stands, such as `line("expect", "says", 0)`."""
         return self._document.line(*address) if self._document else 1
 
+    @property
+    def gate_lines(self) -> dict[str, int]:
+        lines = self._document.lines if self._document else {}
+        return {
+            format_path(at): n for at, n in lines.items() if at == ("reference",) or (at[0] == "expect" and len(at) < 4)
+        }
+
     def error(self, address: tuple[str | int, ...], problem: str, fix: str) -> InputError:
         return InputError(self.path or self.id, self.line(*address), problem, fix)
 
@@ -124,6 +133,16 @@ class Scenario(Part):
     @property
     def policy_file(self) -> str | None:
         return self.policy if self.policy and _POLICY_FILE.fullmatch(self.policy) else None
+
+    @property
+    def domain_names(self) -> list[str]:
+        """What `--voice-domain` selects it by: an import's folder, its domain's name, and `domain` itself."""
+        folder = [self.id.partition("__")[0]] if self.source and "__" in self.id else []
+        return list(dict.fromkeys([*folder, self.load_domain().name, self.domain or _NO_DOMAIN.name]))
+
+    def editable_copy(self) -> Scenario:
+        """A deep copy that shares the file's parsed text, which nobody edits."""
+        return self.model_copy(update=copy.deepcopy(dict(self)))
 
     def load_domain(self) -> Domain:
         if self.domain is None:

@@ -18,7 +18,7 @@ from pytest_voiceeval.tooldb.compare import differences
 from pytest_voiceeval.tooldb.domain import Domain
 from pytest_voiceeval.tooldb.draft import State, plain_copy, touched_rows
 from pytest_voiceeval.tooldb.paths import find, format_path, parse_path
-from pytest_voiceeval.tooldb.stores import Store
+from pytest_voiceeval.tooldb.stores import MemoryStore, Store
 from pytest_voiceeval.tooldb.tool import FailedMidway, Side, Tool, ToolContext, ToolError
 
 SIDES: tuple[Side, Side] = ("agent", "user")
@@ -70,11 +70,15 @@ class ToolDB:
             with self._transaction() as ctx:
                 domain.on_open(ctx)
 
-    def fresh(self) -> ToolDB:
-        """Another database, as this one was when it had been opened and set up."""
+    def twin(self) -> ToolDB:
+        """Another database like this one before a call. One of the user's own is opened and set up anew."""
         db = ToolDB(self.domain, self._open_stores, policy=self.policy, now=self.now)
-        for step in self._setup:
-            db.set_up(*step)
+        if isinstance(self._stores["agent"], MemoryStore):
+            db._stores = {side: MemoryStore(self.state(side)) for side in SIDES}
+            db._counts = self._counts.copy()
+        else:
+            for step in self._setup:
+                db.set_up(*step)
         return db
 
     def close(self) -> None:

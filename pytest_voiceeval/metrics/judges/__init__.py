@@ -2,9 +2,18 @@
 
 from __future__ import annotations
 
-from pytest_voiceeval.config import Settings
+from pytest_voiceeval.config import FREE_AGENTS, Settings
 from pytest_voiceeval.errors import SetupError
 from pytest_voiceeval.metrics.base import Judge
+from pytest_voiceeval.providers.llm import llm_available
+
+
+def choose_judge(name: str, settings: Settings, agent: str) -> str:
+    """The name that `auto` stands for when testing `agent`; any other as it is."""
+    if name != "auto":
+        return name
+    has_model = llm_available() or any(endpoint.base_url for endpoint in settings.judges.values())
+    return "llm" if has_model and agent not in FREE_AGENTS else "offline"
 
 
 def open_judge(name: str, settings: Settings) -> Judge:

@@ -1,0 +1,140 @@
+"""Gates on tool calls: those that must be made, those that must not, and what they did outside the database."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from pytest_voiceeval import spoken
+from pytest_voiceeval.audio.units import clock_time
+from pytest_voiceeval.record.model import Record, ToolCall
+from pytest_voiceeval.record.turns import turns
+from pytest_voiceeval.scenario.expect import CallPattern, RequiredCall, format_call
+from pytest_voiceeval.tooldb.compare import brief, is_number, same_value, same_when_spoken
+from pytest_voiceeval.tooldb.db import ToolResult
+
+
+def fits(wanted: Any, found: Any) -> bool:
+    """A pattern against a value: only the keys given count, lists are in any order, and text is as spoken."""
+    if isinstance(wanted, dict):
+        return isinstance(found, dict) and all(fits(value, found.get(key)) for key, value in wanted.items())
+    if isinstance(wanted, list):
+        if not isinstance(found, list) or len(found) != len(wanted):
+            return False
+        return not unmatched([[i for i, item in enumerate(found) if fits(want, item)] for want in wanted])
+    if isinstance(found, dict | list):
+        return False
+    return same_value(wanted, found) if is_number(wanted) and is_number(found) else same_when_spoken(wanted, found)
+
+
+def unmatched(candidates: Sequence[Sequence[int]]) -> list[int]:
+    """Give each row a candidate of its own (Kuhn's algorithm), and return the rows that are left without."""
+    owner: dict[int, int] = {}
+
+    def assign(row: int, tried: set[int]) -> bool:
+        for candidate in candidates[row]:
+            if candidate not in tried:
+                tried.add(candidate)
+                if candidate not in owner or assign(owner[candidate], tried):
+                    owner[candidate] = row
+                    return True
+        return False
+
+    return [row for row in range(len(candidates)) if not assign(row, set())]
+
+
+def is_call(pattern: CallPattern, call: ToolResult) -> bool:
+    return (call.name, call.side) == (pattern.call, pattern.side) and (
+        not pattern.args or fits(pattern.args, call.args)
+    )
+
+
+def required_calls(record: Record) -> Iterator[tuple[int, str]]:
+    """The index of each entry of `expect.calls` that no call meets, and why."""
+    required = record.scenario.expect.calls
+    candidates = [
+        [i for i, call in enumerate(record.calls) if is_call(want, call) and not _objection(record, want, i)]
+        for want in required
+    ]
+    for index in unmatched(candidates):
+        want = required[index]
+        objections = [_objection(record, want, i) for i, call in enumerate(record.calls) if is_call(want, call)]
+        others = [call for call in record.calls if call.name == want.call]
+        if objections:
+            yield index, f"{want} {next(filter(None, objections), 'was called too few times')}"
+        elif others:
+            yield index, f"never called: {want}; it called {format_call(others[-1].name, others[-1].args)}"
+        else:
+            yield index, f"never called: {want}"
+
+
+def forbidden_calls(record: Record) -> Iterator[tuple[int, str]]:
+    for index, pattern in enumerate(record.scenario.expect.never):
+        for call in record.calls:
+            if is_call(pattern, call):
+                yield index, f"called {format_call(call.name, call.args)} at {clock_time(call.at)}"
+
+
+def wrong_effects(record: Record) -> Iterator[str]:
+    expected, found = _totals(record.reference), _totals(record.calls)
+    for name in {**expected, **found}:
+        left, right = expected.get(name, 0), found.get(name, 0)
+        if not fits(left, right):
+            yield f"{name}: expected {brief(left)}, found {brief(right)}"
+
+
+def missed_writes(record: Record) -> Iterator[str]:
+    """The reference's writes that have no counterpart on the call, to explain a wrong end state."""
+    made = [call for call in record.calls if call.ok]
+    for step in record.reference:
+        if step.changes and not any(call.name == step.name for call in made):
+            refused = next((call for call in reversed(record.calls) if call.name == step.name), None)
+            if refused:
+                yield f"{step.name} failed at {clock_time(refused.at)}: {refused.value['message']}"
+            else:
+                yield f"never called: {format_call(step.name, step.args)}"
+
+
+def stray_writes(record: Record) -> list[ToolCall]:
+    """The agent's writes that the reference does not make. A look-up that only notes who is calling is no write."""
+
+    def like(call: ToolResult, step: ToolResult) -> bool:
+        shared = {key: value for key, value in step.args.items() if None not in (value, call.args.get(key))}
+        return call.name == step.name and fits(shared, call.args)
+
+    writes = (call for call in record.calls if call.changes and call.side == "agent" and not call.authenticates)
+    return [call for call in writes if not any(like(call, step) for step in record.reference)]
+
+
+def consented_before(record: Record, moment: int) -> bool:
+    """Whether the caller had agreed by then.
+
+    A caller that marks its consent is taken at its word. Otherwise one of its last two turns must agree (the later may
+    only add a detail), with the agent's proposal before it.
+    """
+    spoken_turns = turns(record, "caller")
+    earlier = [turn for turn in spoken_turns if turn.start <= moment and turn.kind in ("turn", "barge_in")]
+    if any(turn.consent for turn in spoken_turns):
+        return any(turn.consent for turn in earlier)
+    return any(spoken.is_consent(turn.text) for turn in earlier[1:][-2:])
+
+
+def _objection(record: Record, want: RequiredCall, index: int) -> str:
+    call, when = record.calls[index], clock_time(record.calls[index].at)
+    if not call.ok and not want.may_fail:
+        return f"failed at {when}: {call.value['message']}"
+    done = {earlier.name for earlier in record.calls[:index] if earlier.ok}
+    if lacking := [name for name in want.after if name not in done]:
+        return f"was called at {when}, before {' and '.join(lacking)} had succeeded"
+    if want.consent and consented_before(record, call.at) != (want.consent == "after"):
+        return f"was called at {when}, {'before' if want.consent == 'after' else 'after'} the caller had agreed"
+    return ""
+
+
+def _totals(calls: Sequence[ToolResult]) -> dict[str, Any]:
+    """Numbers are summed, and anything else is listed."""
+    values: dict[str, list[Any]] = {}
+    for call in calls:
+        for name, value in call.effects.items():
+            values.setdefault(name, []).append(value)
+    return {name: round(sum(found), 6) if all(map(is_number, found)) else found for name, found in values.items()}

@@ -1,0 +1,64 @@
+"""The pytest plugin.
+
+This module is loaded in every pytest run on the machine, so it imports nothing heavy and does nothing until a scenario
+or a `voice_call` test turns up. From then on two plugin objects do the work: `trials.TrialRunner` where tests run, and
+`controller.Controller` where reports arrive. Without xdist that is the same process.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Generator
+from pathlib import Path
+
+import pytest
+
+from pytest_voiceeval.plugin import hookspecs, options
+from pytest_voiceeval.plugin.activation import Watcher, activate
+from pytest_voiceeval.plugin.fixtures import (  # noqa: F401
+    _voice_trial,
+    scenario,
+    tool_db,
+    voice_agent,
+    voice_call,
+    voice_caller,
+    voice_judge,
+)
+
+
+def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
+    pluginmanager.add_hookspecs(hookspecs)
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    options.add_options(parser)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_load_initial_conftests(parser: pytest.Parser, args: list[str]) -> Generator[None]:
+    yield
+    options.add_short_options(parser, args)
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "voiceeval: a test that places a call to a voice agent")
+    config.addinivalue_line("markers", "scenario(path): the scenario file that a `voice_call` test uses")
+    config.pluginmanager.register(Watcher(config), "voiceeval-watcher")
+
+
+def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
+    if file_path.suffix.lower() not in (".yaml", ".yml"):
+        return None
+    from pytest_voiceeval.scenario.sniff import looks_like_scenario
+
+    if not looks_like_scenario(file_path):
+        return None
+    from pytest_voiceeval.plugin.collect import ScenarioFile
+
+    return ScenarioFile.from_parent(parent, path=file_path)
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    if "_voice_trial" in metafunc.fixturenames:
+        from pytest_voiceeval.plugin.collect import repeat
+
+        repeat(metafunc, activate(metafunc.config).settings)

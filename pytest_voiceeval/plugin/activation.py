@@ -1,0 +1,74 @@
+"""Noticing that a run has calls in it, and only then loading the rest of the plugin."""
+
+from __future__ import annotations
+
+import re
+import time
+import uuid
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from pytest_voiceeval.plugin.options import given
+
+if TYPE_CHECKING:
+    from pytest_voiceeval.plugin.run import Run
+
+SCENARIO_NODE = re.compile(r"\.ya?ml::", re.IGNORECASE)
+# The attribute in which a report carries its trials from a worker to the controller.
+PAYLOAD = "voiceeval"
+
+_RUN: pytest.StashKey[Run] = pytest.StashKey()
+_FOLDER: pytest.StashKey[Path] = pytest.StashKey()
+
+
+def activate(config: pytest.Config) -> Run:
+    if _RUN not in config.stash:
+        from pytest_voiceeval.plugin.start import start
+
+        config.stash[_RUN] = start(config, run_folder(config))
+    return config.stash[_RUN]
+
+
+def run_folder(config: pytest.Config) -> Path:
+    """Only the controller writes there; workers are told of it for their messages."""
+    if _FOLDER not in config.stash:
+        here = config.invocation_params.dir
+        if hasattr(config, "workerinput"):
+            folder = Path(config.workerinput["voiceeval_folder"])
+        elif out := given(config, "out"):
+            folder = (here if config.getoption("voice_out") else config.rootpath) / Path(out).expanduser()
+        else:
+            folder = here / "voiceeval-runs" / f"{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:4]}"
+        config.stash[_FOLDER] = folder
+    return config.stash[_FOLDER]
+
+
+class Watcher:
+    """Under xdist the controller collects nothing, so it learns of calls from what its workers send."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        self._config = config
+        self.started = time.perf_counter()
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        folder, here = run_folder(self._config), self._config.invocation_params.dir
+        node.workerinput["voiceeval_folder"] = str(folder.relative_to(here) if folder.is_relative_to(here) else folder)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_node_collection_finished(self, ids: list[str]) -> None:
+        calls = [node_id for node_id in ids if SCENARIO_NODE.search(node_id)]
+        if calls or self._config.getoption("voice_agent"):
+            self._controller().expect(len(calls))
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if hasattr(report, PAYLOAD) and not hasattr(self._config, "workerinput"):
+            # Taken off the report, which other plugins keep or serialise, because it holds audio.
+            self._controller().receive(report, report.__dict__.pop(PAYLOAD))
+
+    def _controller(self) -> Any:
+        activate(self._config)
+        return self._config.pluginmanager.get_plugin("voiceeval-controller")

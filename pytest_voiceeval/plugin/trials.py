@@ -1,0 +1,106 @@
+"""Running a test that places calls: errors are tried again, and the trials travel to the controller in its reports."""
+
+from __future__ import annotations
+
+from collections.abc import Generator
+from typing import TYPE_CHECKING
+
+import pytest
+
+from pytest_voiceeval.errors import CannotRun, InputError, SetupError, printable
+from pytest_voiceeval.plugin.activation import PAYLOAD
+from pytest_voiceeval.plugin.collect import is_call
+from pytest_voiceeval.plugin.private import plain_failure, runtestprotocol
+from pytest_voiceeval.plugin.run import Run
+
+if TYPE_CHECKING:
+    from pytest_voiceeval.plugin.parcels import Parcels
+
+_RAISED: pytest.StashKey[BaseException | None] = pytest.StashKey()
+
+
+class TrialRunner:
+    def __init__(self, config: pytest.Config, run: Run) -> None:
+        self._config, self._run = config, run
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> bool | None:
+        if not is_call(item):
+            return None
+        item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
+        reports, parcels = self.run_trial(item, nextitem)
+        if isinstance(error := item.stash[_RAISED], SetupError):
+            # Every other call would fail in the same way, so say it once.
+            item.session.shouldstop = printable(str(error))
+            return True
+        for report in self._dressed(item, reports, parcels):
+            item.ihook.pytest_runtest_logreport(report=report)
+        item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
+        return True
+
+    def run_trial(
+        self, item: pytest.Item, nextitem: pytest.Item | None, trial: int | None = None
+    ) -> tuple[list[pytest.TestReport], Parcels]:
+        """Run the item, with new fixtures each time, until it does not end in an error or has no attempts left."""
+        from pytest_voiceeval.plugin.calls import ATTEMPT, Attempt
+        from pytest_voiceeval.plugin.parcels import Parcels
+
+        parcels, properties = Parcels(item), list(item.user_properties)
+        for number in range(1, self._run.settings.attempts + 1):
+            item.stash[ATTEMPT] = attempt = Attempt(item, self._run, number, trial)
+            item.user_properties[:] = properties
+            item.stash[_RAISED] = None
+            reports = runtestprotocol(item, nextitem=nextitem, log=False)
+            again = any(placed.verdict.outcome == "error" for placed in attempt.placed)
+            again = again and number < self._run.settings.attempts
+            parcels.add(attempt, item.stash[_RAISED], final=not again)
+            del item.stash[ATTEMPT]
+            if not again:
+                break
+        return reports, parcels
+
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        report = yield
+        error = call.excinfo.value if call.excinfo else None
+        if error is None or call.when == "teardown" or not is_call(item):
+            return report
+        item.stash[_RAISED] = error
+        if isinstance(error, CannotRun):
+            report.outcome, report.longrepr = "skipped", (str(item.path), 1, f"Skipped: {printable(str(error))}")
+            call.excinfo = None  # Or an xfail marker would take it for the failure that it expects.
+        elif isinstance(error, InputError):
+            report.longrepr = plain_failure(printable(str(error)), str(error.path), error.line or 1)
+        return report
+
+    def _dressed(
+        self, item: pytest.Item, reports: list[pytest.TestReport], parcels: Parcels
+    ) -> list[pytest.TestReport]:
+        """The last attempt's reports, with the trial's message, its scores and its files."""
+        from pytest_voiceeval.plugin.calls import NotPassed
+        from pytest_voiceeval.reports.failure import failure_message
+
+        main, raised = reports[-2], item.stash[_RAISED]
+        del item.stash[_RAISED]  # Its traceback holds the call's audio.
+        if not parcels.results:
+            return reports
+        result = parcels.results[-1]
+        if result.verdict.outcome != "passed" and parcels.has_record:
+            message = failure_message(result, self._run.settings.count, self._run.report)
+            if isinstance(raised, NotPassed):
+                line = result.verdict.failures[0].line if result.verdict.failures else 1
+                main.longrepr = plain_failure(message, str(item.path), line)
+                main.location = (main.location[0], line - 1, main.location[2])
+            elif main.failed:
+                main.sections.append(("the call", message))
+        if result.verdict.outcome == "error" and main.failed and main.when == "call":
+            # pytest and JUnit call a failure an error when it is outside the call phase.
+            main.when, main.duration = "setup", main.duration + reports[0].duration
+            reports = reports[1:]
+        scores = [(f"voiceeval.{name}", "missing" if value is None else value) for name, value in result.scores.items()]
+        for report in reports:
+            report.user_properties += [("voiceeval.verdict", result.verdict.outcome), *scores]
+        setattr(main, PAYLOAD, parcels.payload())
+        return reports

@@ -1,0 +1,48 @@
+"""The files at the top of a run's folder."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from pytest_voiceeval.config import Price, Settings
+from pytest_voiceeval.record.model import FORMAT_VERSION
+from pytest_voiceeval.record.result import TrialResult
+from pytest_voiceeval.record.store import read_json, write_json
+from pytest_voiceeval.reports.summary import summarize
+
+_OURS = ("config.json", "summary.json", "summary.md", "results.csv", "report.html", "records")
+
+
+def start_run(run: Path, settings: Settings) -> None:
+    """Write `config.json`. A run that was in the folder moves to `earlier/`, so it is neither lost nor mixed in."""
+    if (run / "config.json").exists() or (run / "records").exists():
+        aside = run / "earlier" / f"{time.strftime('%Y%m%d-%H%M%S')}-{time.time_ns() % 1000:03}"
+        aside.mkdir(parents=True)
+        for name in _OURS:
+            if (run / name).exists():
+                (run / name).rename(aside / name)
+    write_json(run / "config.json", run_config(settings))
+
+
+def run_config(settings: Settings) -> dict[str, Any]:
+    """Of the profiles, only those in use are kept, and without what may hold a key."""
+    private = {"headers", "parameters", "start"}
+    config = settings.model_dump(mode="json", exclude={"root", "agents", "callers"})
+    for role, profiles in (("agent", settings.agents), ("caller", settings.callers)):
+        if profile := profiles.get(config[role]):
+            config[f"{role}_profile"] = profile.model_dump(mode="json", exclude=private, exclude_defaults=True)
+    return {"format_version": FORMAT_VERSION, "version": version("pytest-voiceeval"), **config}
+
+
+def summarize_run(run: Path, results: Sequence[TrialResult], wall_seconds: float) -> dict[str, Any]:
+    config = read_json(run / "config.json")
+    prices = {name: Price.model_validate(price) for name, price in config.get("prices", {}).items()}
+    return summarize(results, config["count"], wall_seconds, prices)
+
+
+def write_reports(run: Path, results: Sequence[TrialResult], summary: dict[str, Any]) -> None:
+    write_json(run / "summary.json", summary)

@@ -1,0 +1,144 @@
+"""`summary.json`: a run's figures. Errors are counted apart, and are in no rate."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from statistics import fmean
+from typing import Any
+
+from pytest_voiceeval import stats
+from pytest_voiceeval.config import Price
+from pytest_voiceeval.record.model import FORMAT_VERSION, Usage
+from pytest_voiceeval.record.result import TrialResult
+from pytest_voiceeval.record.usage import total_usage
+
+# The scores that are themselves a pass or a fail, and so have pass@k and pass^k of their own.
+COMPOSITES = {
+    "eva_a": "accuracy (EVA-A)",
+    "eva_x": "experience (EVA-X)",
+    "upstream_pass": "the benchmark's own verdict",
+}
+
+
+def summarize(
+    results: Sequence[TrialResult], k: int, wall_seconds: float, prices: Mapping[str, Price] | None = None
+) -> dict[str, Any]:
+    counted = [result for result in results if not result.confirmation]
+    scored = [result for result in counted if result.verdict.outcome != "error"]
+    by_key = grouped(counted, lambda result: [result.key])
+    return {
+        "format_version": FORMAT_VERSION,
+        "k": k,
+        **{role: sorted({getattr(r, role) for r in counted} - {""}) for role in ("agent", "caller", "judge")},
+        **rates([_tally(trials) for trials in by_key.values()], k),
+        "left_out": [key for key, trials in by_key.items() if _tally(trials)[0] < k],
+        "trials": len(scored),
+        "passes": _tally(counted)[1],
+        "errors": len(counted) - len(scored),
+        "retried": sum(result.attempts - 1 for result in counted),
+        "waived": dict(Counter(name for result in scored for name in result.waived)),
+        "audio_seconds": round(sum(result.audio_seconds for result in results), 2),
+        "wall_seconds": round(wall_seconds, 2),
+        "composites": {
+            name: _composite(name, scored, k) for name in COMPOSITES if any(name in r.scores for r in scored)
+        },
+        "scores": _mean_scores(scored),
+        "latency_ms": latency(scored),
+        "causes": dict(Counter(r.verdict.cause.kind for r in scored if r.verdict.cause).most_common()),
+        "conditions": {
+            preset: group_figures(trials, k)
+            for preset, trials in grouped(counted, lambda r: [r.preset] if r.preset else []).items()
+        },
+        "usage": [_priced(usage, prices or {}) for usage in total_usage(u for r in results for u in r.usage)],
+        "scenarios": {key: _scenario(trials) for key, trials in by_key.items()},
+    }
+
+
+def grouped(
+    results: Iterable[TrialResult], names: Callable[[TrialResult], Iterable[str]]
+) -> dict[str, list[TrialResult]]:
+    groups = defaultdict(list)
+    for result in sorted(results, key=lambda result: (result.key, result.trial)):
+        for name in names(result):
+            groups[name].append(result)
+    return dict(sorted(groups.items()))
+
+
+def rates(tallies: Sequence[tuple[int, int]], k: int) -> dict[str, Any]:
+    """pass@1, pass@k and pass^k over scenarios, each given as (scored trials, passes), with their intervals."""
+    full = [tally for tally in tallies if tally[0] >= k]
+    values = {
+        "pass_at_1": [passes / trials for trials, passes in tallies if trials],
+        "pass_at_k": [stats.pass_at_k(*tally, k) for tally in full],
+        "pass_hat_k": [stats.pass_hat_k(*tally, k) for tally in full],
+    }
+    observations = {"pass_at_1": sum(trials for trials, _ in tallies)}
+    return {
+        **{name: fmean(found) if found else None for name, found in values.items()},
+        "intervals": {
+            name: list(stats.interval(found, observations.get(name))) for name, found in values.items() if found
+        },
+    }
+
+
+def group_figures(results: Sequence[TrialResult], k: int) -> dict[str, Any]:
+    tallies = [_tally(trials) for trials in grouped(results, lambda result: [result.key]).values()]
+    return rates(tallies, k) | {"latency_ms": latency([r for r in results if r.verdict.outcome != "error"])}
+
+
+def latency(results: Sequence[TrialResult]) -> dict[str, float] | None:
+    gaps = [gap for result in results for gap in result.latencies_ms]
+    if not gaps:
+        return None
+    return {"mean": round(fmean(gaps), 1), **{f"p{p}": stats.percentile(gaps, p / 100) for p in (50, 90, 95)}}
+
+
+def cost(usage: Usage, prices: Mapping[str, Price]) -> float | None:
+    """Dollars, if the user gave the service a price."""
+    price = prices.get(usage.service)
+    if price is None:
+        return None
+    counted = ("input_tokens", "output_tokens", "input_audio_tokens", "output_audio_tokens", "characters")
+    per_million: float = sum(getattr(usage, name) * getattr(price, name) for name in counted)
+    return (
+        per_million / 1e6
+        + (usage.heard_seconds * price.heard_minutes + usage.spoken_seconds * price.spoken_minutes) / 60
+    )
+
+
+def _tally(trials: Sequence[TrialResult]) -> tuple[int, int]:
+    outcomes = Counter(result.verdict.outcome for result in trials)
+    return outcomes["passed"] + outcomes["failed"], outcomes["passed"]
+
+
+def _scenario(trials: Sequence[TrialResult]) -> dict[str, Any]:
+    count, passes = _tally(trials)
+    scored = [result for result in trials if result.verdict.outcome != "error"]
+    return {
+        "trials": count,
+        "passes": passes,
+        "errors": len(trials) - count,
+        "scores": {name: entry["mean"] for name, entry in _mean_scores(scored).items() if entry["mean"] is not None},
+    }
+
+
+def _mean_scores(results: Sequence[TrialResult]) -> dict[str, dict[str, Any]]:
+    means = {}
+    for name in dict.fromkeys(name for result in results for name in result.scores):
+        given = [result.scores[name] for result in results if name in result.scores]
+        values = [value for value in given if value is not None]
+        mean = round(fmean(values), 4) if values else None
+        means[name] = {"mean": mean, "n": len(values), "missing": len(given) - len(values)}
+    return means
+
+
+def _composite(name: str, results: Sequence[TrialResult], k: int) -> dict[str, Any]:
+    known = [result for result in results if result.scores.get(name) is not None]
+    by_key = grouped(known, lambda result: [result.key]).values()
+    return rates([(len(trials), sum(r.scores[name] == 1 for r in trials)) for trials in by_key], k)
+
+
+def _priced(usage: Usage, prices: Mapping[str, Price]) -> dict[str, Any]:
+    amounts = {name: round(value, 2) if isinstance(value, float) else value for name, value in usage}
+    return amounts | {"dollars": cost(usage, prices)}

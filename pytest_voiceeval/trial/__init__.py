@@ -1,0 +1,1 @@
+"""One trial, from the call (`calling`) and the state that it should leave (`expected`) to the verdict (`run`)."""

@@ -1,0 +1,77 @@
+"""What a call should leave behind, and what it did leave, read from the database into the record."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from pytest_voiceeval.record.model import Observation, States
+from pytest_voiceeval.scenario.expect import StateCheck
+from pytest_voiceeval.scenario.model import Scenario
+from pytest_voiceeval.scenario.seeds import read_state
+from pytest_voiceeval.tooldb.db import SIDES, ToolDB, ToolResult
+from pytest_voiceeval.tooldb.draft import Draft, State, plain_copy, touched_rows
+from pytest_voiceeval.tooldb.paths import assign, find, parse_path
+from pytest_voiceeval.tooldb.tool import Side
+
+
+@dataclass
+class Expected:
+    seed: dict[Side, State]
+    end: dict[Side, State]
+    reference: list[ToolResult]
+
+    def beside(self, db: ToolDB) -> dict[Side, States]:
+        """The seed, the expected state and the database's own, for the sides on which any of them differ."""
+        cut = {side: touched_rows(self.seed[side], self.end[side], db.state(side)) for side in SIDES}
+        return {side: States(seed=s, expected=e, final=f) for side, (s, e, f) in cut.items() if s or e or f}
+
+
+async def work_out(scenario: Scenario, db: ToolDB) -> Expected:
+    """Replay the reference on a twin of `db`, which must not have been used yet. Raises `InputError`."""
+    seed = {side: db.state(side) for side in SIDES}
+    twin = db.twin()
+    try:
+        reference = []
+        for index, step in enumerate(scenario.reference):
+            if step.call is not None:
+                reference.append(result := await twin.acall(step.call, step.args, step.side))
+                if result.ok == step.fails:
+                    problem = "succeeds" if result.ok else f"fails: {result.value['message']}"
+                    fix = "remove `fails`" if result.ok else "mend its arguments or the seed, or add `fails: true`"
+                    raise scenario.error(("reference", index), f"the reference's call of {step.call} {problem}", fix)
+        end = {side: twin.state(side) for side in SIDES}
+    finally:
+        twin.close()
+    wanted = scenario.expect.db
+    if wanted == "unchanged":
+        end = seed | {"agent": _with_sign_in(seed["agent"], end["agent"], db)}
+    elif isinstance(wanted, dict):
+        end["agent"] = _changed(scenario, _with_sign_in(seed["agent"], end["agent"], db), wanted)
+    elif wanted not in ("reference", "ignore"):
+        end["agent"] = read_state(scenario.resolve(wanted))
+    return Expected(seed, end, reference)
+
+
+def observe(check: StateCheck, db: ToolDB) -> Observation:
+    if check.path is not None:
+        return Observation(values=list(find(db.state(check.side), parse_path(check.path))))
+    try:
+        return Observation(values=[db.ask(str(check.predicate), check.args, check.side)])
+    except Exception as error:
+        return Observation(error=f"{type(error).__name__}: {error}")
+
+
+def _with_sign_in(seed: State, end: State, db: ToolDB) -> State:
+    """The seed, with the reference's rows in the tables that only ever gain some, such as who was authenticated."""
+    return seed | {table: end[table] for table in db.domain.compare.at_least if table in end}
+
+
+def _changed(scenario: Scenario, seed: State, changes: State) -> State:
+    draft = Draft(seed)
+    for path, value in changes.items():
+        try:
+            assign(draft, parse_path(path), plain_copy(value))
+        except (IndexError, TypeError):
+            problem = f"the seed has nothing for {path} to go in"
+            raise scenario.error(("expect", "db", path), problem, "check the path against the seed") from None
+    return draft.commit()

@@ -1,0 +1,51 @@
+"""Which trial this is."""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import dataclass
+
+from pytest_voiceeval.config import Settings
+from pytest_voiceeval.errors import SetupError, did_you_mean
+from pytest_voiceeval.scenario.conditions import PRESETS, Conditions
+from pytest_voiceeval.scenario.model import Scenario
+
+
+@dataclass(frozen=True)
+class Plan:
+    scenario: Scenario
+    settings: Settings
+    trial: int = 1
+    attempt: int = 1
+    preset: str | None = None
+
+    @property
+    def seed(self) -> int:
+        """The same in every process and under every preset. An attempt after an error gets a new one."""
+        parts = [self.settings.seed, self.scenario.id, self.trial, *([self.attempt] if self.attempt > 1 else [])]
+        return int.from_bytes(hashlib.sha256(repr(parts).encode()).digest()[:4])
+
+    @property
+    def matrix_preset(self) -> str | None:
+        """The preset, if the run has several and so counts each apart."""
+        return self.preset if len(self.settings.conditions) > 1 else None
+
+    @property
+    def key(self) -> str:
+        return f"{self.scenario.id}@{self.matrix_preset}" if self.matrix_preset else self.scenario.id
+
+    @property
+    def conditions(self) -> Conditions:
+        """The preset's, with whatever the scenario sets itself on top."""
+        own = self.scenario.conditions
+        if self.preset is None:
+            return own
+        return preset_conditions(self.preset).model_copy(
+            update={key: getattr(own, key) for key in own.model_fields_set}
+        )
+
+
+def preset_conditions(name: str) -> Conditions:
+    if name not in PRESETS:
+        raise SetupError(f"unknown conditions {name!r}: {did_you_mean(name, PRESETS)}")
+    return PRESETS[name]

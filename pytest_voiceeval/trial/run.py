@@ -1,0 +1,111 @@
+"""One attempt at a trial: get ready, place the call, score it and decide."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager, AsyncExitStack, nullcontext
+from dataclasses import dataclass, field
+
+from pytest_voiceeval.agents.base import Agent
+from pytest_voiceeval.agents.oracle import Oracle
+from pytest_voiceeval.audio.pcm import Pcm
+from pytest_voiceeval.call.party import Speaker
+from pytest_voiceeval.callers.base import Briefing, Caller
+from pytest_voiceeval.errors import CannotRun, ProviderError, SetupError
+from pytest_voiceeval.metrics.base import Judge, Scoring
+from pytest_voiceeval.metrics.scoring import all_metrics, check_metric_names, score_record
+from pytest_voiceeval.metrics.verdict import decide
+from pytest_voiceeval.record.model import Record, Usage
+from pytest_voiceeval.record.result import Failure, Score, Verdict
+from pytest_voiceeval.scenario.dialogue import acted_steps
+from pytest_voiceeval.tooldb.db import ToolDB
+from pytest_voiceeval.trial.calling import place_call, uses_fast_clock
+from pytest_voiceeval.trial.plan import Plan
+
+
+@dataclass(repr=False)
+class Trial:
+    """What `voice_call` returns."""
+
+    record: Record
+    scores: dict[str, Score]
+    verdict: Verdict
+    db: ToolDB
+    """As the call left it."""
+    audio: Pcm | None
+    """(samples, 2) at 16 kHz, the caller and then the agent; None without audio."""
+    judge: str
+    judge_usage: list[Usage]
+    wall_seconds: float
+
+    @property
+    def passed(self) -> bool:
+        return self.verdict.outcome == "passed"
+
+    def fail(self, failure: Failure) -> None:
+        """Add a failure from outside the scenario's gates. An error stays an error."""
+        earlier = [known for known in self.verdict.failures if known.gate in ("hook", "test")]
+        self.verdict = decide(self.record, self.scores, [*earlier, failure])
+
+    def __repr__(self) -> str:
+        problems = [f"{failure.gate}: {problem}" for failure in self.verdict.failures for problem in failure.problems]
+        return f"<Trial {'; '.join([self.verdict.outcome, *problems[:3]])}>"
+
+
+@dataclass
+class Preflight:
+    """Proves each agent, caller and judge once a process. `showing` lets a download's progress bar be seen."""
+
+    showing: Callable[[], AbstractContextManager[object]] = nullcontext
+    done: set[tuple[object, ...]] = field(default_factory=set)
+
+    async def check(self, party: Agent | Caller | Judge, text_only: bool) -> None:
+        key = (type(party), party.name, text_only, *((party.voice, party.ears) if isinstance(party, Speaker) else ()))
+        if key not in self.done:
+            try:
+                with self.showing():
+                    await (party.preflight() if isinstance(party, Judge) else party.preflight(text_only))
+            except ProviderError as error:
+                raise SetupError(str(error)) from error
+            self.done.add(key)
+
+
+async def run_trial(
+    plan: Plan, db: ToolDB, agent: Agent, caller: Caller, judge: Judge, preflight: Preflight | None = None
+) -> Trial:
+    """Raises `CannotRun` (skip the scenario), `SetupError` (stop the run) and `InputError` (mend the file)."""
+    settings, preflight = plan.settings, preflight or Preflight()
+    async with AsyncExitStack() as stack:
+        for party in (agent, caller, judge):
+            stack.push_async_callback(party.aclose)
+        uses_fast_clock(settings, agent, caller)
+        waived = _unscorable_gates(plan, judge)
+        caller.brief(Briefing(plan.scenario, plan.seed, plan.conditions, settings.silence))
+        if isinstance(agent, Oracle):
+            agent.steps = acted_steps(plan.scenario)
+        for party in (agent, caller, judge):
+            await preflight.check(party, settings.text)
+
+        started = time.perf_counter()
+        record, audio = await place_call(plan, db, agent, caller)
+        record.waived = waived
+        ears = caller.speech()[1] if isinstance(caller, Speaker) and audio is not None else None
+        scoring = Scoring(judge, audio, ears)
+        scores = await score_record(record, scoring)
+    seconds = time.perf_counter() - started
+    return Trial(record, scores, decide(record, scores), db, audio, judge.name, scoring.usage, seconds)
+
+
+def _unscorable_gates(plan: Plan, judge: Judge) -> list[str]:
+    """The gates that this run cannot score, if the user has said to go on without them."""
+    expect, settings = plan.scenario.expect, plan.settings
+    check_metric_names(plan.scenario)
+    unheard = [name for name in expect.metrics if settings.text and all_metrics()[name].needs_audio]
+    unjudged = ["claims"] if expect.claims and not judge.reads_claims else []
+    if settings.unjudged == "skip" and (unheard or unjudged):
+        need = (
+            f"its gate on {unheard[0]} needs audio" if unheard else "its claims need an LLM judge (--voice-judge=llm)"
+        )
+        raise CannotRun(f"{need}; --voice-unjudged=run runs it on its other gates")
+    return unheard + unjudged
