@@ -36,3 +36,8 @@ def system_prompt(profile: Profile, settings: Settings, phone: Phone) -> str:
     if phone.policy:
         parts.append(f"Follow this policy.\n\n{phone.policy}")
     return "\n\n".join(parts)
+
+
+def offered_tools(phone: Phone) -> list[dict[str, Any]]:
+    """The domain's tools and `END_CALL`, which takes the place of any of its name."""
+    return [*(tool for tool in phone.tools if tool["name"] != END_CALL["name"]), END_CALL]

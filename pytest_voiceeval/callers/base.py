@@ -10,6 +10,8 @@ from pytest_voiceeval.call.converse import Brain, converse
 from pytest_voiceeval.call.party import Participant, Speaker
 from pytest_voiceeval.call.phone import Phone
 from pytest_voiceeval.call.talk import Talk
+from pytest_voiceeval.providers import defaults
+from pytest_voiceeval.providers.fallback import local_or_hosted
 from pytest_voiceeval.scenario.conditions import Conditions
 from pytest_voiceeval.scenario.model import Scenario
 
@@ -52,12 +54,15 @@ class Caller(Participant, ABC):
 class SpeakingCaller(Speaker, Caller):
     """A caller with our voice and ears."""
 
-    voice = "local:en_US-john-medium"
+    voice = ears = ""
+    """Unless chosen: local speech, or OpenAI's where that is not installed and a key is set."""
     _talk: Talk | None = None
 
     def brief(self, briefing: Briefing) -> None:
         super().brief(briefing)
-        self.voice = briefing.conditions.voice or self.voice
+        default_voice = local_or_hosted("voice", f"local:{defaults.LOCAL_CALLER_VOICE}")
+        self.voice = briefing.conditions.voice or self.voice or default_voice
+        self.ears = self.ears or local_or_hosted("ears")
 
     def pick_up(self, phone: Phone) -> Talk:
         self._talk = self.talk(phone, pause=_PAUSE, speed=self.briefing.random("speed").choice(_SPEEDS))

@@ -1,0 +1,131 @@
+"""`llm` or `llm:MODEL`: a caller that a chat model improvises from the scenario's persona, goal and facts.
+
+The model chooses the words. What could change a verdict unfairly is held by code, whatever the model says: the caller
+does not hang up on its own consent or data, and does not end a call politely that the agent has let go silent.
+"""
+
+from __future__ import annotations
+
+import json
+from functools import partial
+from typing import Literal
+
+from pydantic import BaseModel, field_validator
+
+from pytest_voiceeval import spoken
+from pytest_voiceeval.call.converse import Reply
+from pytest_voiceeval.call.phone import Phone
+from pytest_voiceeval.call.thinking import Thinker
+from pytest_voiceeval.callers.base import Briefing, SpeakingCaller
+from pytest_voiceeval.callers.prompt import caller_prompt, check_playable
+from pytest_voiceeval.config import Profile, Settings
+from pytest_voiceeval.providers import defaults
+from pytest_voiceeval.record.model import Ending, Fault
+
+# A person asks again twice, and answers the same words three times, before giving up.
+_MOST_GARBLED = 3
+_MOST_REPEATS = 4
+# An agent asks for one or two things to be tried at a time.
+_MOST_TOOL_ROUNDS = 12
+# Characters: over a minute of speech.
+_LONGEST_TURN = 1500
+
+_FORMAT = """\
+# Your replies
+Each message gives you, as JSON, what you heard the agent say. It is empty if you could not make out a word. Answer \
+with a JSON object:
+- say: your words, or "" to keep quiet.
+- consents: true if those words agree to an action, an offer or a charge that the agent proposed.
+- gives_information: true if they give the agent a fact or a choice that it asked for.
+- then: "listen" to go on, also while you hold; "hang_up" to end the call; "agent_loops" if the agent has gone round \
+in a circle for five turns although you answered it; "agent_garbled" if it has made no sense for three turns."""
+_GIVING_UP = {"agent_loops": "the agent went round in circles", "agent_garbled": "the agent could not be understood"}
+
+
+class CallerTurn(BaseModel):
+    say: str
+    consents: bool
+    gives_information: bool
+    then: Literal["listen", "hang_up", "agent_loops", "agent_garbled"]
+
+    @field_validator("say")
+    @classmethod
+    def _fits_a_turn(cls, text: str) -> str:
+        """Not a `max_length`, which some servers' structured output does not take."""
+        if len(text) > _LONGEST_TURN:
+            raise ValueError("say less")
+        return text
+
+
+class LlmCaller(Thinker, SpeakingCaller):
+    def __init__(self, profile: Profile, settings: Settings, model: str) -> None:
+        super().__init__(profile, model)
+        self._profile, self._settings = profile, settings
+        self._answered: list[str] = []
+        """The agent's turns that the caller has spoken after."""
+        self._lingering = False
+        """The model wanted to hang up, and was kept on the line only because its words might be taken for a yes."""
+
+    def brief(self, briefing: Briefing) -> None:
+        check_playable(briefing.scenario.caller)
+        super().brief(briefing)
+
+    async def run(self, phone: Phone) -> None:
+        prompt = caller_prompt(self.briefing, self._profile, self._settings, has_tools=bool(phone.tools))
+        self._history = [{"role": "system", "content": f"{prompt}\n\n{_FORMAT}"}]
+        await self.converse(phone, partial(self._reply, phone))
+
+    async def _reply(self, phone: Phone, heard: str | None) -> Reply:
+        is_first = len(self._history) == 1
+        if heard is None and not is_first:
+            return Reply(hang_up=True) if self._lingering else self._scripted("Hello? Are you still there?")
+        words = spoken.normalize(heard or "")
+        if problem := self._hopeless(words):
+            return _give_up("agent", problem)
+        event = {"agent_said": heard} if heard is not None else {"event": "The line is open, and nobody has spoken."}
+        self._history.append({"role": "user", "content": json.dumps(event, ensure_ascii=False)})
+        opening = self.briefing.scenario.caller.opening
+        reply = self._scripted(opening) if is_first and opening else await self._improvise(phone, heard or "")
+        if heard is not None and (reply.text or not words):
+            self._answered.append(words)
+        return reply
+
+    def _scripted(self, text: str) -> Reply:
+        turn = CallerTurn.model_construct(say=text, consents=False, gives_information=False, then="listen")
+        self._history.append({"role": "assistant", "content": turn.model_dump_json()})
+        return Reply(text)
+
+    def _hopeless(self, words: str) -> str | None:
+        most = _MOST_REPEATS if words else _MOST_GARBLED
+        if self._answered[1 - most :] != [words] * (most - 1):
+            return None
+        if words:
+            return f"the agent said the same thing {most} times in a row"
+        return f"no word could be made out in {most} of the agent's turns in a row"
+
+    async def _improvise(self, phone: Phone, heard: str) -> Reply:
+        for _ in range(_MOST_TOOL_ROUNDS):
+            reply = await self._think(phone, tools=phone.tools, schema=CallerTurn, seed=self.briefing.seed)
+            if not reply.tool_calls:
+                return self._act(CallerTurn.model_validate_json(reply.text), heard)
+            for request in reply.tool_calls:
+                await self._use_tool(phone, request)
+        return _give_up("caller", f"the caller's model used its tools {_MOST_TOOL_ROUNDS} times without speaking")
+
+    def _act(self, turn: CallerTurn, heard: str) -> Reply:
+        text, lingered, self._lingering = turn.say.strip(), self._lingering, False
+        if turn.then in _GIVING_UP:
+            return _give_up("agent", f"{_GIVING_UP[turn.then]}, in the view of the caller's model")
+        consent = bool(text) and turn.consents
+        if turn.then == "listen" or consent or (text and turn.gives_information):
+            return Reply(text, consent=consent)
+        self._lingering = spoken.is_consent(text) and not (lingered or spoken.is_farewell(heard))
+        return Reply(text, hang_up=not self._lingering, last=True)
+
+
+def _give_up(fault: Fault, detail: str) -> Reply:
+    return Reply(give_up=Ending(reason="caller_lost", fault=fault, detail=detail))
+
+
+def create(profile: Profile, settings: Settings) -> LlmCaller:
+    return LlmCaller(profile, settings, profile.model or profile.use.partition(":")[2] or defaults.CALLER_MODEL)
