@@ -75,7 +75,7 @@ class ToolDB:
         db = ToolDB(self.domain, self._open_stores, policy=self.policy, now=self.now)
         if isinstance(self._stores["agent"], MemoryStore):
             db._stores = {side: MemoryStore(self.state(side)) for side in SIDES}
-            db._counts = self._counts.copy()
+            db._counts, db._memory = self._counts.copy(), self._memory.copy()
         else:
             for step in self._setup:
                 db.set_up(*step)
