@@ -6,7 +6,7 @@ import ast
 import math
 import operator
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from pytest_voiceeval.tooldb.tool import ToolError
@@ -40,7 +40,7 @@ def _sound(text: str) -> str:
     return re.sub(r"[\W_]", "", text).casefold()
 
 
-def find_row(table: dict[str, Any], heard: str, what: str) -> dict[str, Any]:
+def find_row(table: Mapping[str, Any], heard: str, what: str) -> dict[str, Any]:
     """The row under an id, or a refusal that names `what` was sought."""
     key = true_id(heard, table)
     if key not in table:

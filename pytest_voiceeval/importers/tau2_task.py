@@ -16,6 +16,7 @@ from pytest_voiceeval.importers.tau2_files import Action, Criteria, Task
 from pytest_voiceeval.scenario.documents import Document
 from pytest_voiceeval.scenario.load import scenario_from
 from pytest_voiceeval.tooldb.db import ToolDB, ToolResult
+from pytest_voiceeval.tooldb.draft import State
 
 DB_FILE, USER_DB_FILE, POLICY_FILE = "data/db.json", "data/user_db.json", "data/policy.md"
 
@@ -59,12 +60,13 @@ def convert(task: Task, kind: str, domain: str, path: Path) -> dict[str, Any]:
         caller=_given(persona=task.user_scenario.persona, goal=_given(**goal)),
     )
     db = scenario_from(Document(path, scenario, {})).open_db()
+    seed = db.state()
     # The benchmark skips a gold call that fails. One to a tool that does not exist cannot even be written down.
     actions = [action for action in criteria.actions if action.name in db.domain.tools[action.requestor]]
     results = [db.call(action.name, action.arguments, action.requestor) for action in actions]
     expect = _gates(criteria)
     if kind == "airline" and "DB" in criteria.reward_basis:
-        _compare_net_payments(expect, results, db)
+        _compare_net_payments(expect, results, seed, db)
     return scenario | {
         "reference": _dialogue(asked.known_info, results, criteria.communicate_info),
         "expect": expect,
@@ -109,12 +111,11 @@ def _required(action: Action) -> dict[str, Any]:
     return _call(action.name, args, action.requestor) | {"may_fail": True}
 
 
-def _compare_net_payments(expect: dict[str, Any], results: list[ToolResult], db: ToolDB) -> None:
+def _compare_net_payments(expect: dict[str, Any], results: list[ToolResult], seed: State, db: ToolDB) -> None:
     """A payment history records the route taken. Where flights or bags change, gate on what it adds up to."""
     changes = [result for result in results if result.ok and result.name.startswith("update_reservation")]
-    seeded = db.fresh().state()["reservations"]
     for reservation in dict.fromkeys(change.value["reservation_id"] for change in changes):
-        if reservation in seeded:
+        if reservation in seed["reservations"]:
             args = {"reservation_id": reservation}
             check = {"predicate": "net_payments", "args": args, "equals": db.ask("net_payments", args)}
             expect.setdefault("state", []).append(check)

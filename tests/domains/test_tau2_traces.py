@@ -102,7 +102,7 @@ def first_difference(db, episode, tolerated=None):
 def test_with_exact_ids_every_episode_goes_as_recorded(recorded, monkeypatch):
     monkeypatch.setattr(_tau2, "_sound", str)
     episodes, start = recorded
-    problems = [first_difference(start.fresh(), episode) for episode in episodes]
+    problems = [first_difference(start.twin(), episode) for episode in episodes]
     assert episodes
     assert [problem for problem in problems if problem] == []
 
@@ -111,5 +111,5 @@ def test_tolerant_ids_change_only_the_listed_look_ups(recorded):
     episodes, start = recorded
     tolerated = Counter()
     for episode in episodes:
-        assert first_difference(start.fresh(), episode, tolerated) is None
+        assert first_difference(start.twin(), episode, tolerated) is None
     assert tolerated == FOUND_ONLY_HERE[start.domain.name]

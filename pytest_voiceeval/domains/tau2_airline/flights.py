@@ -35,8 +35,8 @@ _DEPARTS, _ARRIVES = "scheduled_departure_time_est", "scheduled_arrival_time_est
 
 
 def flight_day(db: State, flight_number: str, date: str) -> tuple[State, State]:
-    """A flight, and its entry for one date."""
-    flight = find_row(db["flights"], flight_number, "flight")
+    """A flight, and its entry for one date. Both are only for reading."""
+    flight = find_row(peek(db["flights"]), flight_number, "flight")
     if date not in flight["dates"]:
         raise ToolError(f"Flight {flight['flight_number']} has no departure on {date!r}.", "not_found")
     return flight, flight["dates"][date]

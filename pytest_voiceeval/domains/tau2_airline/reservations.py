@@ -101,7 +101,7 @@ def book_reservation(
             raise FailedMidway(f"{method['id']} is listed twice, and a certificate can be used only once.")
         history.append({"payment_id": method["id"], "amount": payment.amount})
     for leg in legs:
-        flight_day(db, leg["flight_number"], leg["date"])[1]["available_seats"][cabin] -= len(passengers)
+        db["flights"][leg["flight_number"]]["dates"][leg["date"]]["available_seats"][cabin] -= len(passengers)
     user["reservations"].append(reservation_id)
     db["reservations"][reservation_id] = reservation = {
         "reservation_id": reservation_id,

@@ -189,7 +189,8 @@ def _settle(order: State, kind: Literal["payment", "refund"], amount: float, met
 
 
 def _item(order: State, item_id: str) -> State:
-    return next(item for item in order["items"] if item["item_id"] == item_id)
+    items: list[State] = order["items"]
+    return next(item for item in items if item["item_id"] == item_id)
 
 
 def _ordered_ids(order: State, item_ids: list[str]) -> list[str]:
