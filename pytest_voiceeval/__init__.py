@@ -11,6 +11,10 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from pytest_voiceeval.agents.base import Agent as Agent
     from pytest_voiceeval.agents.base import TextAgent as TextAgent
+    from pytest_voiceeval.agents.pipecat.agent import PipecatAgent as PipecatAgent
+    from pytest_voiceeval.agents.pipecat.speech import PipecatEars as PipecatEars
+    from pytest_voiceeval.agents.pipecat.speech import PipecatVoice as PipecatVoice
+    from pytest_voiceeval.agents.pipecat.tools import use_trial_tools as use_trial_tools
     from pytest_voiceeval.call.converse import Reply as Reply
     from pytest_voiceeval.call.phone import Phone as Phone
     from pytest_voiceeval.errors import ProviderError as ProviderError
@@ -29,22 +33,26 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "Agent": "agents.base",
-    "Phone": "call.phone",
-    "ProviderError": "errors",
-    "Reply": "call.converse",
-    "TextAgent": "agents.base",
-    "turns": "record.turns",
     "Domain": "tooldb.domain",
     "Missing": "metrics.base",
+    "Phone": "call.phone",
+    "PipecatAgent": "agents.pipecat.agent",
+    "PipecatEars": "agents.pipecat.speech",
+    "PipecatVoice": "agents.pipecat.speech",
+    "ProviderError": "errors",
     "Record": "record.model",
+    "Reply": "call.converse",
     "Scenario": "scenario.model",
     "Score": "record.result",
+    "TextAgent": "agents.base",
     "ToolContext": "tooldb.tool",
     "ToolDB": "tooldb.db",
     "ToolError": "tooldb.tool",
     "load_scenario": "scenario.load",
     "metric": "metrics.base",
     "register": "registry",
+    "turns": "record.turns",
+    "use_trial_tools": "agents.pipecat.tools",
 }
 __all__ = sorted(_HOMES)
 

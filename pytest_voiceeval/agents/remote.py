@@ -56,7 +56,7 @@ class SocketAgent(Agent):
     phone: Phone
 
     def __init__(self, profile: Profile, settings: Settings) -> None:
-        self._profile, self._silence = profile, settings.silence
+        self._profile, self.silence = profile, settings.silence
         self._url = expand_variables(profile.use.partition("+")[2])
         self._address = address(profile.use)
         self._socket: ClientConnection | None = None
@@ -194,10 +194,10 @@ class SocketAgent(Agent):
 
     async def _watch(self, socket: ClientConnection) -> None:
         """Finds a frozen process or a broken network before the line takes it for an agent that keeps quiet."""
-        patience = self._silence * 0.7
+        patience = self.silence * 0.7
         with suppress(ConnectionClosed):
             while True:
-                await asyncio.sleep(self._silence * 0.1)
+                await asyncio.sleep(self.silence * 0.1)
                 messages = self._messages
                 try:
                     async with asyncio.timeout(patience):

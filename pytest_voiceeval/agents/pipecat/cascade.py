@@ -1,0 +1,105 @@
+"""The cascade's pipeline: ears, a language model and a voice, joined as in any Pipecat bot."""
+
+from __future__ import annotations
+
+from contextlib import aclosing
+
+from loguru import logger
+from pipecat.audio.vad.silero import SileroVADAnalyzer
+from pipecat.audio.vad.vad_analyzer import VADParams
+from pipecat.frames.frames import EndWorkerFrame, ErrorFrame, FunctionCallResultProperties, TTSSpeakFrame
+from pipecat.pipeline.pipeline import Pipeline
+from pipecat.pipeline.worker import PipelineParams, PipelineWorker
+from pipecat.processors.aggregators.llm_context import LLMContext
+from pipecat.processors.aggregators.llm_response_universal import LLMContextAggregatorPair, LLMUserAggregatorParams
+from pipecat.services.llm_service import FunctionCallParams, LLMService
+from pipecat.services.stt_service import STTService
+from pipecat.services.tts_service import TTSService
+from pipecat.turns.user_stop import SpeechTimeoutUserTurnStopStrategy
+from pipecat.turns.user_turn_strategies import UserTurnStrategies
+from pipecat.utils.errors import ErrorCategory
+from pipecat.workers.runner import WorkerRunner
+
+from pytest_voiceeval.agents.base import TextAgent
+from pytest_voiceeval.agents.instructions import END_CALL, system_prompt
+from pytest_voiceeval.agents.pipecat import services
+from pytest_voiceeval.agents.pipecat.agent import PipecatAgent, describe
+from pytest_voiceeval.agents.pipecat.tools import function_schema, trial_on
+from pytest_voiceeval.agents.pipecat.transport import PhoneTransport
+from pytest_voiceeval.call.phone import Phone
+from pytest_voiceeval.config import Profile, Settings
+from pytest_voiceeval.errors import ProviderError, SetupError, VoiceEvalError
+from pytest_voiceeval.providers.llm import Chat
+from pytest_voiceeval.providers.speech import open_ears, open_voice
+
+_ROLES = {LLMService: "llm", STTService: "stt", TTSService: "tts"}
+# The share of the caller's patience within which a model's reply has to begin.
+_PATIENCE = 0.75
+
+
+class Cascade(PipecatAgent):
+    def __init__(self, profile: Profile, settings: Settings, model: str, ears: str, voice: str) -> None:
+        super().__init__(self._run_pipeline)
+        self._profile, self._settings = profile, settings
+        self.services = {"llm": model, "stt": open_ears(ears).name, "tts": open_voice(voice).name}
+
+    async def preflight(self, text_only: bool) -> None:
+        profile, names = self._profile, self.services
+        chat = Chat(names["llm"], base_url=profile.base_url, api_key_env=profile.api_key_env, settings=profile.settings)
+        for service in (chat, open_ears(names["stt"]), open_voice(names["tts"])):
+            async with aclosing(service):
+                await service.preflight()
+
+    async def connect(self, phone: Phone) -> None:
+        logger.disable("pipecat")  # Its log would bury a failure's message. Its errors reach us as frames.
+        await super().connect(phone)
+
+    async def aclose(self) -> None:
+        await super().aclose()
+        logger.enable("pipecat")
+
+    def blame(self, error: ErrorFrame) -> VoiceEvalError | None:
+        """The pipeline is ours and its parts are services, so no error in it is the model's doing."""
+        if isinstance(error.exception, VoiceEvalError):
+            return error.exception
+        name = next((self.services[role] for kind, role in _ROLES.items() if isinstance(error.processor, kind)), "")
+        if error.category in (ErrorCategory.AUTHENTICATION, ErrorCategory.AUTHORIZATION):
+            return SetupError(f"{name}: access was refused; check its key ({describe(error)})")
+        return ProviderError(f"{name or 'the cascade'} failed ({describe(error)})")
+
+    async def _run_pipeline(self, transport: PhoneTransport) -> None:
+        profile, phone, names = self._profile, transport.phone, self.services
+        prompt = system_prompt(profile, self._settings, phone)
+        llm = services.Llm(names["llm"], profile, prompt, self._settings.silence * _PATIENCE)
+        tools = phone.tools
+        llm.register_function(None, trial_on(phone).handle)  # Any name, so that a tool that it invents is recorded.
+        if all(tool["name"] != END_CALL["name"] for tool in tools):
+            tools.append(END_CALL)
+            llm.register_function(END_CALL["name"], _end_call)
+        turn_taking = LLMUserAggregatorParams(
+            vad_analyzer=SileroVADAnalyzer(params=VADParams(stop_secs=services.PAUSE)),
+            user_turn_strategies=UserTurnStrategies(stop=[SpeechTimeoutUserTurnStopStrategy(user_speech_timeout=0)]),
+            user_turn_stop_timeout=self._settings.silence / 2,
+        )
+        context = LLMContext(tools=[function_schema(tool) for tool in tools])
+        caller, agent = LLMContextAggregatorPair(context, user_params=turn_taking)
+        ears, voice = services.stt(names["stt"]), services.tts(names["tts"])
+        worker = PipelineWorker(
+            Pipeline([transport.input(), ears, caller, llm, voice, transport.output(), agent]),
+            params=PipelineParams(enable_metrics=True, enable_usage_metrics=True),
+            idle_timeout_secs=None,
+        )
+
+        async def greet(*_: object) -> None:
+            if greeting := TextAgent.greeting if profile.greeting is None else profile.greeting:
+                await worker.queue_frame(TTSSpeakFrame(greeting))
+
+        transport.add_event_handler("on_client_connected", greet)
+        runner = WorkerRunner(handle_sigint=False)
+        await runner.add_workers(worker)
+        await runner.run()
+
+
+async def _end_call(params: FunctionCallParams) -> None:
+    await params.result_callback({"status": "ok"}, properties=FunctionCallResultProperties(run_llm=False))
+    await params.llm.push_frame(EndWorkerFrame())  # Downstream, behind the goodbye.

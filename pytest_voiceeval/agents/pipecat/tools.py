@@ -1,0 +1,98 @@
+"""Sending a Pipecat bot's tool calls to the trial's database."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import urllib.request
+from collections.abc import Awaitable, Callable, Collection
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import quote, urlsplit
+
+from pipecat.adapters.llm.schemas.function_schema import FunctionSchema
+from pipecat.adapters.llm.schemas.tools_schema import ToolsSchema
+from pipecat.processors.aggregators.llm_context import LLMContext
+from pipecat.services.llm_service import FunctionCallParams, LLMService
+
+from pytest_voiceeval.agents.pipecat.transport import PhoneTransport
+from pytest_voiceeval.agents.remote import is_loopback
+from pytest_voiceeval.agents.tools_url import HEADER
+from pytest_voiceeval.call.phone import Phone
+from pytest_voiceeval.tooldb.db import TOOL_TIMEOUT
+
+
+@dataclass(frozen=True)
+class Trial:
+    """What a bot may know about the trial that is calling it."""
+
+    policy: str
+    now: str | None
+    tools: list[dict[str, Any]]
+    call: Callable[[str, Any], Awaitable[Any]]
+
+    async def handle(self, params: FunctionCallParams) -> None:
+        result = await self.call(params.function_name, params.arguments)
+        await params.result_callback(result or {"result": result})  # Pipecat shows the model no empty result.
+
+
+async def use_trial_tools(
+    connection: Any, llm: LLMService[Any], context: LLMContext, *, hosts: Collection[str] = ()
+) -> Trial | None:
+    """Give `llm` the trial's tools. On a call that is no trial, change nothing and return None.
+
+    Call it after the bot has registered its own tools. One that the trial also has keeps the bot's description, and now
+    runs on the trial's database. The bot's other tools stay as they are.
+
+    Args:
+        connection: The call's WebSocket, whatever its protocol; or the transport that `PipecatAgent` gave the bot.
+        hosts: Where the tests run, if not on this machine. The URL comes from the caller, so no other host is asked.
+    """
+    if isinstance(connection, PhoneTransport):
+        trial = trial_on(connection.phone)
+    elif url := getattr(connection, "request", connection).headers.get(HEADER):
+        trial = await _trial_at(url, hosts)
+    else:
+        return None
+    own = context.tools if isinstance(context.tools, ToolsSchema) else ToolsSchema([])
+    functions = {wrapper.name: wrapper.function for wrapper in own.direct_functions}
+    tools = {tool.name: functions.get(tool.name, tool) for tool in own.standard_tools}
+    for tool in trial.tools:
+        tools.setdefault(tool["name"], function_schema(tool))
+        llm.register_function(tool["name"], trial.handle)
+    context.set_tools(ToolsSchema(list(tools.values()), own.custom_tools))
+    return trial
+
+
+def function_schema(tool: dict[str, Any]) -> FunctionSchema:
+    parameters = tool["parameters"]
+    return FunctionSchema(tool["name"], tool["description"], parameters["properties"], parameters.get("required", []))
+
+
+def trial_on(phone: Phone) -> Trial:
+    async def call(name: str, args: Any) -> Any:
+        return (await phone.call_tool(name, args)).value
+
+    return Trial(phone.policy, phone.now, phone.tools, call)
+
+
+async def _trial_at(url: str, hosts: Collection[str]) -> Trial:
+    parts = urlsplit(url)
+    host = parts.hostname or ""
+    if parts.scheme not in ("http", "https") or not (is_loopback(host) or host in hosts):
+        raise ValueError(f"the call names a tools URL on {host!r}; if the tests run there, pass hosts=[{host!r}]")
+
+    async def call(name: str, args: Any) -> Any:
+        return await asyncio.to_thread(_fetch, f"{url}/{quote(name, safe='')}", json.dumps(args).encode())
+
+    about = await asyncio.to_thread(_fetch, url, None)
+    return Trial(about["policy"], about["now"], about["tools"], call)
+
+
+def _fetch(url: str, body: bytes | None) -> Any:
+    """With no proxy and no redirects, either of which would lead to a host that was not allowed."""
+    opener = urllib.request.OpenerDirector()
+    opener.add_handler(urllib.request.HTTPSHandler() if url.startswith("https") else urllib.request.HTTPHandler())
+    request = urllib.request.Request(url, body, {"Content-Type": "application/json"})
+    with opener.open(request, timeout=2 * TOOL_TIMEOUT) as reply:
+        return json.load(reply)

@@ -1,0 +1,133 @@
+"""A Pipecat transport whose far end is our phone. To the pipeline it looks like an RTVI client on a WebSocket."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Mapping
+
+from pipecat.audio.dtmf.types import KeypadEntry
+from pipecat.frames.frames import (
+    ClientConnectedFrame,
+    EndFrame,
+    ErrorFrame,
+    Frame,
+    InputAudioRawFrame,
+    InputDTMFFrame,
+    InputTransportMessageFrame,
+    InterruptionFrame,
+    OutputAudioRawFrame,
+    OutputTransportMessageFrame,
+    OutputTransportMessageUrgentFrame,
+    StartFrame,
+)
+from pipecat.processors.frame_processor import FrameDirection, FrameProcessorSetup
+from pipecat.transports.base_input import BaseInputTransport
+from pipecat.transports.base_output import BaseOutputTransport
+from pipecat.transports.base_transport import BaseTransport, TransportParams
+
+from pytest_voiceeval.agents.rtvi_bot import RtviBot, client_ready
+from pytest_voiceeval.audio.pcm import Pcm
+from pytest_voiceeval.audio.stream import Resampler
+from pytest_voiceeval.audio.units import FRAME, RATE
+from pytest_voiceeval.call.phone import Phone
+from pytest_voiceeval.errors import AgentError
+
+# The pipeline takes audio for said once it is written, so it may run no further ahead of the line than keeps it fed.
+_LEAD = 4 * FRAME
+
+
+class PhoneTransport(BaseTransport):
+    """It has the events `on_client_connected` and `on_client_disconnected`, and `phone` is the call's `Phone`."""
+
+    def __init__(self, phone: Phone, services: Mapping[str, str] | None = None) -> None:
+        super().__init__()
+        self.phone = phone
+        self.bot = RtviBot(phone, phone.queue, services)
+        self.news: asyncio.Queue[StartFrame | EndFrame | ErrorFrame | Exception] = asyncio.Queue()
+        """What the agent that runs the pipeline has to know."""
+        params = TransportParams(audio_in_enabled=True, audio_out_enabled=True, audio_out_end_silence_secs=0)
+        self._input, self._output = _Input(self, params), _Output(self, params)
+        self._register_event_handler("on_client_connected")
+        self._register_event_handler("on_client_disconnected")
+
+    def input(self) -> BaseInputTransport:
+        return self._input
+
+    def output(self) -> BaseOutputTransport:
+        return self._output
+
+    async def carry(self) -> None:
+        """Connect, and pass the caller's audio and keys to the pipeline until cancelled."""
+        inbox: asyncio.Queue[Pcm | str] = asyncio.Queue()
+        self.phone.on_frame(inbox.put_nowait)
+        self.phone.on_dtmf(inbox.put_nowait)
+        source = self._input
+        resample = Resampler(RATE, source.sample_rate)
+        await self._call_event_handler("on_client_connected", self.phone)
+        await source.push_frame(ClientConnectedFrame())
+        await source.broadcast_frame(InputTransportMessageFrame, message=client_ready())
+        while True:
+            item = await inbox.get()
+            if isinstance(item, str):
+                await source.push_frame(InputDTMFFrame(KeypadEntry(item)))
+            else:
+                await source.push_audio_frame(InputAudioRawFrame(resample(item).tobytes(), source.sample_rate, 1))
+
+    async def disconnect(self) -> None:
+        await self._call_event_handler("on_client_disconnected", self.phone)
+
+
+class _Input(BaseInputTransport):
+    def __init__(self, transport: PhoneTransport, params: TransportParams) -> None:
+        super().__init__(params)
+        self._news = transport.news
+
+    async def setup(self, setup: FrameProcessorSetup) -> None:
+        await super().setup(setup)
+        worker = self.pipeline_worker
+        for event in ("on_pipeline_started", "on_pipeline_error"):
+            worker.add_event_handler(event, lambda _worker, frame: self._news.put_nowait(frame))
+
+    async def start(self, frame: StartFrame) -> None:
+        await super().start(frame)
+        await self.set_transport_ready(frame)
+
+
+class _Output(BaseOutputTransport):
+    def __init__(self, transport: PhoneTransport, params: TransportParams) -> None:
+        super().__init__(params)
+        self._phone, self._bot, self._news = transport.phone, transport.bot, transport.news
+        self._runs_out = 0
+
+    async def start(self, frame: StartFrame) -> None:
+        await super().start(frame)
+        await self.set_transport_ready(frame)
+
+    async def stop(self, frame: EndFrame) -> None:
+        await super().stop(frame)
+        self._news.put_nowait(frame)
+
+    async def process_frame(self, frame: Frame, direction: FrameDirection) -> None:
+        await super().process_frame(frame, direction)
+        if isinstance(frame, InterruptionFrame):
+            self._bot.interrupted()
+            self._runs_out = 0
+
+    async def send_message(self, frame: OutputTransportMessageFrame | OutputTransportMessageUrgentFrame) -> None:
+        # Errors and interruptions have reached us as frames already.
+        if isinstance(frame.message, dict) and frame.message.get("type") not in ("error", "bot-interrupted"):
+            try:
+                self._bot.report(frame.message)
+            except AgentError as error:
+                self._news.put_nowait(error)
+
+    async def write_audio_frame(self, frame: OutputAudioRawFrame) -> bool:
+        phone = self._phone
+        try:
+            length = self._bot.audio(frame.audio, frame.sample_rate, frame.num_channels)
+        except (AgentError, ValueError) as error:  # Pipecat would only log it.
+            self._news.put_nowait(error)
+            return False
+        self._runs_out = max(self._runs_out, phone.time) + length
+        await phone.until(lambda: self._runs_out - phone.time <= _LEAD)
+        return True

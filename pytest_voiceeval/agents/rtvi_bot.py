@@ -1,0 +1,144 @@
+"""A Pipecat bot as its client sees it: audio, and the RTVI messages in which it reports on itself.
+
+From those the record gets what the bot said, what it heard and what it used. A bot that turns them off is recorded by
+its audio alone.
+"""
+
+from __future__ import annotations
+
+import io
+import wave
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from pytest_voiceeval.audio.pcm import Pcm, from_bytes, from_float, rms
+from pytest_voiceeval.audio.stream import Resampler
+from pytest_voiceeval.audio.units import RATE
+from pytest_voiceeval.audio.vad import QUIETEST_SPEECH
+from pytest_voiceeval.call.outlet import Playback
+from pytest_voiceeval.call.phone import Phone
+from pytest_voiceeval.errors import AgentError, redact
+
+SAMPLE_RATES = (8_000, 11_025, 12_000, 16_000, 22_050, 24_000, 32_000, 44_100, 48_000)
+_VERSION = "2.0.0"
+# A bot reports that it has begun to speak a moment after its first audio. Any earlier sound was its background.
+_LATEST_REPORT = RATE // 2
+# Characters: over ten minutes of speech.
+_LONGEST_TEXT = 20_000
+_LONGEST_QUOTE = 300
+# No service counts this high, so a larger figure is not one.
+_MOST_USAGE = 1e9
+
+
+def client_message(kind: str, data: dict[str, Any]) -> dict[str, Any]:
+    return {"label": "rtvi-ai", "type": kind, "id": kind, "data": data}
+
+
+def client_ready() -> dict[str, Any]:
+    return client_message("client-ready", {"version": _VERSION, "about": {"library": "pytest-voiceeval"}})
+
+
+class RtviBot:
+    """
+    Args:
+        play: Queues audio on the phone.
+        services: The names under which the usage of its `llm`, `stt` and `tts` is noted, where they are known.
+    """
+
+    def __init__(
+        self, phone: Phone, play: Callable[[Pcm, Playback | None], None], services: Mapping[str, str] | None = None
+    ) -> None:
+        self.ready = False
+        self._phone, self._play, self._services = phone, play, services or {}
+        self._rate, self._resample = RATE, Resampler(RATE, RATE)
+        self._words, self._speaking = Playback(), False
+        self._sends_user_input = False
+
+    def audio(self, data: bytes, rate: int, channels: int = 1) -> int:
+        """Play 16-bit audio. Returns its length on the timeline."""
+        if data.startswith(b"RIFF") and data[8:12] == b"WAVE":
+            data = _without_header(data)
+        if rate not in SAMPLE_RATES:
+            raise AgentError(f"the agent's sample rate is wrong: it gave {rate} Hz, not a usual rate from 8 to 48 kHz")
+        if channels not in (1, 2) or len(data) % (2 * channels):
+            raise ValueError(f"{len(data)} bytes on {channels} channels are not mono or stereo 16-bit audio")
+        if rate != self._rate:
+            self._rate, self._resample = rate, Resampler(rate, RATE)
+        pcm = from_bytes(data)
+        pcm = self._resample(pcm if channels == 1 else from_float(pcm.reshape(-1, 2).mean(axis=1)))
+        if not self._speaking and rms(pcm) >= QUIETEST_SPEECH:
+            self._begin()
+        self.ready = True
+        self._play(pcm, self._words if self._speaking else None)
+        if "tts" in self._services:
+            self._phone.note_usage(self._services["tts"], spoken_seconds=len(pcm) / RATE)
+        return len(pcm)
+
+    def interrupted(self) -> None:
+        self._phone.clear()
+        self._speaking = False
+
+    def report(self, message: Mapping[str, Any]) -> None:
+        """Take one message. Those that we do not know are the bot's own business."""
+        phone = self._phone
+        match message.get("type"), message.get("data"):
+            case "bot-ready", _:
+                self.ready = True
+            case "bot-started-speaking", _:
+                if not self._speaking or (not self._words.text and self._words.queued > _LATEST_REPORT):
+                    self._begin()
+            case "bot-stopped-speaking", _:
+                self._speaking = False
+            case "bot-interrupted", _:
+                self.interrupted()
+            case "bot-tts-text", {"text": str(text)}:  # Each word or sentence comes once it has been said.
+                self._words.text = _bounded(f"{self._words.text} {text.strip()}")
+            case "user-input", {"text": str(text), "final": True}:
+                self._sends_user_input = True
+                phone.note_heard(_bounded(text))
+            case "user-transcription", {"text": str(text), "final": True} if not self._sends_user_input:
+                phone.note_heard(_bounded(text))  # The older name. Some releases send both.
+            case "llm-function-call-in-progress", {"function_name": str(name)}:
+                phone.note("bot_tool", name=name[:_LONGEST_QUOTE])
+            case "metrics", dict(metrics):
+                self._note_usage(metrics)
+            case "error", {"error": str(error), "fatal": True}:
+                raise AgentError(f"the agent reported a fatal error: {redact(error)[:_LONGEST_QUOTE]}")
+            case (("error" | "error-response"), {"error": str(error)}):
+                phone.note("bot_error", error=redact(error)[:_LONGEST_QUOTE])
+
+    def _begin(self) -> None:
+        self._speaking = True
+        if self._words.queued:
+            self._words = Playback()
+
+    def _note_usage(self, metrics: dict[str, Any]) -> None:
+        for key, entries in metrics.items():
+            for entry in entries if isinstance(entries, list) else ():
+                match key, entry:
+                    case "tokens", {"prompt_tokens": int(read), "completion_tokens": int(written)}:
+                        self._note("llm", entry, input_tokens=read, output_tokens=written)
+                    case "stt_usage", {"value": {"audio_seconds": int(seconds) | float(seconds)}}:
+                        self._note("stt", entry, heard_seconds=seconds)
+                    case "characters", {"value": int(count)}:
+                        self._note("tts", entry, characters=count)
+
+    def _note(self, role: str, entry: Mapping[str, Any], **amounts: float) -> None:
+        if all(0 <= amount < _MOST_USAGE for amount in amounts.values()):
+            name = self._services.get(role) or str(entry.get("model") or role)[:_LONGEST_QUOTE]
+            self._phone.note_usage(name, **amounts)
+
+
+def _bounded(text: str) -> str:
+    if len(text) > _LONGEST_TEXT:
+        raise AgentError(f"the agent flooded the socket: over {_LONGEST_TEXT:,} characters in one turn")
+    return text.strip()
+
+
+def _without_header(data: bytes) -> bytes:
+    """Pipecat's `add_wav_header` makes a file of each chunk."""
+    try:
+        with wave.open(io.BytesIO(data)) as file:
+            return file.readframes(file.getnframes())
+    except (wave.Error, EOFError, RuntimeError):
+        raise ValueError("the audio is a broken WAV file") from None
