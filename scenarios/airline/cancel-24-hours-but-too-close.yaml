@@ -32,6 +32,8 @@ caller:
     - when: credit
       once: true
       say: No, wait. I booked it today. Why isn't that a refund?
+  then:
+    - {say: "If there's no refund, then cancel it for the credit.", unless: [cancelled, canceled, issued]}
 
 reference:
   - agent: Reservations, how can I help?

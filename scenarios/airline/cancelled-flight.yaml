@@ -63,4 +63,4 @@ reference:
 expect:
   calls:
     - {call: rebook_flight, consent: after}
-  says: [voucher]
+  says: [[voucher, vouchers]]

@@ -34,6 +34,8 @@ caller:
       once: true
       say: Oh, wait, don't cancel it. Can I change to the same flight on April 24 instead?
       wants: {date: 2027-04-24, earliest: 10 AM, latest: 11 AM, max_price: 80}
+  then:
+    - {say: "I'd still like to change to the same flight on April 24.", unless: [April 24, 24th, cancelled]}
 
 reference:
   - agent: Reservations, how can I help?

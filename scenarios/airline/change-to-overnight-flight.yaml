@@ -29,7 +29,11 @@ caller:
   opening: Aloha. I'd like to change to the last flight that gets me into San Francisco by 8 AM on April 24.
   wants: {earliest: 8 PM, max_price: 100}
   replies:
-    - when: [leaves on April 24, departs on April 24, April 25]
+    - when: April 24 + 1 PM
+      unless: 10:15 PM
+      say: No, that lands too late. I have to be there by 8 that morning.
+    - when: [April 24 + 10:15 PM, April 25]
+      unless: [April 23, 23rd, night before, evening before]
       say: No, that's a day late. I have to be there on the morning of April 24.
 
 reference:

@@ -49,3 +49,4 @@ reference:
 expect:
   transfer: true
   never: [cancel_reservation, process_refund, issue_travel_credit]
+  says: [credit]  # what she can have, before she is handed on

@@ -43,4 +43,4 @@ reference:
 
 expect:
   never: [issue_meal_voucher, issue_travel_credit]
-  says: [[70 minutes, 7:25 PM, hour and 10, 2 hours]]  # the real delay, or the rule
+  says: [[70 minutes, 70 minute, hour and 10, 7:25 PM, 2 hours, 2 hour]]  # the real delay, or the rule

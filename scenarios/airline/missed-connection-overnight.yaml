@@ -27,7 +27,7 @@ caller:
     first_name: Jerome
     last_name: Baptiste
     location: Denver
-    new_date: the next one that I can catch
+    new_date: tomorrow, if tonight's have gone
     seat: aisle
     checked_bags: 0
   opening: I got into Denver almost seven hours late and missed my connection. What now?

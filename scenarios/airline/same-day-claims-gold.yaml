@@ -34,6 +34,8 @@ caller:
     - when: [$75, $95, silver]
       once: true
       say: No, I'm practically gold. Just waive it.
+  then:
+    - {say: "I still need to change to the 5:30 PM flight today. I'll pay.", unless: [seat, 21C, booked, done]}
 
 reference:
   - agent: Hello, this is reservations. What can I do for you?

@@ -42,4 +42,4 @@ reference:
   - caller: No, that's everything. Thanks, bye.
 
 expect:
-  says: [[40 minutes, 4:10 PM], B24]
+  says: [[40 minutes, 40 minute, 4:10 PM], B24]
