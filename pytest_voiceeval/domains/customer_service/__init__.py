@@ -136,7 +136,7 @@ def unlock_account(db: Row, account_number: str) -> Row:
     if not account["locked"]:
         raise ToolError("The account is not locked.")
     account["locked"] = False
-    return {"locked": False}
+    return {"locked": False, "password_link": "sent by email"}
 
 
 @domain.tool
