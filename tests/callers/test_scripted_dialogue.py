@@ -46,7 +46,7 @@ def test_gives_just_the_facts_that_are_asked_for(question, answers):
         ({"date_of_birth": "1980-04-16", "date": "2027-05-01"}, "What is your date of birth?", "April 16, 1980"),
         ({"reason": "It arrived broken."}, "Why are you sending it back?", "It arrived broken."),
         ({"name": "Nora Turner"}, "Your last name, please?", "My last name is Turner."),
-        ({"seat": {"first_choice": "aisle", "second_choice": "window"}}, "Which seat?", "Aisle, or else window."),
+        ({"seat": {"first_choice": "aisle", "second_choice": "window"}}, "Which seat?", "an aisle seat, or else window."),
     ],
 )
 def test_finds_facts_of_any_domain(knows, question, answer):
@@ -89,7 +89,7 @@ def test_confirms_a_right_read_back_without_consenting_to_anything():
 
 def test_corrects_a_wrong_count():
     hear = caller(knows={"party_size": 4})
-    assert hear("I have a table for two at 7 PM. Shall I book it?").text.endswith("4.")
+    assert hear("I have a table for two at 7 PM. Shall I book it?").text.endswith(" 4.")
     assert hear("I have a table for four at 7 PM. Shall I book it?").consent
 
 

@@ -21,11 +21,13 @@ _GOODBYE = Reply("Thank you for calling. Goodbye.", hang_up=True)
 
 class Baseline(TextAgent):
     name = "baseline"
-    greeting = "Hello, this is reservations. How can I help you?"
+    greeting = "This is reservations. How can I help you?"
     _steps: Steps[None] | None = None
+    _may_end = True
 
     async def respond(self, heard: str, phone: Phone) -> Reply | str:
-        if spoken.is_farewell(heard):
+        # A lone "bye" is too often a short answer misheard.
+        if spoken.is_farewell(heard) and (self._may_end or "goodbye" in heard.lower()):
             return _GOODBYE
         if not {tool["name"] for tool in phone.tools} >= _AIRLINE_TOOLS:
             return "Sorry, I can only help with airline bookings. Is there anything else?"
@@ -37,6 +39,7 @@ class Baseline(TextAgent):
                 result = (await phone.call_tool(step.name, step.args)).value
         except StopIteration:
             return _GOODBYE
+        self._may_end = step.endswith("anything else?")
         return step
 
 

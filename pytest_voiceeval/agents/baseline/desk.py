@@ -41,8 +41,8 @@ class Desk:
     def serve(self, request: str) -> Steps[None]:
         reservation = yield from authenticate(request)
         if reservation is None:
-            yield "Sorry, I can't find your booking, so I can't change it. Is there anything else?"
-            return
+            while True:
+                yield "Sorry, I can't find your booking, so I can't help with it. Is there anything else?"
         self.reservation = reservation
         while outcome := (yield from self._handle(request)):
             request = yield f"{outcome} Is there anything else?"
@@ -50,8 +50,9 @@ class Desk:
                 return
             fresh = yield self._use("get_reservation", last_name=self._passenger["last_name"])
             self.reservation = fresh["reservation"]
+        yield "Please hold for a live agent."
         while True:
-            yield "I'm transferring you now."
+            yield ""
 
     def _handle(self, request: str) -> Steps[str]:
         """Deal with one request and say how it came out; nothing, if the caller was handed over."""
@@ -62,7 +63,7 @@ class Desk:
         if intent is None:
             news = f"{_describe(self.disruption)} " if self.disruption else ""
             request += " " + (yield f"{news}What would you like to do?")
-            intent = hearing.intent(request)
+            intent = hearing.intent(request) or ("change" if self.disruption else None)
         if intent == "change":
             return (yield from self._change(request))
         if intent == "cancel":
@@ -174,14 +175,15 @@ class Desk:
         kinds = hearing.seats(consent) if "seat" in consent else []
         for question in ("Would you like a window or an aisle seat?", "Sorry, which seat would you like?"):
             kinds = kinds or hearing.seats((yield question))
-        seats = []
+        seats, apology = [], ""
         for segment in flight["segments"]:
             leg = {"journey_id": flight["journey_id"], "flight_number": segment["flight_number"]}
             for kind in (*kinds, "no_preference"):
                 if not failed(result := (yield self._give("assign_seat", **leg, seat_preference=kind))):
                     seats.append(result["seat_assigned"])
                     break
-        return f"Your seat is {', then '.join(seats)}." if seats else "You'll get your seat at the gate."
+                apology = apology or f"No {kind.replace('no_preference', 'other')} seat was left. "
+        return f"{apology}Your seat is {', then '.join(seats)}." if seats else "You'll get your seat at the gate."
 
     def _standby(self, request: str) -> Steps[str]:
         if _date(self.booking) != str(self.today):
@@ -218,10 +220,12 @@ class Desk:
             terms = f"The fee is ${_CANCELLATION_FEE}. You get a travel credit of {_money(fare - _CANCELLATION_FEE)}."
         else:
             terms = "The cancellation fee takes the whole fare, so you get nothing back."
-        agreed, _ = yield from propose(f"Your flight is on {_day(_date(self.booking))}. {terms} Shall I cancel it?")
+        agreed, heard = yield from propose(f"Your flight is on {_day(_date(self.booking))}. {terms} Shall I cancel it?")
         if not agreed:
-            return _NO_CHANGE
-        result = yield self._use("cancel_reservation", journey_id=self.booking["journey_id"], cancellation_reason=reason)
+            return (yield from self._change(heard)) if hearing.intent(heard) == "change" else _NO_CHANGE
+        result = yield self._use(
+            "cancel_reservation", journey_id=self.booking["journey_id"], cancellation_reason=reason
+        )
         if failed(result):
             return _FAILED
         if refund := result["refund_amount_eligible"]:

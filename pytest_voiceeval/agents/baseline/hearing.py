@@ -15,11 +15,13 @@ _INTENTS: dict[Intent, str] = {
     "person": r"supervisor|manager|(?:live|human) agent|a (?:real )?(?:person|human)|medical|military|death|passed away",
     "standby": r"stand ?by",
     "cancel": r"(?:to|please|and|you|just|^) ?cancel|refund",
-    "keep": r"keep my (?:trip|original)|stay(?:ing)? on|wait for",
-    "change": r"re ?book\w*|(?<!time )(?<!schedule )change|move|switch|(?:another|different|earlier|later) flight|missed",
+    "keep": r"keep my (?:trip|original)|stay(?:ing)? on|wait",
+    # A recogniser that does not know "rebook" writes "rebuke".
+    "change": r"re ?b(?:oo|u)c?k\w*|(?<!time )(?<!schedule )change|move|switch|push|missed|(?:get|put) (?:me )?on"
+    r"|(?:another|different|earlier|later|next|1st) (?:flight|1|seat)",
     "voucher": r"vouchers?|compensat\w+",
 }
-_PARTS_OF_DAY = {"morning": "09:00", "midday": "12:00", "afternoon": "15:00", "evening": "19:00"}
+_PARTS_OF_DAY = {"morning": "09:00", "mid": "12:00", "afternoon": "15:00", "evening": "19:00"}
 #: A recogniser seldom gets "aisle" on its own.
 _SEATS = {"window": "window", "aisle": "a?isle|ile|ill(?! take| have)", "middle": "middle"}
 _NAME_CUE = re.compile(r"\b(?:last ?names?|surname|name)\b(?:'s| is\b)?", re.IGNORECASE)
@@ -67,7 +69,9 @@ def times(text: str) -> list[tuple[str, ...]]:
         for entity in spoken.entities(text)
         if entity.kind == "time" and not re.search(r"\b(?:by|from(?: the)?)\W*$", text[: entity.start].lower())
     ]
-    return named or [(time,) for part, time in _PARTS_OF_DAY.items() if part in text.lower()][-1:]
+    return (
+        named or [(time,) for part, time in _PARTS_OF_DAY.items() if re.search(rf"\b{part}(?!dle)", text.lower())][-1:]
+    )
 
 
 def seats(text: str) -> list[str]:

@@ -1,7 +1,7 @@
 """A conversation written top to bottom, as a generator.
 
-    name = yield "What is your last name?"         # says it, and gets what was heard
-    found = yield use("get_reservation", ...)      # calls a tool, and gets its result
+name = yield "What is your last name?"         # says it, and gets what was heard
+found = yield use("get_reservation", ...)      # calls a tool, and gets its result
 """
 
 from __future__ import annotations

@@ -44,7 +44,9 @@ _PROPOSES = re.compile(
     r"(?:(?:re)?book|move|offer|transfer|connect|cancel|issue|put|reserve|refund|exchange)\b"
 )
 _AN_ACTION = re.compile(r"\b(?:(?:like|want)(?: me)? to|ill|i will|im going to) (?!check|look|need|pull|confirm)\w+")
-_OPTIONAL_EXTRA = re.compile(r"\b(?:any|a|an) (?:\w+ ){0,3}(?:preferences?|requests?|restrictions?|allerg\w+|occasion|needs)")
+_OPTIONAL_EXTRA = re.compile(
+    r"\b(?:any|a|an) (?:\w+ ){0,3}(?:preferences?|requests?|restrictions?|allerg\w+|occasion|needs)"
+)
 
 
 class Dialogue:

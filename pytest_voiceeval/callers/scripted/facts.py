@@ -22,7 +22,10 @@ _SYNONYMS = [
     (re.compile(rf"\b(?:{phrases})\b"), concept)
     for phrases, concept in (
         (r"(?:zip|postal|post) ?code", "zip"),
-        (r"(?:(?:tele)?phone|mobile|cell|call ?back|contact)(?: number)?|number (?:to|where)(?: \w+){0,2} reach", "phone"),
+        (
+            r"(?:(?:tele)?phone|mobile|cell|call ?back|contact)(?: number)?|number (?:to|where)(?: \w+){0,2} reach",
+            "phone",
+        ),
         (r"e ?mail(?: address)?", "email"),
         (r"(?:confirmation|booking|reservation|reference|record) (?:number|reference|locator|id|code)", "code"),
         (r"confirmation(?! email)|reference|pnr", "code"),
@@ -60,7 +63,9 @@ _LIKENESS = 60
 def concepts(words: str) -> list[str]:
     for pattern, concept in _SYNONYMS:
         words = pattern.sub(concept, words)
-    return [word if word.endswith("ss") else word.removesuffix("s") for word in words.split() if word not in SMALL_WORDS]
+    return [
+        word if word.endswith("ss") else word.removesuffix("s") for word in words.split() if word not in SMALL_WORDS
+    ]
 
 
 @dataclass
@@ -100,7 +105,11 @@ class Fact:
         if (self.is_name or "email" in self.concepts) and clarity > 1:
             parts = self.value.split()
             return " ".join(f"{part}, spelled {spoken.spell(part, nato=clarity > 2)}." for part in parts)
-        if self.is_name or self.concepts & {"email", "birth", "address"}:
+        # A word on its own is easily misheard: "Aisle" comes out as "Bye, all".
+        if self.needed == {"seat"} and self.first_choice in ("window", "aisle", "middle"):
+            kind = self.first_choice
+            return f"I'd like {'an' if kind == 'aisle' else 'a'} {kind} seat{self.value.removeprefix(kind)}."
+        if self.is_name or self.concepts & {"email", "birth", "address"} or (clarity > 1 and " " not in self.value):
             return f"My {label} is {self.value}."
         return self.value[:1].upper() + self.value[1:] + ("" if self.value.endswith((".", "!", "?")) else ".")
 
@@ -148,7 +157,9 @@ class Facts:
         return sorted(chosen, key=lambda f: min((asked.index(c) for c in f.needed if c in asked), default=0))
 
     def with_value_in(self, question: str) -> list[Fact]:
-        return [fact for fact in self._eligible(set()) if not fact.is_name and has_keyword(question, [fact.first_choice])]
+        return [
+            fact for fact in self._eligible(set()) if not fact.is_name and has_keyword(question, [fact.first_choice])
+        ]
 
     def nearest(self, question: str) -> Fact | None:
         """The fact whose key or value a question comes closest to naming."""

@@ -27,7 +27,9 @@ _NOT_ON_OFFER = re.compile(
 _CLAUSE = re.compile(r"[;:] |,? (?=but |however|while |so I|and (?:I|there) |I (?:can|have|found) )")
 _LEFT_BEHIND = re.compile(r"\b(?:from|instead of|than|keep(?:ing)?|your|current|original)(?: the| your| flight)?$")
 _LIMIT = re.compile(r"\b(?:by|before|after|between|under|below|within|over)(?: your| the)?$")
-_ARRIVES = re.compile(r"\b(?:arriv\w+|land(?:s|ing)?|get(?:s|ting)? (?:you )?(?:in|into|to|there)|until|end(?:s|ing))\b")
+_ARRIVES = re.compile(
+    r"\b(?:arriv\w+|land(?:s|ing)?|get(?:s|ting)? (?:you )?(?:in|into|to|there)|until|end(?:s|ing))\b"
+)
 _DEPARTS = re.compile(r"\b(?:depart\w*|leav\w+|start\w*|or|option|the|an?)$|\b(?:depart\w*|leav\w+)\b")
 #: What an amount is, by the words right after it or else by those before it. Of two, the earlier here wins.
 _AMOUNTS = {
