@@ -135,7 +135,7 @@ def load_project(start: Path) -> Settings:
     """For the command: find the pytest configuration from `start` upwards, and import the user's modules."""
     start = start.resolve()
     for folder in (start, *start.parents, Path.cwd(), *Path.cwd().parents):
-        options = _pytest_options(folder)
+        options = pytest_options(folder)
         if options is not None or (folder / "voiceeval.toml").is_file():
             break
     else:
@@ -157,7 +157,7 @@ def _words(value: str | list[str]) -> list[str]:
     return shlex.split(value) if isinstance(value, str) else value
 
 
-def _pytest_options(folder: Path) -> dict[str, Any] | None:
+def pytest_options(folder: Path) -> dict[str, Any] | None:
     for path in (folder / name for name in _PYTEST_FILES):
         if not path.is_file():
             continue

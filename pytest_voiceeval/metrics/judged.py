@@ -13,7 +13,7 @@ async def faithfulness(record: Record, scoring: Scoring) -> Score:
     return await scoring.judge.rate("faithfulness", record, scoring)
 
 
-@metric(method="judged")
+@metric(method="judged", needs_audio=True)
 async def speech_fidelity(record: Record, scoring: Scoring) -> Score:
     """The share of the agent's turns whose audio says what the agent meant."""
     return await scoring.judge.rate("speech_fidelity", record, scoring)

@@ -1,0 +1,42 @@
+"""`voiceeval check PATH...`"""
+
+from __future__ import annotations
+
+import argparse
+import asyncio
+from pathlib import Path
+
+from pytest_voiceeval.cli.finding import scenarios_in
+from pytest_voiceeval.config import Settings, load_project
+from pytest_voiceeval.errors import InputError, printable
+from pytest_voiceeval.scenario.model import Scenario
+from pytest_voiceeval.trial.proof import Findings, prove
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="scenario files or folders")
+    parser.add_argument("--strict", action="store_true", help="exit 1 on a warning too")
+
+
+def run(args: argparse.Namespace) -> int:
+    project = load_project(args.paths[0])
+    total = bad = doubtful = 0
+    for scenario in scenarios_in(args.paths):
+        found = _findings(scenario, project)
+        for label, problems in (("error", found.errors), ("warning", found.warnings)):
+            for problem in problems:
+                print(printable(f"{label}: {problem}"))
+        total, bad, doubtful = total + 1, bad + bool(found.errors), doubtful + bool(found.warnings)
+    print(
+        f"{total} scenario{'s' * (total != 1)} checked: {total - bad} ok, {bad} with errors, {doubtful} with warnings"
+    )
+    return int(bool(bad or (args.strict and doubtful)))
+
+
+def _findings(scenario: Scenario | InputError, project: Settings) -> Findings:
+    if isinstance(scenario, InputError):
+        return Findings([scenario])
+    try:
+        return asyncio.run(prove(scenario, project))
+    except InputError as error:
+        return Findings([error])
