@@ -22,7 +22,7 @@ caller:
     confirmation_code: UH8B3S
     first_name: Keanu
     last_name: Mahoe
-    arrival_date: by 8 AM on April 24
+    new_date: whichever day gets me there by 8 AM on April 24
     time: as late as possible
     seat: window
     checked_bags: 0
