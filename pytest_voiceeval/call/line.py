@@ -114,7 +114,8 @@ class Line:
             self._transferred_at = self.last_activity = self.now
 
     def hang_up(self, party: Party) -> None:
-        words = next((p.text for p in reversed(self.caller.outlet.playbacks) if p.kind == "turn" and p.text), "")
+        turns = (p.text for p in reversed(self.caller.outlet.playbacks) if p.kind in ("turn", "barge_in") and p.text)
+        words = next(turns, "")
         if party == "caller" or self.caller.closing or spoken.is_farewell(words):
             self.end(Ending(reason="goodbye"))
         else:
