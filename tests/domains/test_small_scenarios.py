@@ -3,6 +3,7 @@
 import pytest
 
 from pytest_voiceeval.agents.base import TextAgent
+from pytest_voiceeval.cli import main
 from tests.support.calls import ROOT, call
 
 COUNTS = {"restaurant": 11, "customer_service": 10, "qa": 10}
@@ -16,6 +17,10 @@ class OnlyChats(TextAgent):
 
 def test_counts():
     assert {domain: sum(path.parent.name == domain for path in FILES) for domain in COUNTS} == COUNTS
+
+
+def test_check_passes_without_a_warning():
+    assert main(["check", "--strict", *map(str, FILES)]) == 0
 
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)

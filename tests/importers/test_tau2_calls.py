@@ -6,6 +6,7 @@ import pytest
 
 from pytest_voiceeval import load_scenario
 from pytest_voiceeval.agents.base import TextAgent
+from pytest_voiceeval.cli import main
 from pytest_voiceeval.errors import CannotRun
 from pytest_voiceeval.importers.tau2 import import_tau2
 from pytest_voiceeval.scenario.model import Step
@@ -66,6 +67,12 @@ async def test_the_oracle_passes_and_a_mute_agent_does_not(scenarios):
         assert trial.scores["upstream_pass"].score == (None if scenario.expect.claims else 1), scenario.id
         mute = await call(scenario, Mute(), "oracle", text=True, unjudged="run")
         assert mute.verdict.outcome == "failed", (scenario.id, mute)
+
+
+def test_check_passes(scenarios, capsys):
+    paths = [str(scenario.path) for scenario in scenarios[1::STRIDE]]
+    assert main(["check", *paths]) == 0
+    assert f"{len(paths)} ok, 0 with errors" in capsys.readouterr().out
 
 
 async def test_a_transfer_task_fails_without_the_transfer(scenarios):
