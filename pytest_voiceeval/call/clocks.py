@@ -7,7 +7,7 @@ import time
 
 from pytest_voiceeval.audio.units import FRAME_SECONDS
 from pytest_voiceeval.call.line import End, Line
-from pytest_voiceeval.record.model import Ending
+from pytest_voiceeval.record.model import Ending, Event
 
 # A tick that is later than this is noted on the timeline.
 _NOTED_SLIP = 0.06
@@ -15,12 +15,18 @@ _NOTED_SLIP = 0.06
 
 async def run_real(line: Line) -> float:
     """Pace frames against the wall. Returns how many seconds the latest tick was late."""
-    started, ticks, worst, behind = time.perf_counter(), 0, 0.0, False
+    started, ticks, worst = time.perf_counter(), 0, 0.0
+    slip: Event | None = None
     while line.ending is None:
         late = time.perf_counter() - started - ticks * FRAME_SECONDS
-        if late > _NOTED_SLIP and not behind:
+        worst = max(worst, late)
+        if late <= _NOTED_SLIP:
+            slip = None
+        elif slip is None:
             line.note("slip", ms=round(late * 1000))
-        worst, behind = max(worst, late), late > _NOTED_SLIP
+            slip = line.events[-1]
+        else:
+            slip.end, slip.detail["ms"] = line.now, max(slip.detail["ms"], round(late * 1000))
         line.tick()
         _wake(line, line.agent)
         _wake(line, line.caller)
