@@ -110,7 +110,9 @@ def _reference(case: Case, *, with_dialogue: bool) -> list[dict[str, Any]]:
             outcome = {} if db.call(event.tool_name, event.params).ok else {"fails": True}
             steps.append({"call": event.tool_name, "args": event.params, **outcome})
         elif with_dialogue and event.event_type in _SPEAKERS and not _LEAKED_CALL.search(event.utterance):
-            steps.append({_SPEAKERS[event.event_type]: " ".join(event.utterance.split())})
+            speaker = _SPEAKERS[event.event_type]
+            earlier = steps.pop()[speaker] if steps and speaker in steps[-1] else ""
+            steps.append({speaker: " ".join(f"{earlier} {event.utterance}".split())})
     return steps
 
 

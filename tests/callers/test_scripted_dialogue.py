@@ -46,7 +46,11 @@ def test_gives_just_the_facts_that_are_asked_for(question, answers):
         ({"date_of_birth": "1980-04-16", "date": "2027-05-01"}, "What is your date of birth?", "April 16, 1980"),
         ({"reason": "It arrived broken."}, "Why are you sending it back?", "It arrived broken."),
         ({"name": "Nora Turner"}, "Your last name, please?", "My last name is Turner."),
-        ({"seat": {"first_choice": "aisle", "second_choice": "window"}}, "Which seat?", "an aisle seat, or else window."),
+        (
+            {"seat": {"first_choice": "aisle", "second_choice": "window"}},
+            "Which seat?",
+            "an aisle seat, or else window.",
+        ),
     ],
 )
 def test_finds_facts_of_any_domain(knows, question, answer):
@@ -189,7 +193,10 @@ def test_waits_through_one_moment_and_only_then_prompts():
 
 
 def test_makes_further_requests_and_then_says_goodbye():
-    then = [{"say": "Do I get a voucher?", "unless": "voucher"}, {"say": "My return too.", "wants": {"date": "2027-05-01"}}]
+    then = [
+        {"say": "Do I get a voucher?", "unless": "voucher"},
+        {"say": "My return too.", "wants": {"date": "2027-05-01"}},
+    ]
     hear = caller(wants=FLIGHT, then=then)
     assert hear("Done, and here is a meal voucher. Anything else?").text == "My return too."
     assert hear("There's a 7 AM on May 1 for $400. Shall I book it?").consent

@@ -31,6 +31,7 @@ def record(**changes):
     trace = [
         {"event_type": "user_utterance", "utterance": "This is <LAST_NAME>."},
         {"event_type": "agent_utterance", "utterance": 'get_reservation({"last_name": "x"})'},
+        {"event_type": "user_utterance", "utterance": "Hello?"},
         call("ZZZZZZ"),
         call("AB12CD"),
         {"event_type": "agent_utterance", "utterance": "Found it."},
@@ -77,7 +78,12 @@ def test_the_command_writes_a_scenario_and_says_what_it_left_out(checkout, tmp_p
     assert scenario.caller.knows == {"first_name": "Ada", "last_name": "Stone", "code": "AB12CD"}
     assert scenario.caller.details == "I want you to tell me my gate."
     steps = [(step.caller or step.agent or step.call, step.fails) for step in scenario.reference]
-    assert steps == [("This is Stone.", False), ("get_reservation", True), ("get_reservation", False), ("Found it.", False)]
+    assert steps == [
+        ("This is Stone. Hello?", False),
+        ("get_reservation", True),
+        ("get_reservation", False),
+        ("Found it.", False),
+    ]
 
 
 def test_another_language_has_its_own_names_and_no_dialogue(checkout, tmp_path):
