@@ -10,7 +10,6 @@ The service finds the caller's turns and answers them by itself. What is left to
 from __future__ import annotations
 
 import asyncio
-from asyncio import sleep
 from typing import Any
 
 from pytest_voiceeval.agents.base import Agent
@@ -38,7 +37,8 @@ class RealtimeAgent(Agent):
     def __init__(self, profile: Profile, settings: Settings, model: str) -> None:
         self._profile, self._settings = profile, settings
         headers = {name: expand_variables(value) for name, value in profile.headers.items()}
-        self._session = RealtimeSession(model, profile.api_key_env, profile.base_url, headers)
+        base_url = profile.base_url and expand_variables(profile.base_url)
+        self._session = RealtimeSession(model, profile.api_key_env, base_url, headers)
 
     async def preflight(self, text_only: bool) -> None:
         try:
@@ -61,7 +61,6 @@ class RealtimeAgent(Agent):
 
     async def aclose(self) -> None:
         await self._session.aclose()
-        await sleep(self._session.retry_after)  # Or the trial's next attempt would meet the same limit.
 
     def _session_settings(self, text_only: bool) -> Message:
         transcriber = (self._profile.ears or "").removeprefix("openai").removeprefix(":") or defaults.OPENAI_EARS
@@ -94,6 +93,8 @@ class _Call:
         """The items of the response that is under way."""
         self._caller_has_floor = False
         self._response_is_due = False
+        self._outputs_in_transit: set[str] = set()
+        """A response that begins before the service has confirmed a tool's output knows nothing of it."""
 
     async def hold(self, greeting: str | None) -> None:
         if greeting != "":
@@ -128,6 +129,7 @@ class _Call:
             for call_id, name, arguments in calls:
                 output = await run_tool(self._phone, name, arguments)
                 item = {"type": "function_call_output", "call_id": call_id, "output": output}
+                self._outputs_in_transit.add(call_id)
                 await self._session.send("conversation.item.create", item=item)
             if hangs_up:
                 return
@@ -150,7 +152,10 @@ class _Call:
             case "response.output_text.done":
                 self._written.append(text_of(event, "text"))
             case "response.created":
-                self._responding, self._caller_has_floor, self._response_is_due = True, False, False
+                self._responding, self._caller_has_floor = True, False
+                self._response_is_due &= bool(self._outputs_in_transit)
+            case "conversation.item.added" | "conversation.item.created":
+                self._outputs_in_transit.discard(event["item"].get("call_id"))
             case "response.done":
                 await self._finish(event["response"])
             case "input_audio_buffer.speech_started":

@@ -29,7 +29,9 @@ class ConvaiParty(Participant):
             raise SetupError("name the ElevenLabs agent by its id: elevenlabs:AGENT_ID")
         key_variable = profile.api_key_env if "api_key_env" in profile.model_fields_set else KEY_VARIABLE
         self._profile = profile
-        self._conversation = Conversation(agent_id, key_variable, profile.base_url)
+        self._conversation = Conversation(
+            agent_id, key_variable, profile.base_url and expand_variables(profile.base_url)
+        )
         self._said: list[Playback] = []
         self._turn: int | None = None
         """The service's number for the turn that the last of `_said` belongs to."""

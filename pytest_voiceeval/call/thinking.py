@@ -7,13 +7,14 @@ from typing import Any
 
 from pytest_voiceeval.call.party import Speaker
 from pytest_voiceeval.call.phone import Phone
-from pytest_voiceeval.config import Profile
+from pytest_voiceeval.config import Profile, expand_variables
 from pytest_voiceeval.providers.llm import Chat, Completion, ToolRequest
 
 
 class Thinker(Speaker):
     def __init__(self, profile: Profile, model: str) -> None:
-        self._chat = Chat(model, base_url=profile.base_url, api_key_env=profile.api_key_env, settings=profile.settings)
+        base_url = profile.base_url and expand_variables(profile.base_url)
+        self._chat = Chat(model, base_url=base_url, api_key_env=profile.api_key_env, settings=profile.settings)
         self._history: list[dict[str, Any]] = []
 
     async def preflight(self, text_only: bool) -> None:

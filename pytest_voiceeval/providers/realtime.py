@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from asyncio import sleep
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, cast
 
@@ -31,7 +32,7 @@ _TRY_AGAIN = re.compile(r"try again in (\d+(?:\.\d+)?)(ms|s)\b")
 class RealtimeSession:
     def __init__(self, model: str, api_key_env: str, base_url: str | None, headers: dict[str, str]) -> None:
         self.model = model
-        self.retry_after = 0.0
+        self._retry_after = 0.0
         """The seconds of patience that the service asked for when it broke off the call."""
         self._endpoint = OpenAIEndpoint(model, api_key_env, base_url, OPEN_TIMEOUT)
         self._headers = headers
@@ -73,7 +74,7 @@ class RealtimeSession:
         status, words = _status(error), quote(error.get("message") or error)
         if status == 402:
             return SetupError(f"{self.model}: the account has no credit left ({words})")
-        self.retry_after = min(_asked_wait(error) or 0, LONGEST_WAIT)
+        self._retry_after = min(_asked_wait(error) or 0, LONGEST_WAIT)
         problem = {429: "rate limit", 400: "the service refused an event"}.get(status, "outage")
         return ProviderError(f"{self.model}: {problem} during the call ({words})")
 
@@ -85,6 +86,9 @@ class RealtimeSession:
     async def aclose(self) -> None:
         await self.close()
         await self._endpoint.aclose()
+        wait, self._retry_after = self._retry_after, 0.0
+        if wait:
+            await sleep(wait)  # Or the trial's next attempt would meet the same limit.
 
     async def _expect(self, kind: str) -> None:
         while (event := await self.receive())["type"] != kind:

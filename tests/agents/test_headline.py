@@ -1,0 +1,81 @@
+"""`pytest scenarios/ --agent=gpt-realtime-mini -n 2` with one key, and without local speech."""
+
+import json
+import xml.etree.ElementTree as ElementTree
+
+import pytest
+import yaml
+
+from pytest_voiceeval.providers import defaults
+from tests.support.calls import ROOT
+from tests.support.openai_server import KEY, tool_call
+from tests.support.realtime_server import RealtimeServer
+from tests.support.shop import CANCEL, END_CALL, SCENARIO, script
+from tests.support.socket_server import Long
+
+COMMAND = ("scenarios/", "--agent=gpt-realtime-mini", "-n", "2", "--count=2", "--junitxml=junit.xml", "--voice-out=run")
+GREETING = "Hello, this is the lamp shop, where we take all the time in the world to tell you about our lamps."
+AGENT = {
+    "": Long(GREETING, 30, halting=True),
+    "Cancel": tool_call("get_order", order_id="A1"),
+    "get_order": "Shall I cancel the lamp?",
+    "Yes": CANCEL,
+    "cancel_order": "It is cancelled.",
+    "Goodbye": ["Goodbye.", END_CALL],
+}
+
+
+def caller_or_judge(body):
+    if body["response_format"]["json_schema"]["name"] != "CallerTurn":
+        return {"faults": []}
+    asked = "Shall I" in body["messages"][-1]["content"]
+    words = {"say": "Yes, please.", "then": "listen"} if asked else {"say": "Goodbye.", "then": "hang_up"}
+    return {**words, "consents": asked, "gives_information": False}
+
+
+@pytest.fixture
+def server(pytester, monkeypatch):
+    pytester.makeconftest("import sys\nsys.modules['piper'] = sys.modules['ctranslate2'] = None")
+    pytester.makefile(".yaml", **{"scenarios/cancel": yaml.safe_dump(SCENARIO)})
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    monkeypatch.setenv("VOICEEVAL_CACHE", str(pytester.path / "cache"))
+    with RealtimeServer(script(AGENT), caller_or_judge) as server:
+        server.set_env(monkeypatch)
+        yield server
+    assert server.violations == []
+
+
+def test_whole_spoken_calls_with_tools_and_a_barge_in(pytester, server):
+    result = pytester.runpytest_subprocess(*COMMAND, timeout=300)
+    result.assert_outcomes(passed=2)
+
+    run = pytester.path / "run"
+    assert json.loads((run / "summary.json").read_text())["pass_hat_k"] == 1
+    cases = ElementTree.parse(pytester.path / "junit.xml").findall(".//testcase")
+    assert [case.find(".//property[@name='voiceeval.task_completion']").get("value") for case in cases] == ["1.0"] * 2
+    for trial in ("1", "2"):
+        folder = run / "records" / "cancel" / trial
+        record = json.loads((folder / "record.json").read_text())
+        assert (record["agent"], record["caller"], record["clock"]) == ("gpt-realtime-mini", "llm", "real")
+        assert [made["name"] for made in record["calls"]] == ["get_order", "cancel_order"]
+        assert record["utterances"][0]["unplayed"].endswith("about our lamps.")
+        heard = [heard["text"] for heard in record["heard"] if heard["listener"] == "agent"]
+        assert heard == ["Cancel my order.", "Yes, please.", "Goodbye."]
+        services = {usage["service"] for usage in record["usage"] if usage["role"] == "caller"}
+        assert services >= {defaults.CALLER_MODEL, f"openai:{defaults.OPENAI_EARS}"}
+        scores = json.loads((folder / "metrics.json").read_text())
+        assert scores["faithfulness"]["details"]["method"] == f"llm: {defaults.JUDGE_MODEL}"
+        assert len(scores["response_latency"]["details"]["turns_ms"]) == 3
+    assert sum(GREETING in session.truncations for session in server.sessions) >= 2
+    assert not any(KEY.encode() in path.read_bytes() for path in run.rglob("*") if path.is_file())
+    assert KEY not in result.stdout.str()
+
+
+def test_a_wrong_key_stops_the_run_with_one_message(pytester, server, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-wrong-0123456789abcdef")
+    result = pytester.runpytest_subprocess(*COMMAND, timeout=300)
+    output = result.stdout.str() + result.stderr.str()
+    assert result.ret != 0
+    assert output.count("check OPENAI_API_KEY") == 1
+    assert "sk-wrong" not in output
+    assert not any(session.items for session in server.sessions)
