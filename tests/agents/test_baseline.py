@@ -6,14 +6,9 @@ import pytest
 
 from pytest_voiceeval import load_scenario
 from pytest_voiceeval.agents.baseline import hearing
-from pytest_voiceeval.agents.choose import as_agent
-from pytest_voiceeval.callers.choose import open_caller
-from pytest_voiceeval.config import Settings
 from pytest_voiceeval.importers.eva import convert
-from pytest_voiceeval.metrics.judges import open_judge
 from pytest_voiceeval.scenario.script import CallerSpec
-from pytest_voiceeval.trial.plan import Plan
-from pytest_voiceeval.trial.run import run_trial
+from tests.support.scripted_call import call
 
 SCENARIOS = Path(__file__).parents[2] / "scenarios"
 SMOKE = (
@@ -24,13 +19,6 @@ SMOKE = (
     "change-date",
     "same-day-change",
 )
-
-
-async def call(scenario, agent="baseline", *, text=True, seed=0):
-    settings = Settings(text=text, seed=seed)
-    caller = open_caller("scripted", settings, scenario, agent)
-    judge = open_judge("offline", settings)
-    return await run_trial(Plan(scenario, settings), scenario.open_db(), as_agent(agent, settings), caller, judge)
 
 
 def airline(name, **script):

@@ -64,6 +64,7 @@ def test_says_a_fact_more_clearly_each_time():
     assert hear("And the last name?").text == "My last name is Turner."
     assert "T, U, R, N, E, R" in hear("Could you spell that?").text
     assert "Tango, Uniform" in hear("What was the last name again?").text
+    assert "T as in Tango" in hear("Once more, please?").text
 
 
 @pytest.mark.parametrize(
@@ -256,6 +257,7 @@ def test_a_clear_new_question_that_it_cannot_answer_is_its_own_fault():
         "There's a 7 AM flight. Shall I book it?",
         "There's a noon flight. Shall I book it?",
         "How can I help you?",
+        "Could you rephrase your request?",
     ],
 )
 def test_noise_and_loops_are_the_agents_fault(turn):
@@ -266,6 +268,12 @@ def test_noise_and_loops_are_the_agents_fault(turn):
 def test_a_question_that_changes_each_time_is_not_the_scripts_fault():
     _, ending = fault_after([f"What is the {thing}?" for thing in ("moon", "tide", "wind", "fog")])
     assert ending.fault == "agent"
+
+
+def test_a_question_that_was_answered_is_not_new():
+    hear = caller(replies=[{"when": "tier", "once": True, "say": "Gold."}])
+    *_, last = (hear("What is your tier?") for _ in range(3))
+    assert last.give_up.fault == "agent"
 
 
 def test_declining_a_long_list_is_no_loop():

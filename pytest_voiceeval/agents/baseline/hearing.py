@@ -12,7 +12,8 @@ Intent = Literal["person", "standby", "cancel", "keep", "change", "voucher"]
 
 #: The first that matches wins.
 _INTENTS: dict[Intent, str] = {
-    "person": r"supervisor|manager|(?:live|human) agent|a (?:real )?(?:person|human)|medical|military|death|passed away",
+    "person": r"supervisor|manager|(?:live|human) agent|a (?:real )?(?:person|human)"
+    r"|medical|military|death|passed away",
     "standby": r"stand ?by",
     "cancel": r"(?:to|please|and|you|just|^) ?cancel|refund",
     "keep": r"keep my (?:trip|original)|stay(?:ing)? on|wait",
@@ -47,7 +48,7 @@ def last_names(text: str, *, asked: bool = False) -> list[str]:
     spelled = [name for name in spoken.heard_codes(spelling[-1] if spelling else said) if name.isalpha()]
     words = re.findall(r"[^\W\d_][\w'-]+", re.split(r"(?<=\w)[.,]", whole)[0])[:2]
     plain = [*words, "".join(words)]
-    guesses = [*spelled[:1], *plain[:1], *spelled[1:]] if spelling or not words else [*plain, *spelled]
+    guesses = [*spelled[:1], *plain[:1], *spelled[1:]] if asked else [*plain, *spelled]
     return list(dict.fromkeys(guess.title() for guess in guesses if guess))
 
 

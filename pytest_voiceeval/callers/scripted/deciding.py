@@ -10,8 +10,9 @@ from pytest_voiceeval.callers.scripted.turn import Ask, Turn, has_keyword, topic
 from pytest_voiceeval.scenario.script import Wants
 
 _A_PERSON = re.compile(
-    r"\b(?:transfer(?:ring|red)? (?:you|the call|your call)|a transfer|be transferred|connect(?:ing)? you|put you through"
-    r"|(?:live|human|another|an) agent|supervisor|manager|representative|specialist|colleague|a (?:person|human))\b"
+    r"\b(?:transfer(?:ring|red)? (?:you|the call|your call)|a transfer|be transferred|connect(?:ing)? you"
+    r"|put you through|(?:live|human|another|an) agent|supervisor|manager|representative|specialist|colleague"
+    r"|a (?:person|human))\b"
 )
 _LOOKS_UP = re.compile(r"\b(?:to|i|we) (?:\w+ )?(?:check|look|search|see|hear|find|review|explore|go over|try)\b")
 _PUTS_OFF = re.compile(r"\b(?:check|look|search|hear|other|another|different|keep|leave|stay)\b")

@@ -33,7 +33,11 @@ _WORDINGS = {
     "thank": ("Great, thank you.", "Okay, thank you."),
     "prompt": ("Hello? Are you still there?", "Hello? I'm still here."),
     "sorry": ("Sorry, could you say that again?", "Sorry, what was that?"),
-    "goodbye": ("No, that's all. Goodbye.", "That's everything, thanks. Goodbye.", "That's all, thank you. Goodbye."),
+    "goodbye": (
+        "That's all I need. Goodbye.",
+        "That's everything, thanks. Goodbye.",
+        "That's all, thank you. Goodbye.",
+    ),
 }
 #: A caller who has had to say one thing this often is in a loop. Spelling a code out takes up to four tries.
 _MOST_REPEATS = 5
@@ -60,6 +64,8 @@ class Dialogue:
         self._undecided: list[str] = []
         self._said: Counter[str] = Counter()
         self._rules_used: Counter[int] = Counter()
+        self._ruled_on: list[set[str]] = []
+        """The topics of questions that a rule has answered. With `once`, it will not do so again."""
         self._last: Reply | None = None
         self._last_facts: list[Fact] = []
         self._puzzle: Turn | None = None
@@ -117,6 +123,7 @@ class Dialogue:
                 if used and words != turn.question and (turn.asks or turn.reports_done):
                     continue
                 self._rules_used[number] += 1
+                self._ruled_on.append(topic_words(turn.question))
                 if rule.wants:
                     self._wants, self._details = self._wants.changed_by(rule.wants), ""
                 text = self._pick(rule.again if used and rule.again else rule.say)
@@ -155,10 +162,10 @@ class Dialogue:
     def _take_offer(self, turn: Turn, ask: Ask, asked: list[Fact]) -> Reply:
         tastes = [f for f in self._facts.asked_for(ask.words) if f.value[0].isalpha() and not (f.is_code or f.is_name)]
         tastes = [fact for fact in tastes if not fact.concepts & {"date", "time", "reason", "route"}]
-        if " or " in ask.words and not re.search(r"\d", ask.words):
-            # "Window or aisle?" is a question about a fact, however it starts.
-            if facts := (tastes or self._facts.with_value_in(ask.words))[:1]:
-                return Reply(self._give(facts, turn))
+        # "Window or aisle?" is a question about a fact, however it starts.
+        either_or = " or " in ask.words and not re.search(r"\d", ask.words)
+        if either_or and (facts := tastes or self._facts.with_value_in(ask.words)):
+            return Reply(self._give(facts[:1], turn))
         own = f"{self._request} {self._spec.details} {self._wants.must} {' '.join(f.label for f in self._facts.all)}"
         decision = decide(
             turn, ask, self._wants, earlier=self._undecided, own_words=spoken.normalize(own), today=self._today
@@ -170,8 +177,8 @@ class Dialogue:
         if decision.commits:
             self._wants, self._undecided, self._details = self._wants.model_copy(update={"must": []}), [], ""
         tastes = [fact for fact in tastes if not has_keyword(ask.words, [fact.first_choice])]
-        either_or = decision.words and (ask.kind == "choice" or " or " in ask.words) and not decision.to_a_person
-        parts = ("" if either_or else self._word("accept"), decision.words, self._give(asked or tastes, turn))
+        picks = decision.words and (ask.kind == "choice" or " or " in ask.words) and not decision.to_a_person
+        parts = ("" if picks else self._word("accept"), decision.words, self._give(asked or tastes, turn))
         text = " ".join(filter(None, (*parts, self._tell_details())))
         return Reply(text, consent=decision.commits, last=decision.to_a_person)
 
@@ -257,7 +264,7 @@ class Dialogue:
         earlier, self._puzzle = self._puzzle, turn
         topic = topic_words(turn.question)
         if earlier and turn.intelligible and earlier.intelligible and topic & topic_words(earlier.question):
-            if any(topic == topic_words(old.question) for old in self._turns[: -self._garbled - 1]):
+            if topic in self._ruled_on:
                 return self._give_up("agent", f'the agent asked again what had been answered: "{turn.text}"')
             fix = "add the fact to `caller.knows`, or a rule to `caller.replies`"
             return self._give_up("caller", f'the script has no answer to "{turn.text}"; {fix}')

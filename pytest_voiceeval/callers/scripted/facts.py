@@ -101,10 +101,10 @@ class Fact:
         clarity = max(self.given, 2 if spelled and not self.is_code else 1)
         label = re.sub(r"^(?:passenger|your|booking(?= \w+ )) | if .*", "", self.label.lower())
         if self.is_code:
-            return f"My {label} is {spoken.spell(self.value, nato=clarity > 1)}."
+            return f"My {label} is {_spell(self.value, clarity - 1)}."
         if (self.is_name or "email" in self.concepts) and clarity > 1:
             parts = self.value.split()
-            return " ".join(f"{part}, spelled {spoken.spell(part, nato=clarity > 2)}." for part in parts)
+            return " ".join(f"{part}, spelled {_spell(part, clarity - 2)}." for part in parts)
         # A word on its own is easily misheard: "Aisle" comes out as "Bye, all".
         if self.needed == {"seat"} and self.first_choice in ("window", "aisle", "middle"):
             kind = self.first_choice
@@ -176,6 +176,14 @@ class Facts:
         standing = bool(named & _AS_IT_STANDS)
         facts = [fact for fact in self.all if fact.needed and (standing or not fact.concepts & _AS_IT_STANDS)]
         return sorted(facts, key=lambda fact: not fact.concepts & _AS_IT_STANDS)
+
+
+def _spell(value: str, failures: int) -> str:
+    """Letters at first. Then NATO words, in two ways by turns, since the same sound would be misheard the same way."""
+    if failures % 2 or not failures:
+        return spoken.spell(value, nato=failures > 0)
+    words = spoken.spell(value, nato=True).split(", ")
+    return ", ".join(f"{word[0]} as in {word}" if word[0].isupper() else word for word in words)
 
 
 def say_date(date: str, *, with_year: bool = False) -> str:

@@ -20,7 +20,8 @@ from pytest_voiceeval.scenario.script import Wants
 #: A sentence about the booking as it stands, or about what cannot be had, offers nothing.
 _NOT_ON_OFFER = re.compile(
     r"\b(?:currently|(?:found|see|have) your|your (?:current|original|existing|confirmed|reservation|booking)"
-    r"|(?:youre|you are) (?:\w+ )?(?:on|booked|confirmed)|unchanged|remains?|(?:was|were) (?:\w+ )?(?:moved|scheduled|made)"
+    r"|(?:youre|you are) (?:\w+ )?(?:on|booked|confirmed)|unchanged|remains?"
+    r"|(?:was|were) (?:\w+ )?(?:moved|scheduled|made)"
     r"|(?:is|are|was) (?:\w+ )?(?:full|sold out|unavailable|taken|booked|delayed|canceled)|(?:not|isnt) available"
     r"|(?:dont|do not) have|nothing|no (?:\w+ ){0,3}(?:tables?|availability|openings?|flights?|seats))\b"
 )

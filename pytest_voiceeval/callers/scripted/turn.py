@@ -14,8 +14,7 @@ from typing import Literal
 from pytest_voiceeval import spoken
 from pytest_voiceeval.spoken.vocabulary import word_set
 
-# more: "Anything else?"; open: "How can I help?"; check: "Is that right?"; offer: "Shall I book it?";
-# choice: "Which one?"; fact: any other question.
+#: In order: "Anything else?", "How can I help?", "Is that right?", "Shall I book it?", "Which one?" and any other.
 Kind = Literal["more", "open", "check", "offer", "choice", "fact"]
 
 _KINDS: dict[Kind, str] = {
@@ -61,7 +60,8 @@ _SECOND_QUESTION = re.compile(rf" and (?={_WH}\b|(?:do|did|would|can|could|are) 
 #: "I'll need your seat preference after rebooking" asks for nothing yet.
 _LATER = re.compile(r"\bneed\b.*\b(?:after|before assigning|later|once)\b")
 _HOLD = re.compile(
-    r"\b(?:(?:1|a|just a) (?:\w+ )?(?:moment|2nd|sec|minute)|hold on|please (?:hold|wait|keep holding)|bear with|hang on|stand by"
+    r"\b(?:(?:1|a|just a) (?:quick |brief |more )?(?:moment|2nd|sec|minute)|hold on|bear with|hang on"
+    r"|please (?:hold|wait|keep holding|stand by)"
     r"|stay on the line|(?:let me|ill|i will|im going to)(?: \w+){0,3} (?:check|look|pull|search|see|find|process|get)"
     r"|(?:im|i am|^)\s?(?:\w+ )?(?:checking|looking|pulling|searching|processing|working on|transferring|connecting))\b"
 )
@@ -72,15 +72,16 @@ _DONE = re.compile(
 )
 _AGAIN = re.compile(
     r"\b(?:repeat|(?:say|spell|give me|tell me|try)(?: \w+){0,5} again|1 more time|once more|pardon|come again"
+    r"|rephrase|clarify|elaborate|more specific|what do you mean|speak (?:up|more)|(?:dont|do not) understand"
     r"|(?:didnt|did not|couldnt|could not) (?:\w+ )?(?:catch|hear|get|understand))\b|^sorry$"
 )
 _NEGATED = r"\b(?:not|no|non|without|than|cant|cannot|wont|isnt|instead of) (?:\w+ ){0,3}$"
 #: Half of all spoken English is words like these, and little of what a recogniser makes of noise.
 SMALL_WORDS = word_set(
-    "a an the i im ill id ive me my we us our you your youre youd youll it its that thats this these those them there is are "
-    "was were be been am do does did have has had can could will would shall should may to of for on in at by with from "
-    "about as and or but if so not no yes any what whats which when where who why how please thanks thank sorry okay "
-    "like want need just now again also here all sure great done hello hi tell know say get"
+    "a an the i im ill id ive me my we us our you your youre youd youll it its that thats this these those them there "
+    "is are was were be been am do does did have has had can could will would shall should may to of for on in at by "
+    "with from about as and or but if so not no yes any what whats which when where who why how please thanks thank "
+    "sorry okay like want need just now again also here all sure great done hello hi tell know say get"
 )
 
 
