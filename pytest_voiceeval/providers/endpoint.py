@@ -31,7 +31,8 @@ ATTEMPTS = 4
 FIRST_WAIT = 0.5
 # A service that asks for more patience than this is down, as far as a call is concerned.
 LONGEST_WAIT = 60.0
-# A preflight's requests are tiny, and it has to end a hopeless run in seconds.
+# A preflight's requests are tiny, and it has to end a hopeless run in seconds. A rate limit is not hopeless:
+# workers that start together cause one.
 PREFLIGHT_TIMEOUT = 15.0
 _PREFLIGHT_ATTEMPTS = 2
 _LONGEST_QUOTE = 300
@@ -84,7 +85,7 @@ class Endpoint(ABC, Generic[Client]):
     ) -> tuple[Result, float]:
         """What `send` returns, and the seconds of the attempt that worked. `send` raises if the reply is malformed."""
         client = self.client()
-        attempts, timeout = (_PREFLIGHT_ATTEMPTS, PREFLIGHT_TIMEOUT) if preflight else (ATTEMPTS, self.timeout)
+        timeout = PREFLIGHT_TIMEOUT if preflight else self.timeout
         attempt = 0
         while True:
             attempt += 1
@@ -102,7 +103,8 @@ class Endpoint(ABC, Generic[Client]):
                 wait = FIRST_WAIT * 2 ** (attempt - 1) * random.uniform(1, 1.5)  # so that workers fall out of step
             if lasting := self._lasting_problem(failure, preflight):
                 raise lasting
-            if attempt == attempts or wait > LONGEST_WAIT:
+            attempts = _PREFLIGHT_ATTEMPTS if preflight and _status(failure) != 429 else ATTEMPTS
+            if attempt >= attempts or wait > LONGEST_WAIT:
                 raise self._outage(failure, attempt, timeout, preflight)
             await sleep(wait)
 

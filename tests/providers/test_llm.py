@@ -152,6 +152,14 @@ async def test_preflight_costs_no_tokens_for_a_listed_model(server, chat):
     assert [request.path for request in server.requests] == ["/v1/models"]
 
 
+async def test_preflight_sits_out_a_rate_limit_but_not_an_outage(server, chat, waits):
+    server.fail(429, endpoint.ATTEMPTS - 1)
+    await chat.preflight()
+    server.fail(500, 2)
+    with pytest.raises(ProviderError, match="outage"):
+        await chat.preflight()
+
+
 async def test_preflight_names_what_is_wrong(server, monkeypatch, waits):
     with pytest.raises(SetupError, match=r"gpt-nine.*does not exist"):
         await Chat("gpt-nine").preflight()
