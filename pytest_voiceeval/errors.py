@@ -89,7 +89,8 @@ def keep_secret(value: str) -> str:
 
 def redact(text: str) -> str:
     """Hide keys. Everything written to a run's folder or a report passes through here."""
-    from_env = (v for k, v in os.environ.items() if len(v) >= _SHORTEST_SECRET and _SECRET_NAME.search(k))
+    values = (os.environ.get(name, "") for name in os.environ if _SECRET_NAME.search(name))  # Safe in any thread.
+    from_env = (value for value in values if len(value) >= _SHORTEST_SECRET)
     for secret in sorted({*_secrets, *from_env}, key=len, reverse=True):
         text = text.replace(secret, "[hidden]")
     return _SECRET_IN_TEXT.sub(lambda match: f"{match['keep'] or match['scheme'] or ''}[hidden]", text)
