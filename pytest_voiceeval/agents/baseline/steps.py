@@ -16,7 +16,7 @@ from pytest_voiceeval.agents.baseline import hearing
 _T = TypeVar("_T")
 Row = dict[str, Any]
 
-_MOST_TRIES = 5
+_MOST_TRIES = 4
 #: A misheard character or two is worth a second look-up. More would be guessing at other people's bookings.
 _MOST_GUESSES = 3
 _REFUSES = re.compile(r"\b(?:no|nope|not|dont|doesnt|cant|wont|wait|need)\b")

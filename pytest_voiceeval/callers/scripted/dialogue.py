@@ -109,7 +109,8 @@ class Dialogue:
         numbers = re.findall(r"\d+", turn.words) if turn.asking("offer", "choice") else []
         gist = " ".join([self._gist(reply), *numbers])
         self._said[gist] += 1
-        if reply.text and self._said[gist] > _MOST_REPEATS:
+        repeats = max([self._said[gist] if reply.text else 0, *(fact.given for fact in self._last_facts)])
+        if repeats > _MOST_REPEATS + len(self._spec.then):
             return self._give_up("agent", f'the agent went round in circles, ending with "{turn.text}"')
         return reply
 
