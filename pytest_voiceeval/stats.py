@@ -1,10 +1,14 @@
-"""Estimates from repeated trials."""
+"""Estimates from repeated trials, and tests of one run against another."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from statistics import NormalDist, fmean, variance
+from typing import NamedTuple
+
+import numpy as np
 
 _Z95 = NormalDist().inv_cdf(0.975)
 
@@ -39,3 +43,82 @@ def interval(values: Sequence[float], observations: int | None = None) -> tuple[
 def percentile(values: Sequence[float], share: float) -> float:
     """The value that `share` of the others lie below: always one that was observed."""
     return sorted(values)[min(len(values) - 1, math.floor(share * len(values)))]
+
+
+class Stratum(NamedTuple):
+    """One scenario in two runs."""
+
+    old_trials: int
+    old_passes: int
+    new_trials: int
+    new_passes: int
+
+
+class Sample(NamedTuple):
+    """A score over one scenario's trials. `spread` is the population standard deviation."""
+
+    size: int
+    mean: float
+    spread: float
+
+
+def drop_p_value(strata: Sequence[Stratum]) -> float:
+    """The chance of so few passes in the new run if nothing changed: the exact Cochran-Mantel-Haenszel test.
+
+    If nothing changed, each scenario's passes fall among the trials of both runs at random, so the new run's share is
+    hypergeometric. Scenarios are independent, so the total's distribution is the convolution of theirs. How hard each
+    scenario is drops out, and one that always passes or never does has no say.
+    """
+    total = np.ones(1)
+    for old_trials, old_passes, new_trials, new_passes in strata:
+        total = np.convolve(total, _hypergeometric(old_trials, new_trials, old_passes + new_passes))
+    return min(1.0, float(total[: sum(stratum.new_passes for stratum in strata) + 1].sum()))
+
+
+@lru_cache(maxsize=4096)
+def _hypergeometric(old_trials: int, new_trials: int, passes: int) -> tuple[float, ...]:
+    ways = math.comb(old_trials + new_trials, passes)
+    return tuple(
+        math.comb(new_trials, new) * math.comb(old_trials, passes - new) / ways
+        for new in range(min(new_trials, passes) + 1)
+    )
+
+
+def visible_drop(strata: Sequence[Stratum], alpha: float, power: float) -> float | None:
+    """The smallest drop in the mean pass rate that `drop_p_value` finds with this power, or None if it finds none.
+
+    The drop scales every scenario's rate alike. This is a normal approximation, with each rate's first two moments
+    estimated without bias from the old run; from both runs where the old one has a single trial.
+    """
+    old, old_passes, new, new_passes = np.array(strata, dtype=float).T
+    seen = np.where(old > 1, old, old + new)
+    rate = np.where(old > 1, old_passes, old_passes + new_passes) / seen
+    noise = rate * (1 - rate) * seen / (seen - 1)
+    both, scale = old + new, np.linspace(1, 0, 201)[:, None]
+    old_variance, new_variance = old * noise, new * (scale**2 * noise + scale * (1 - scale) * rate)
+
+    shortfall = (old * new / both * (1 - scale) * rate).sum(axis=1)
+    its_variance = ((new**2 * old_variance + old**2 * new_variance) / both**2).sum(axis=1)
+    reach = old + new * scale
+    passes_by_failures = both * reach * rate - old_variance - new_variance - reach**2 * (rate - noise)
+    null_variance = (old * new * passes_by_failures / (both**2 * (both - 1))).sum(axis=1).clip(0)
+
+    z = NormalDist().inv_cdf
+    found = shortfall - 0.5 > z(1 - alpha) * np.sqrt(null_variance) + z(power) * np.sqrt(its_variance)
+    return float((1 - scale[found.argmax(), 0]) * rate.mean()) if found.any() else None
+
+
+def fall_p_value(pairs: Sequence[tuple[Sample, Sample]]) -> float:
+    """The chance of so low a score in the second of each pair if nothing changed.
+
+    It is the permutation test within scenarios, by its exact mean and variance and a normal curve, which
+    needs no more of a run than each scenario's size, mean and spread.
+    """
+    excess = null_variance = 0.0
+    for old, new in pairs:
+        both, change = old.size + new.size, new.mean - old.mean
+        weight = old.size * new.size / both
+        squares = old.size * old.spread**2 + new.size * new.spread**2 + weight * change**2
+        excess += weight * change
+        null_variance += weight * squares / (both - 1)
+    return NormalDist().cdf(excess / math.sqrt(null_variance)) if null_variance else 1.0

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from pytest_voiceeval.plugin.options import given
+from pytest_voiceeval.plugin.link import offer_link, take_link
+from pytest_voiceeval.plugin.options import asks_for_gate, given_path
 
 if TYPE_CHECKING:
     from pytest_voiceeval.plugin.run import Run
@@ -37,8 +38,12 @@ def run_folder(config: pytest.Config) -> Path:
         here = config.invocation_params.dir
         if hasattr(config, "workerinput"):
             folder = Path(config.workerinput["voiceeval_folder"])
-        elif out := given(config, "out"):
-            folder = (here if config.getoption("voice_out") else config.rootpath) / Path(out).expanduser()
+        elif resumed := given_path(config, "resume"):
+            folder = resumed
+            if config.getoption("voice_out") and (here / config.getoption("voice_out")).resolve() != folder.resolve():
+                raise pytest.UsageError("--voice-resume adds to the run's own folder: leave out --voice-out")
+        elif out := given_path(config, "out"):
+            folder = out
         else:
             folder = here / "voiceeval-runs" / f"{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:4]}"
         config.stash[_FOLDER] = folder
@@ -51,11 +56,17 @@ class Watcher:
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
         self.started = time.perf_counter()
+        take_link(config)
+
+    def pytest_sessionstart(self) -> None:
+        if asks_for_gate(self._config):
+            activate(self._config)
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
         folder, here = run_folder(self._config), self._config.invocation_params.dir
         node.workerinput["voiceeval_folder"] = str(folder.relative_to(here) if folder.is_relative_to(here) else folder)
+        offer_link(node, activate)
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_node_collection_finished(self, ids: list[str]) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,7 +16,7 @@ from pytest_voiceeval.callers.choose import open_caller
 from pytest_voiceeval.metrics.base import Judge
 from pytest_voiceeval.metrics.judges import choose_judge, open_judge
 from pytest_voiceeval.plugin.activation import activate
-from pytest_voiceeval.plugin.collect import scenario_of, trial_of
+from pytest_voiceeval.plugin.collect import name_of_test, scenario_of, trial_of
 from pytest_voiceeval.plugin.run import Run
 from pytest_voiceeval.record.result import Failure
 from pytest_voiceeval.scenario.documents import Document
@@ -51,7 +50,7 @@ class Attempt:
         preset, trial = trial_of(self.item, self.run.settings)
         if scenario_of(self.item) is None:
             further = f"+{len(self.placed)}" if self.placed else ""
-            scenario = scenario.model_copy(update={"id": _test_name(self.item) + further})
+            scenario = scenario.model_copy(update={"id": name_of_test(self.item) + further})
         return Plan(scenario, self.run.settings, self.trial or trial, self.number, preset)
 
     def default_scenario(self) -> Scenario:
@@ -143,21 +142,3 @@ def _preflight(config: pytest.Config) -> Preflight:
     return config.stash.setdefault(
         _PREFLIGHT, Preflight(capture.global_and_fixture_disabled if capture else nullcontext)
     )
-
-
-def _test_name(item: pytest.Item) -> str:
-    """The node id without the trial and the preset, which are counted apart."""
-    path, _, rest = item.nodeid.partition("[")[0].partition("::")
-    name = f"{re.sub(r'[.]py$', '', path)}.{rest}".replace("/", ".").replace("::", ".")
-    spec = getattr(item, "callspec", None)
-    ours = ("_voice_trial", "__pytest_repeat_step_number")
-    own = (
-        [
-            str(value) if isinstance(value, str | int | float) else f"{key}{spec.indices[key]}"
-            for key, value in spec.params.items()
-            if key not in ours
-        ]
-        if spec
-        else []
-    )
-    return "-".join([name, *own])

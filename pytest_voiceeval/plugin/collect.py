@@ -95,3 +95,21 @@ def trial_of(item: pytest.Item, settings: Settings) -> tuple[str | None, int]:
     params = item.callspec.params if hasattr(item, "callspec") else {}
     preset, trial = params.get("_voice_trial", (None, None))
     return preset or next(iter(settings.conditions), None), trial or params.get("__pytest_repeat_step_number", 0) + 1
+
+
+def name_of_test(item: pytest.Item) -> str:
+    """The node id without the trial and the preset, which are counted apart."""
+    path, _, rest = item.nodeid.partition("[")[0].partition("::")
+    name = f"{re.sub(r'[.]py$', '', path)}.{rest}".replace("/", ".").replace("::", ".")
+    spec = getattr(item, "callspec", None)
+    ours = ("_voice_trial", "__pytest_repeat_step_number")
+    own = (
+        [
+            str(value) if isinstance(value, str | int | float) else f"{key}{spec.indices[key]}"
+            for key, value in spec.params.items()
+            if key not in ours
+        ]
+        if spec
+        else []
+    )
+    return "-".join([name, *own])

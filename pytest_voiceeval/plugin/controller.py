@@ -17,7 +17,8 @@ from pytest_voiceeval.plugin.private import add_suite_property
 from pytest_voiceeval.plugin.progress import Progress
 from pytest_voiceeval.plugin.run import Run
 from pytest_voiceeval.record.result import TrialResult
-from pytest_voiceeval.record.store import RESULT, result_file, save_files, trial_folder
+from pytest_voiceeval.record.roster import Roster
+from pytest_voiceeval.record.store import RESULT, read_json, result_file, save_files, trial_folder
 from pytest_voiceeval.reports.folder import start_run, summarize_run, write_reports
 from pytest_voiceeval.reports.terminal import summary_lines
 
@@ -25,6 +26,8 @@ from pytest_voiceeval.reports.terminal import summary_lines
 class Controller:
     def __init__(self, config: pytest.Config, run: Run) -> None:
         self.results: list[TrialResult] = []
+        self.roster = Roster()
+        self.gate: dict[str, object] | None = None
         self._config, self._run = config, run
         self._started = time.perf_counter()
         self._summary: dict[str, Any] | None = None
@@ -57,17 +60,24 @@ class Controller:
             from pytest_voiceeval.agents.server import serve
 
             try:
-                self._begin()
+                self.begin()
                 self._resources.enter_context(serve(profile, settings, self._run.folder / "agent.log"))
             except (VoiceEvalError, OSError) as error:
                 raise pytest.UsageError(printable(str(error))) from None
 
-    def receive(self, report: pytest.TestReport, payload: list[dict[str, bytes]]) -> None:
+    def resume(self, results: list[TrialResult]) -> None:
+        """The folder already holds these trials, and the run adds to it."""
+        self.results, self._begun = results, True
+        self.roster.save(self._run.folder)
+        if (summary := self._run.folder / "summary.json").exists():
+            self._started -= read_json(summary).get("wall_seconds", 0)
+
+    def receive(self, report: pytest.TestReport | None, payload: list[dict[str, bytes]]) -> None:
         for files in payload:
             result = TrialResult.model_validate_json(files[RESULT])
             self.results.append(result)
             try:
-                self._begin()
+                self.begin()
                 save_files(trial_folder(self._run.folder, result.key, result.trial), files)
             except OSError as error:
                 self._cannot_write(error)
@@ -82,14 +92,19 @@ class Controller:
             result = TrialResult.broken(
                 key, int(trial or 1), str(report.longrepr), path=path, scenario=name, preset=preset
             )
-            self.receive(report, [result_file(result)])
+            # The worker may have died after the trial, in a call to confirm a break.
+            if not any((known.key, known.trial) == (result.key, result.trial) for known in self.results):
+                self.receive(report, [result_file(result)])
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         self._resources.close()
-        if self.results:
+        if self.results or self.gate or (self._begun and self.roster.shard):
             try:
+                self.begin()
+                self.roster.save(self._run.folder)
                 self._summary = summarize_run(self._run.folder, self.results, time.perf_counter() - self._started)
+                self._summary |= {"gate": self.gate} if self.gate else {}
                 self._add_to_junit(self._summary)
                 write_reports(self._run.folder, self.results, self._summary)
             except (OSError, VoiceEvalError) as error:
@@ -107,9 +122,11 @@ class Controller:
         elif self._summary:
             terminalreporter.write_line(f"report: {printable(self._run.report)}")
 
-    def _begin(self) -> None:
+    def begin(self) -> None:
+        """Make the run's folder, which waits until there is something to keep."""
         if not self._begun:
             start_run(self._run.folder, self._run.settings)
+            self.roster.save(self._run.folder)
             self._begun = True
 
     def _cannot_write(self, error: Exception) -> None:

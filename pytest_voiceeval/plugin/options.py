@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Any
 
 import pytest
@@ -25,6 +26,14 @@ OPTIONS: dict[str, tuple[str | None, str]] = {
     "attempts": ("N", "calls placed for one trial before its error stands (default 3)"),
     "silence": ("SECONDS", "how long the caller waits before the agent counts as silent (default 20)"),
     "unjudged": ("WHAT", "when a gate needs a judge or audio that the run lacks: skip (default), or run the others"),
+    "min_pass": ("SHARE", "gate: the share of trials that must pass, as 0.8 or 80%% overall, or each:0.66"),
+    "baseline": ("RUN", "gate: fail on a real regression against this run's folder or summary.json"),
+    "watch": ("SCORES", "gate: scores that must not get worse than the baseline's, such as faithfulness,latency:100"),
+    "max_errors": ("SHARE", "gate: the share of errors beyond which the run is inconclusive (default 10%%)"),
+    "early_stop": (None, "place no more calls once the verdict on --voice-min-pass cannot change"),
+    "max_cost": ("DOLLARS", "place no more calls once this much is spent, by the configuration's prices"),
+    "resume": ("RUN", "place only the calls that this run's folder lacks"),
+    "shard": ("I/N", "run part I of N; `voiceeval merge` joins the parts"),
 }
 # Other plugins and conftests often own these, and a duplicate option stops all of pytest.
 _SHORT = ("agent", "count")
@@ -53,6 +62,18 @@ def add_short_options(parser: pytest.Parser, args: list[str]) -> None:
 
 def flag(name: str) -> str:
     return f"--voice-{name.replace('_', '-')}"
+
+
+def given_path(config: pytest.Config, name: str) -> Path | None:
+    """A path on the command line starts at the current folder, and one in the configuration at pytest's root."""
+    value = given(config, name)
+    start = config.rootpath if config.getoption(f"voice_{name}") is None else config.invocation_params.dir
+    return None if value is None else start / Path(value).expanduser()
+
+
+def asks_for_gate(config: pytest.Config) -> bool:
+    """Whether the command line has an option that must not be passed over, even if no scenario is collected."""
+    return any(config.getoption(f"voice_{name}") is not None for name in ("min_pass", "baseline", "resume", "shard"))
 
 
 def given(config: pytest.Config, name: str) -> Any:

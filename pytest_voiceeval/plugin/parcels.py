@@ -23,13 +23,13 @@ _NOT_A_TRIAL = (CannotRun, SetupError, pytest.skip.Exception, pytest.xfail.Excep
 
 
 class Parcels:
-    def __init__(self, item: pytest.Item) -> None:
+    def __init__(self, item: pytest.Item, earlier: TrialResult | None = None) -> None:
         self.results: list[TrialResult] = []
         self.has_record = False
         self._item = item
         self._path = item.nodeid.partition("::")[0] or item.path.name
         self._files: dict[str, dict[str, bytes]] = {}
-        self._usage: dict[str, list[Usage]] = {}
+        self._usage: dict[str, list[Usage]] = {earlier.key: list(earlier.usage)} if earlier else {}
 
     def add(self, attempt: Attempt, raised: BaseException | None, *, final: bool) -> None:
         """Pack what an attempt placed. `raised` is what ended the test, if anything did."""
@@ -74,6 +74,7 @@ class Parcels:
         """A trial that broke before its call, such as in a fixture, still counts as an error."""
         plan = attempt.plan(scenario_of(self._item) or Scenario(caller=CallerSpec()))
         fields: dict[str, Any] = scenario_fields(plan.scenario) | {"preset": plan.matrix_preset, "path": self._path}
+        fields |= {"attempts": attempt.number, "usage": total_usage(self._usage.get(plan.key, []))}
         result = TrialResult.broken(plan.key, plan.trial, error, confirmation=attempt.trial is not None, **fields)
         self._files.setdefault(plan.key, {}).update(result_file(result))
         self.results.append(result)

@@ -18,3 +18,13 @@ def add_suite_property(config: pytest.Config, name: str, value: object) -> None:
     """`record_testsuite_property` does nothing under xdist. This works until the XML is written at session finish."""
     if xml := config.stash.get(xml_key, None):
         xml.add_global_property(name, value)
+
+
+def remember_failure(config: pytest.Config, report: pytest.TestReport, *, failed: bool) -> None:
+    """Say whether `--lf` is to run a test again, whatever its report's outcome."""
+    if cache := config.pluginmanager.get_plugin("lfplugin"):
+        key = getattr(report, "id", report.nodeid)  # Older releases key it by the plain node id.
+        if failed:
+            cache.lastfailed[key] = True
+        else:
+            cache.lastfailed.pop(key, None)

@@ -15,8 +15,17 @@ from pytest_voiceeval.plugin.run import Run
 
 if TYPE_CHECKING:
     from pytest_voiceeval.plugin.parcels import Parcels
+    from pytest_voiceeval.record.result import TrialResult
 
-_RAISED: pytest.StashKey[BaseException | None] = pytest.StashKey()
+RAISED: pytest.StashKey[BaseException | None] = pytest.StashKey()
+# In a resumed run: the last attempt at a trial that ended in an error.
+EARLIER: pytest.StashKey[TrialResult] = pytest.StashKey()
+
+
+def trial_properties(result: TrialResult) -> list[tuple[str, object]]:
+    """What a trial's testcase holds in JUnit."""
+    scores = [(f"voiceeval.{name}", "missing" if value is None else value) for name, value in result.scores.items()]
+    return [("voiceeval.verdict", result.verdict.outcome), *scores]
 
 
 class TrialRunner:
@@ -29,7 +38,7 @@ class TrialRunner:
             return None
         item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
         reports, parcels = self.run_trial(item, nextitem)
-        if isinstance(error := item.stash[_RAISED], SetupError):
+        if isinstance(error := item.stash[RAISED], SetupError):
             # Every other call would fail in the same way, so say it once.
             item.session.shouldstop = printable(str(error))
             return True
@@ -45,15 +54,17 @@ class TrialRunner:
         from pytest_voiceeval.plugin.calls import ATTEMPT, Attempt
         from pytest_voiceeval.plugin.parcels import Parcels
 
-        parcels, properties = Parcels(item), list(item.user_properties)
-        for number in range(1, self._run.settings.attempts + 1):
+        earlier = None if trial else item.stash.get(EARLIER, None)
+        parcels, properties = Parcels(item, earlier), list(item.user_properties)
+        made = earlier.attempts if earlier else 0
+        for number in range(made + 1, made + self._run.settings.attempts + 1):
             item.stash[ATTEMPT] = attempt = Attempt(item, self._run, number, trial)
             item.user_properties[:] = properties
-            item.stash[_RAISED] = None
+            item.stash[RAISED] = None
             reports = runtestprotocol(item, nextitem=nextitem, log=False)
             again = any(placed.verdict.outcome == "error" for placed in attempt.placed)
-            again = again and number < self._run.settings.attempts
-            parcels.add(attempt, item.stash[_RAISED], final=not again)
+            again = again and number < made + self._run.settings.attempts
+            parcels.add(attempt, item.stash[RAISED], final=not again)
             del item.stash[ATTEMPT]
             if not again:
                 break
@@ -67,7 +78,7 @@ class TrialRunner:
         error = call.excinfo.value if call.excinfo else None
         if error is None or call.when == "teardown" or not is_call(item):
             return report
-        item.stash[_RAISED] = error
+        item.stash[RAISED] = error
         if isinstance(error, CannotRun):
             report.outcome, report.longrepr = "skipped", (str(item.path), 1, f"Skipped: {printable(str(error))}")
             call.excinfo = None  # Or an xfail marker would take it for the failure that it expects.
@@ -82,8 +93,8 @@ class TrialRunner:
         from pytest_voiceeval.plugin.calls import NotPassed
         from pytest_voiceeval.reports.failure import failure_message
 
-        main, raised = reports[-2], item.stash[_RAISED]
-        del item.stash[_RAISED]  # Its traceback holds the call's audio.
+        main, raised = reports[-2], item.stash[RAISED]
+        del item.stash[RAISED]  # Its traceback holds the call's audio.
         if not parcels.results:
             return reports
         result = parcels.results[-1]
@@ -99,8 +110,7 @@ class TrialRunner:
             # pytest and JUnit call a failure an error when it is outside the call phase.
             main.when, main.duration = "setup", main.duration + reports[0].duration
             reports = reports[1:]
-        scores = [(f"voiceeval.{name}", "missing" if value is None else value) for name, value in result.scores.items()]
         for report in reports:
-            report.user_properties += [("voiceeval.verdict", result.verdict.outcome), *scores]
+            report.user_properties += trial_properties(result)
         setattr(main, PAYLOAD, parcels.payload())
         return reports

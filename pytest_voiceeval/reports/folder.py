@@ -11,21 +11,26 @@ from typing import Any
 from pytest_voiceeval.config import Price, Settings
 from pytest_voiceeval.record.model import FORMAT_VERSION
 from pytest_voiceeval.record.result import TrialResult
+from pytest_voiceeval.record.roster import ROSTER, load_roster
 from pytest_voiceeval.record.store import read_json, write_json
 from pytest_voiceeval.reports.summary import summarize
 
-_OURS = ("config.json", "summary.json", "summary.md", "results.csv", "report.html", "records")
+_OURS = ("config.json", "summary.json", "summary.md", "results.csv", "report.html", "records", ROSTER, "gate.json")
 
 
 def start_run(run: Path, settings: Settings) -> None:
-    """Write `config.json`. A run that was in the folder moves to `earlier/`, so it is neither lost nor mixed in."""
+    set_aside(run)
+    write_json(run / "config.json", run_config(settings))
+
+
+def set_aside(run: Path) -> None:
+    """A run that was in the folder moves to `earlier/`, so it is neither lost nor mixed in."""
     if (run / "config.json").exists() or (run / "records").exists():
         aside = run / "earlier" / f"{time.strftime('%Y%m%d-%H%M%S')}-{time.time_ns() % 1000:03}"
         aside.mkdir(parents=True)
         for name in _OURS:
             if (run / name).exists():
                 (run / name).rename(aside / name)
-    write_json(run / "config.json", run_config(settings))
 
 
 def run_config(settings: Settings) -> dict[str, Any]:
@@ -41,7 +46,7 @@ def run_config(settings: Settings) -> dict[str, Any]:
 def summarize_run(run: Path, results: Sequence[TrialResult], wall_seconds: float) -> dict[str, Any]:
     config = read_json(run / "config.json")
     prices = {name: Price.model_validate(price) for name, price in config.get("prices", {}).items()}
-    return summarize(results, config["count"], wall_seconds, prices)
+    return summarize(results, config["count"], wall_seconds, prices, load_roster(run), config)
 
 
 def write_reports(run: Path, results: Sequence[TrialResult], summary: dict[str, Any]) -> None:

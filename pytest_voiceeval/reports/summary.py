@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from statistics import fmean
+from statistics import fmean, pstdev
 from typing import Any
 
 from pytest_voiceeval import stats
 from pytest_voiceeval.config import Price
 from pytest_voiceeval.record.model import FORMAT_VERSION, Usage
 from pytest_voiceeval.record.result import TrialResult
+from pytest_voiceeval.record.roster import Roster
 from pytest_voiceeval.record.usage import total_usage
 
 # The scores that are themselves a pass or a fail, and so have pass@k and pass^k of their own.
@@ -19,11 +20,20 @@ COMPOSITES = {
     "eva_x": "experience (EVA-X)",
     "upstream_pass": "the benchmark's own verdict",
 }
+# Settings that move the figures, and so are named when they differ from a baseline's.
+_COMPARED_SETTINGS = ("conditions", "text", "clock", "silence", "unjudged")
 
 
 def summarize(
-    results: Sequence[TrialResult], k: int, wall_seconds: float, prices: Mapping[str, Price] | None = None
+    results: Sequence[TrialResult],
+    k: int,
+    wall_seconds: float,
+    prices: Mapping[str, Price] | None = None,
+    roster: Roster | None = None,
+    config: Mapping[str, Any] | None = None,
 ) -> dict[str, Any]:
+    roster = roster or Roster()
+    counts = scenario_counts(results, roster)
     counted = [result for result in results if not result.confirmation]
     scored = [result for result in counted if result.verdict.outcome != "error"]
     by_key = grouped(counted, lambda result: [result.key])
@@ -31,11 +41,15 @@ def summarize(
         "format_version": FORMAT_VERSION,
         "k": k,
         **{role: sorted({getattr(r, role) for r in counted} - {""}) for role in ("agent", "caller", "judge")},
+        "settings": {name: config[name] for name in _COMPARED_SETTINGS if config and name in config},
         **rates([_tally(trials) for trials in by_key.values()], k),
         "left_out": [key for key, trials in by_key.items() if _tally(trials)[0] < k],
         "trials": len(scored),
         "passes": _tally(counted)[1],
         "errors": len(counted) - len(scored),
+        "not_run": sum(entry.get("not_run", 0) for entry in counts.values()),
+        "stopped": roster.stopped,
+        "confirmations": len(results) - len(counted),
         "retried": sum(result.attempts - 1 for result in counted),
         "waived": dict(Counter(name for result in scored for name in result.waived)),
         "audio_seconds": round(sum(result.audio_seconds for result in results), 2),
@@ -51,8 +65,28 @@ def summarize(
             for preset, trials in grouped(counted, lambda r: [r.preset] if r.preset else []).items()
         },
         "usage": [_priced(usage, prices or {}) for usage in total_usage(u for r in results for u in r.usage)],
-        "scenarios": {key: _scenario(trials) for key, trials in by_key.items()},
+        "scenarios": {key: entry | _scenario_scores(by_key.get(key, [])) for key, entry in counts.items()},
     }
+
+
+def scenario_counts(results: Sequence[TrialResult], roster: Roster) -> dict[str, dict[str, Any]]:
+    """Each scenario's `trials`, `passes` and `errors`. The rest is left out where there is nothing to say."""
+    by_key = grouped(results, lambda result: [result.key])
+    planned = {call.key: call for call in roster.calls.values()}
+    not_run = Counter(call.key for call in roster.missing(results))
+    entries = {}
+    for key in sorted({*by_key, *not_run}):
+        own = by_key.get(key, [])
+        further = [result for result in own if result.confirmation]
+        rest = {
+            "not_run": not_run.get(key),
+            "min_pass": (own[0] if own else planned[key]).min_pass,
+            "confirmations": _counts(further) if further else None,
+            "digest": planned[key].digest if key in planned and not planned[key].python else None,
+        }
+        entries[key] = _counts([result for result in own if not result.confirmation])
+        entries[key] |= {name: value for name, value in rest.items() if value is not None}
+    return entries
 
 
 def grouped(
@@ -112,15 +146,25 @@ def _tally(trials: Sequence[TrialResult]) -> tuple[int, int]:
     return outcomes["passed"] + outcomes["failed"], outcomes["passed"]
 
 
-def _scenario(trials: Sequence[TrialResult]) -> dict[str, Any]:
+def _counts(trials: Sequence[TrialResult]) -> dict[str, Any]:
     count, passes = _tally(trials)
+    return {"trials": count, "passes": passes, "errors": len(trials) - count}
+
+
+def _scenario_scores(trials: Sequence[TrialResult]) -> dict[str, Any]:
+    """Each score's mean. The gate also needs its spread, kept if not 0, and its size, kept if not `trials`."""
     scored = [result for result in trials if result.verdict.outcome != "error"]
-    return {
-        "trials": count,
-        "passes": passes,
-        "errors": len(trials) - count,
-        "scores": {name: entry["mean"] for name, entry in _mean_scores(scored).items() if entry["mean"] is not None},
+    values = defaultdict(list)
+    for result in scored:
+        for name, value in result.scores.items():
+            if value is not None:
+                values[name].append(value)
+    rest = {
+        "spreads": {name: round(pstdev(found), 4) for name, found in values.items() if len(set(found)) > 1},
+        "sizes": {name: len(found) for name, found in values.items() if len(found) < len(scored)},
     }
+    means = {name: round(fmean(found), 4) for name, found in values.items()}
+    return {"scores": means} | {name: entry for name, entry in rest.items() if entry}
 
 
 def _mean_scores(results: Sequence[TrialResult]) -> dict[str, dict[str, Any]]:

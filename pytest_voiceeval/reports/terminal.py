@@ -35,6 +35,16 @@ def summary_lines(summary: Mapping[str, Any]) -> Iterator[str]:
         yield from table(_condition_rows(summary))
         yield ""
     yield from map(printable, _notes(summary))
+    if "gate" in summary:
+        yield ""
+        yield from gate_lines(summary["gate"])
+
+
+def gate_lines(gate: Mapping[str, Any]) -> Iterator[str]:
+    """The verdict with its first reason, and then the others."""
+    first, *rest = (printable(line.replace("\n", "\\n")) for line in gate["lines"])
+    yield f"gate {gate['verdict']}: {first}"
+    yield from (f"  {line}" for line in rest)
 
 
 def rates_line(figures: Mapping[str, Any], k: int, *, intervals: bool = True) -> str:
@@ -101,6 +111,13 @@ def _condition_rows(summary: Mapping[str, Any]) -> list[list[str]]:
 def _notes(summary: Mapping[str, Any]) -> Iterator[str]:
     if summary["errors"]:
         yield f"trials that ended in an error, and are in no rate: {summary['errors']}"
+    if summary["not_run"]:
+        short = [f"{key} ({entry['not_run']})" for key, entry in summary["scenarios"].items() if "not_run" in entry]
+        more = f" and {len(short) - 10} more scenarios" if len(short) > 10 else ""
+        why = summary["stopped"] or "the run was cut short"
+        yield f"calls not run, as {why}: {summary['not_run']}, of {', '.join(short[:10])}{more}"
+    if summary["confirmations"]:
+        yield f"further calls placed to confirm a break, which are in no rate: {summary['confirmations']}"
     if summary["retried"]:
         yield f"calls placed again after an error: {summary['retried']}"
     if summary["left_out"] and summary["k"] > 1:

@@ -1,0 +1,26 @@
+"""`voiceeval compare BASE NEW`: the gate, on two stored runs."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+from pytest_voiceeval.cli.gating import add_gate_arguments, rules_from
+from pytest_voiceeval.gate.decide import Gate
+from pytest_voiceeval.gate.figures import load_figures
+from pytest_voiceeval.reports.terminal import gate_lines
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("baseline", type=Path, metavar="BASE", help="main's run: its folder or its summary.json")
+    parser.add_argument("new", type=Path, metavar="NEW", help="the run to test")
+    add_gate_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    """Exits 1 on a regression, and when the runs cannot show that there is none."""
+    rules = rules_from(args)
+    assert rules, "a baseline makes a gate"
+    decision = Gate(rules).decide(load_figures(args.new))
+    print("\n".join(gate_lines(decision)))
+    return int(decision["verdict"] != "passed")

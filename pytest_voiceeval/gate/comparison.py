@@ -1,0 +1,106 @@
+"""A run against its baseline: the pass rate, the watched scores, and whatever else differs between them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from statistics import fmean
+
+from pytest_voiceeval import stats
+from pytest_voiceeval.gate.figures import Figures, Finding, Tally, listed
+from pytest_voiceeval.gate.rules import Watch
+
+# The chance of catching a drop, at which the run counts as able to see it.
+_POWER = 0.8
+# A watched score's margin, as a share of the baseline's mean. A steady agent on a slower machine is surely slower, by
+# a few milliseconds that nobody hears.
+_MARGIN = 0.02
+
+
+class Comparison:
+    """Only scenarios with scored trials in both runs are compared, so adding a hard one is no regression."""
+
+    def __init__(self, baseline: Figures, figures: Figures, alpha: float) -> None:
+        self._baseline, self._figures, self._alpha = baseline, figures, alpha
+        self._pairs: dict[str, tuple[Tally, Tally]] = {
+            key: (old, new)
+            for key, new in figures.scenarios.items()
+            if (old := baseline.scenarios.get(key)) and old.trials and new.trials
+        }
+        self._strata = [stats.Stratum(a.trials, a.passes, b.trials, b.passes) for a, b in self._pairs.values()]
+
+    def pass_rate(self) -> Finding:
+        if not self._pairs:
+            return Finding("inconclusive", "Nothing was compared: no scenario has scored trials in both runs.")
+        before, now = (fmean(t.passes / t.trials for t in side) for side in zip(*self._pairs.values(), strict=True))
+        return self._tested(
+            f"The pass rate went from {before:.1%} to {now:.1%} over the {len(self._pairs)} scenarios in both runs",
+            stats.drop_p_value(self._strata),
+            "drop",
+        )
+
+    def score(self, watch: Watch) -> Finding:
+        name, sign = watch.name, -1 if watch.lower_is_better else 1
+        pairs = [
+            (a.sample(name), b.sample(name)) for a, b in self._pairs.values() if name in a.scores.keys() & b.scores
+        ]
+        if not pairs:
+            return Finding("inconclusive", f"{name} was not compared: no scenario has that score in both runs.")
+        before, now = (fmean(sample.mean for sample in side) for side in zip(*pairs, strict=True))
+        text = f"{name} went from {before:.4g} to {now:.4g} over {len(pairs)} scenarios"
+        margin = _MARGIN * abs(before) if watch.margin is None else watch.margin
+        if 0 < sign * (before - now) <= margin:
+            return Finding("passed", f"{text}: within the margin of {margin:.3g}.")
+        signed = [(a._replace(mean=sign * a.mean), b._replace(mean=sign * b.mean)) for a, b in pairs]
+        finding = self._tested(text, stats.fall_p_value(signed), "rise" if watch.lower_is_better else "drop")
+        return finding if sign * (before - now) > 0 else Finding("passed", f"{text}: no worse.")
+
+    def sensitivity(self) -> Iterator[str]:
+        if not self._strata:
+            return
+        drop = stats.visible_drop(self._strata, self._alpha, _POWER)
+        if drop is None:
+            yield "This run was too small to be likely to see any drop in the pass rate: raise the count of trials."
+        else:
+            yield f"This run could see a drop of about {drop * 100:.0f} points or more, {_POWER:.0%} of the time."
+
+    def changes(self) -> Iterator[str]:
+        """The scenarios that moved, came or went."""
+        old, new = self._baseline.scenarios, self._figures.scenarios
+        moves = sorted(
+            (b.passes / b.trials - a.passes / a.trials, f"{key} ({a.passes}/{a.trials} to {b.passes}/{b.trials})")
+            for key, (a, b) in self._pairs.items()
+        )
+        groups = {
+            "Worse": [text for change, text in moves if change < 0],
+            "Better": [text for change, text in reversed(moves) if change > 0],
+            "Added, and so not compared": [key for key in new if key not in old],
+            "Removed, or not selected": [key for key in old if key not in new],
+            "Not compared, with no scored trial in one run": [k for k in new if k in old and k not in self._pairs],
+            "Edited since the baseline": [
+                key for key, (a, b) in self._pairs.items() if a.digest and b.digest and a.digest != b.digest
+            ],
+        }
+        yield from (f"{title}: {listed(names)}." for title, names in groups.items() if names)
+
+    def differences(self) -> Iterator[str]:
+        """Whatever, besides a change to the agent, may have moved the figures."""
+        old, new = _setup(self._baseline), _setup(self._figures)
+        for name in new:
+            if name in old and old[name] != new[name]:
+                yield f"The runs differ in {name}: {old[name]} in the baseline, {new[name]} now."
+
+    def _tested(self, text: str, p_value: float, change: str) -> Finding:
+        # Small runs often land on the level exactly (3/3 to 0/3 is 1 in 20), and rounding must not decide those.
+        significant = p_value < self._alpha - 1e-12
+        evidence = f"p = {p_value:.2g}, limit {self._alpha:.2g}"
+        if significant:
+            return Finding("failed", f"{text}: a significant {change} ({evidence}).")
+        return Finding("passed", f"{text}: no significant {change} ({evidence}).")
+
+
+def _setup(figures: Figures) -> dict[str, str]:
+    parties = {role: names for role in ("agent", "caller", "judge") if (names := getattr(figures, role))}
+    return {
+        name: (", ".join(map(str, value)) or "none") if isinstance(value, list) else str(value)
+        for name, value in (parties | figures.settings).items()
+    }

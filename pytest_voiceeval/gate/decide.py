@@ -1,0 +1,89 @@
+"""From a run's figures to the gate's verdict.
+
+A run fails if any check does. Otherwise it is inconclusive if it cannot be trusted: too many errors, nothing scored or
+compared, or calls left out that could have changed the answer. Only what is left passes.
+
+A shard is held only to the checks on single scenarios. Each test on a part of the suite would be one more chance of a
+false alarm, so those on the whole wait for `merge`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from pytest_voiceeval.gate.breaks import outright_breaks
+from pytest_voiceeval.gate.comparison import Comparison
+from pytest_voiceeval.gate.figures import Figures, Finding, Verdict
+from pytest_voiceeval.gate.minimums import overall_minimum, scenario_minimums
+from pytest_voiceeval.gate.rules import Rules
+
+_WORST_FIRST: tuple[Verdict, ...] = ("failed", "inconclusive", "passed")
+
+
+@dataclass(frozen=True)
+class Gate:
+    rules: Rules
+    shard: bool = False
+    confirms: bool = False
+    """Whether the run places further calls on a scenario that looks broken."""
+
+    def decide(self, figures: Figures) -> dict[str, object]:
+        """The `gate` entry of `summary.json`: the verdict, and the reasons with the deciding ones first."""
+        findings = sorted(self._findings(figures), key=lambda finding: _WORST_FIRST.index(finding.verdict))
+        lines = [finding.text for finding in findings]
+        if self.shard:
+            lines.append("This is one shard: the checks on the whole run are left to `voiceeval merge`.")
+        elif self.rules.baseline:
+            comparison = Comparison(self.rules.baseline, figures, self.rules.alpha)
+            lines += [*comparison.changes(), *comparison.differences(), *comparison.sensitivity()]
+        return {"verdict": findings[0].verdict if findings else "passed", "lines": lines or ["No minimum is above 0."]}
+
+    def lost(self, figures: Figures) -> bool:
+        """Whether the gate fails even if every call that is still to come passes."""
+        best = figures.if_the_rest(passed=True)
+        return any(finding.verdict == "failed" for finding in self._pass_checks(best))
+
+    def settled(self, figures: Figures) -> bool:
+        """Whether the minimums have decided the verdict, whichever way the calls that are still to come go."""
+        return any(finding.verdict == "failed" for finding in self._minimums(figures)) or self._won(figures)
+
+    def _won(self, figures: Figures) -> bool:
+        if self.rules.baseline or self.shard or not figures.total("trials"):
+            return False
+        worst = figures.if_the_rest(passed=False)
+        return all(finding.verdict == "passed" for finding in (*self._minimums(worst), *self._errors(figures)))
+
+    def _findings(self, figures: Figures) -> Iterator[Finding]:
+        yield from self._pass_checks(figures)
+        if self.rules.baseline and not self.shard:
+            yield from map(Comparison(self.rules.baseline, figures, self.rules.alpha).score, self.rules.watch)
+        if not self.shard:
+            yield from self._errors(figures)
+        # A shard may have been dealt no scenario, or only ones that are skipped.
+        if not figures.total("trials") and (figures.scenarios or not self.shard):
+            yield Finding("inconclusive", "No trial was scored.")
+        if not_run := figures.total("not_run"):
+            if self.settled(figures):
+                yield Finding("passed", f"Calls not run, which could not change the verdict: {not_run}.")
+            else:
+                yield Finding("inconclusive", f"Calls not run: {not_run}. --voice-resume places them.")
+
+    def _pass_checks(self, figures: Figures) -> Iterator[Finding]:
+        yield from self._minimums(figures)
+        if baseline := self.rules.baseline:
+            if not self.shard:
+                yield Comparison(baseline, figures, self.rules.alpha).pass_rate()
+            yield from outright_breaks(baseline, figures, must_confirm=self.confirms)
+
+    def _minimums(self, figures: Figures) -> Iterator[Finding]:
+        if not self.shard:
+            yield from overall_minimum(figures, self.rules)
+        yield from scenario_minimums(figures, self.rules)
+
+    def _errors(self, figures: Figures) -> Iterator[Finding]:
+        errors, most = figures.total("errors"), self.rules.max_errors
+        placed = errors + figures.total("trials")
+        if errors > most * placed + 1e-9:
+            text = f"{errors} of {placed} trials ended in an error, over the limit of {most * 100:g}%."
+            yield Finding("inconclusive", text)

@@ -1,0 +1,87 @@
+"""What the gate reads of a `summary.json`. Only `format_version`, `k` and each scenario's counts must be there."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, Self
+
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, model_validator
+
+from pytest_voiceeval.errors import InputError
+from pytest_voiceeval.record.store import read_model
+from pytest_voiceeval.stats import Sample
+
+Verdict = Literal["passed", "failed", "inconclusive"]
+
+
+class Finding(NamedTuple):
+    """A sentence, and what it makes of the run. One that only informs has `passed`."""
+
+    verdict: Verdict
+    text: str
+
+
+class Counts(BaseModel):
+    trials: NonNegativeInt
+    """Scored ones: errors are counted apart."""
+    passes: NonNegativeInt
+    errors: NonNegativeInt = 0
+
+    @model_validator(mode="after")
+    def _possible(self) -> Self:
+        if self.passes > self.trials:
+            raise ValueError("there are more passes than trials")
+        return self
+
+
+class Tally(Counts):
+    """One scenario."""
+
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    not_run: NonNegativeInt = 0
+    min_pass: float | None = None
+    confirmations: Counts = Counts(trials=0, passes=0)
+    digest: str | None = None
+    scores: dict[str, float] = {}
+    spreads: dict[str, float] = {}
+    sizes: dict[str, int] = {}
+
+    def sample(self, name: str) -> Sample:
+        return Sample(self.sizes.get(name, self.trials), self.scores[name], self.spreads.get(name, 0))
+
+    def if_the_rest(self, *, passed: bool) -> Tally:
+        """As it would be had the calls that were not run all passed, or all failed."""
+        if not self.not_run:
+            return self
+        passes = self.passes + self.not_run * passed
+        return self.model_copy(update={"trials": self.trials + self.not_run, "passes": passes, "not_run": 0})
+
+
+class Figures(BaseModel):
+    format_version: int = Field(ge=1)
+    k: int = Field(ge=1)
+    scenarios: dict[str, Tally]
+    agent: list[str] | str = []
+    caller: list[str] | str = []
+    judge: list[str] | str = []
+    settings: dict[str, Any] = {}
+
+    def total(self, field: Literal["trials", "passes", "errors", "not_run"]) -> int:
+        return sum(getattr(tally, field) for tally in self.scenarios.values())
+
+    def if_the_rest(self, *, passed: bool) -> Figures:
+        scenarios = {key: tally.if_the_rest(passed=passed) for key, tally in self.scenarios.items()}
+        return self.model_copy(update={"scenarios": scenarios})
+
+
+def load_figures(path: Path) -> Figures:
+    """From a run's folder or its `summary.json`."""
+    file = path / "summary.json" if path.is_dir() else path
+    if not file.is_file():
+        raise InputError(file, None, "there is no such file", "name a finished run's folder, or its summary.json")
+    return read_model(file, Figures)
+
+
+def listed(names: list[str], most: int = 20) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

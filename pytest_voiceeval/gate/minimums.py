@@ -1,0 +1,51 @@
+"""The share of trials that must pass: overall, in each scenario, and in a scenario that has a `min_pass` of its own.
+
+Calls that were not run are given the benefit of the doubt, so a minimum fails only if it could no longer be met.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from pytest_voiceeval.gate.figures import Figures, Finding, Tally, listed
+from pytest_voiceeval.gate.rules import Rules
+
+
+def overall_minimum(figures: Figures, rules: Rules) -> Iterator[Finding]:
+    whole = Tally(trials=figures.total("trials"), passes=figures.total("passes"), not_run=figures.total("not_run"))
+    if rules.overall is None or not whole.trials:
+        return
+    share = f"{whole.passes} of {whole.trials} trials passed ({whole.passes / whole.trials:.1%})"
+    least = f"the minimum of {_percent(rules.overall)}"
+    if _short(whole, rules.overall):
+        yield Finding("failed", f"{share}, under {least}.")
+    else:
+        yield Finding("passed", f"{share}, {'against' if whole.not_run else 'which meets'} {least}.")
+
+
+def scenario_minimums(figures: Figures, rules: Rules) -> Iterator[Finding]:
+    short, unscored, bound = [], [], 0
+    for key, tally in figures.scenarios.items():
+        least = rules.each if tally.min_pass is None else tally.min_pass
+        if not least:
+            continue
+        bound += 1
+        if _short(tally, least):
+            short.append(f"{key} ({tally.passes}/{tally.trials}, needs {_percent(least)})")
+        elif not tally.trials and not tally.not_run:
+            unscored.append(key)
+    if short:
+        yield Finding("failed", f"Scenarios under their minimum: {listed(short)}.")
+    if unscored:
+        yield Finding("inconclusive", f"Scenarios with a minimum and no scored trial: {listed(unscored)}.")
+    if bound and not short and not unscored:
+        yield Finding("passed", f"No scenario is under its minimum ({bound} have one).")
+
+
+def _short(tally: Tally, least: float) -> bool:
+    best = tally.if_the_rest(passed=True)
+    return best.passes < least * best.trials - 1e-9
+
+
+def _percent(share: float) -> str:
+    return f"{share * 100:g}%"

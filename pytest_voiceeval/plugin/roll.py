@@ -1,0 +1,70 @@
+"""The collected calls as a roster, and a shard's part of them."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+from pytest_voiceeval.config import Settings
+from pytest_voiceeval.errors import InputError
+from pytest_voiceeval.files import read_text
+from pytest_voiceeval.plugin.collect import is_call, name_of_test, scenario_of, trial_of
+from pytest_voiceeval.plugin.options import given
+from pytest_voiceeval.record.roster import Planned
+from pytest_voiceeval.scenario.model import Scenario
+
+
+def read_shard(config: pytest.Config) -> tuple[int, int] | None:
+    text = given(config, "shard")
+    if text is None:
+        return None
+    match = re.fullmatch(r"(\d+)/(\d+)", str(text).strip())
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise pytest.UsageError(f"--voice-shard cannot be {text!r}: give I/N, with I from 1 to N, such as 2/4")
+    return int(match[1]), int(match[2])
+
+
+def planned_calls(items: Iterable[pytest.Item], settings: Settings) -> dict[str, Planned]:
+    calls, digests, file_digest = {}, {}, cache(_file_digest)
+    for item in filter(is_call, items):
+        scenario, (preset, trial) = scenario_of(item), trial_of(item, settings)
+        name = scenario.id if scenario else name_of_test(item)
+        if name not in digests:
+            content = scenario.model_dump(mode="json", exclude={"description", "tags"}) if scenario else None
+            digests[name] = digest([content, *map(file_digest, _files(scenario) if scenario else [item.path])])
+        calls[item.nodeid] = Planned(
+            key=f"{name}@{preset}" if len(settings.conditions) > 1 else name,
+            trial=trial,
+            digest=digests[name],
+            min_pass=scenario.min_pass if scenario else None,
+            python=scenario is None,
+        )
+    return calls
+
+
+def shard_keys(calls: Iterable[Planned], shard: tuple[int, int]) -> set[str]:
+    """Scenarios are dealt out in turn. A scenario's trials stay together, so that its shard can confirm a break."""
+    return set(sorted({call.key for call in calls})[shard[0] - 1 :: shard[1]])
+
+
+def digest(data: object) -> str:
+    return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()[:12]
+
+
+def _files(scenario: Scenario) -> list[Path]:
+    end_state = [] if scenario.expect.db in ("reference", "unchanged", "ignore") else [scenario.expect.db]
+    names = (*scenario.db, *scenario.user_db, scenario.policy_file, *end_state)
+    return [scenario.resolve(name) for name in names if isinstance(name, str)]
+
+
+def _file_digest(path: Path) -> str | None:
+    try:
+        return digest(read_text(path))
+    except InputError:  # The trial that needs the file reports it.
+        return None

@@ -1,0 +1,57 @@
+"""`roster.json`: the calls that a run set out to place. It tells what was not run, and which runs belong together."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from pytest_voiceeval.record.model import FORMAT_VERSION
+from pytest_voiceeval.record.result import TrialResult
+from pytest_voiceeval.record.store import read_model, write_json
+
+ROSTER = "roster.json"
+
+
+class Planned(BaseModel):
+    """One test that places a call."""
+
+    key: str
+    trial: int
+    digest: str
+    """Of the scenario and the files that it names, or of a Python test's file."""
+    min_pass: float | None = None
+    python: bool = False
+    skipped: bool = False
+    """The test ran and chose to place no call, so none is owed."""
+
+    def covers(self, key: str) -> bool:
+        """A Python test's further calls are counted as `<name>+1`, `<name>+2` and so on."""
+        return key == self.key or (self.python and re.sub(r"\+\d+(?=(@\w+)?$)", "", key) == self.key)
+
+
+class Roster(BaseModel):
+    format_version: int = FORMAT_VERSION
+    shard: tuple[int, int] | None = None
+    suite: str = ""
+    """A digest of all that was selected, before a shard took its part."""
+    parties: dict[str, str] = {}
+    """What the caller and the judge turned out to be, since `auto` depends on the environment."""
+    stopped: str | None = None
+    """Why calls were left out on purpose."""
+    calls: dict[str, Planned] = {}
+    """By pytest's node id."""
+
+    def missing(self, results: Iterable[TrialResult]) -> list[Planned]:
+        finished = {(result.key, result.trial) for result in results}
+        return [call for call in self.calls.values() if not call.skipped and (call.key, call.trial) not in finished]
+
+    def save(self, run: Path) -> None:
+        write_json(run / ROSTER, self.model_dump(mode="json"))
+
+
+def load_roster(run: Path) -> Roster:
+    """An empty one for a run that pytest did not place, such as an imported one."""
+    return read_model(run / ROSTER, Roster) if (run / ROSTER).exists() else Roster()
