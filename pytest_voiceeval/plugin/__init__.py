@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from pytest_voiceeval.plugin import hookspecs, options
-from pytest_voiceeval.plugin.activation import Watcher, activate
+from pytest_voiceeval.plugin.activation import Watcher, activate_in_collection
 from pytest_voiceeval.plugin.fixtures import (  # noqa: F401
     _voice_trial,
     scenario,
@@ -50,7 +50,7 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
         return None
     from pytest_voiceeval.scenario.sniff import looks_like_scenario
 
-    if not looks_like_scenario(file_path):
+    if not looks_like_scenario(file_path) or not activate_in_collection(parent.config):
         return None
     from pytest_voiceeval.plugin.collect import ScenarioFile
 
@@ -58,7 +58,7 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
-    if "_voice_trial" in metafunc.fixturenames:
+    if "_voice_trial" in metafunc.fixturenames and (run := activate_in_collection(metafunc.config)):
         from pytest_voiceeval.plugin.collect import repeat
 
-        repeat(metafunc, activate(metafunc.config).settings)
+        repeat(metafunc, run.settings)

@@ -21,6 +21,7 @@ SCENARIO_NODE = re.compile(r"\.ya?ml::", re.IGNORECASE)
 PAYLOAD = "voiceeval"
 
 _RUN: pytest.StashKey[Run] = pytest.StashKey()
+_BAD_SETTING: pytest.StashKey[pytest.UsageError] = pytest.StashKey()
 _FOLDER: pytest.StashKey[Path] = pytest.StashKey()
 
 
@@ -30,6 +31,15 @@ def activate(config: pytest.Config) -> Run:
 
         config.stash[_RUN] = start(config, run_folder(config))
     return config.stash[_RUN]
+
+
+def activate_in_collection(config: pytest.Config) -> Run | None:
+    """Raised here, a bad setting would be reported for every file. `Watcher` raises it once, when collection ends."""
+    try:
+        return activate(config)
+    except pytest.UsageError as error:
+        config.stash[_BAD_SETTING] = error
+        return None
 
 
 def run_folder(config: pytest.Config) -> Path:
@@ -55,12 +65,15 @@ class Watcher:
 
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
-        self.started = time.perf_counter()
         take_link(config)
 
     def pytest_sessionstart(self) -> None:
         if asks_for_gate(self._config):
             activate(self._config)
+
+    def pytest_collection_modifyitems(self) -> None:
+        if error := self._config.stash.get(_BAD_SETTING, None):
+            raise error
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:

@@ -84,5 +84,5 @@ def given(config: pytest.Config, name: str) -> Any:
     try:
         value = config.getini(f"voice_{name}")
     except TypeError:  # Native TOML has `voice_count = 3`, where pytest wants a string.
-        value = config.inicfg[f"voice_{name}"]
+        value = str(config._inicfg[f"voice_{name}"].value)
     return None if value == "" else value

@@ -231,6 +231,8 @@ class _Builder:
             return self._error("the file holds a control character", "delete it")
         problem, context = getattr(error, "problem_mark", None), getattr(error, "context_mark", None)
         found = getattr(error, "problem", None) or str(error)
+        if "nesting depth" in found:  # The parser looks ahead, and some versions have a limit of their own.
+            return _too_deep(self._path, problem.line + 1 if problem else self._line)
         # For something left open, the place to look is where it began.
         unclosed = context and re.search(r"quoted scalar|flow|simple key", getattr(error, "context", None) or "")
         self._line = mark.line + 1 if (mark := context if unclosed else problem) else self._line

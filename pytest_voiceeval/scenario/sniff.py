@@ -18,6 +18,7 @@ SUFFIXES = (".yaml", ".yml")
 _HEAD_BYTES = 1_000_000
 _TELLING = {"caller", "reference", "expect", "domain", "db"}
 _OTHERS = {"id", "now", "tags", "description", "policy", "setup", "user_db", "conditions", "source", "time_limit"}
+_OTHERS |= {"connection", "min_pass", "format_version"}
 _CALLER_KEYS = re.compile(r"""(?:^|[{,])[\s"']*(?:goal|lines|opening|persona|knows|replies)["']?\s*:""", re.MULTILINE)
 
 
@@ -30,7 +31,7 @@ def looks_like_scenario(path: Path) -> bool:
     except OSError:
         return False
     text = head.decode(encoding_of(head), errors="replace").replace("\r", "\n")
-    keys = _top_level_keys(text)
+    keys = {key for key in _top_level_keys(text) if not key.startswith("x-")}
     telling = keys & _TELLING
     if "caller" in keys:
         return len(telling) > 1 or keys <= _TELLING | _OTHERS or bool(_CALLER_KEYS.search(text))
