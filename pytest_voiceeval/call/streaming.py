@@ -15,6 +15,8 @@ from pytest_voiceeval.call.phone import Phone
 
 # Two frames a message halve the cost of a call, and delay the service's hearing by 20 ms at most.
 _BATCH = 2 * FRAME
+# While the service is speaking and the other party has been quiet for a second, no latency depends on what it hears.
+_IDLE_BATCH = 6 * FRAME
 
 
 class AudioFormat:
@@ -42,7 +44,8 @@ async def stream_audio(phone: Phone, service: str, coding: AudioFormat, send: Ca
     sent = 0
 
     def batch_is_full() -> bool:
-        return phone.time >= sent + _BATCH
+        idle = phone.playing and not (phone.speech and phone.time - phone.speech[-1][1] < RATE)
+        return phone.time >= sent + (_IDLE_BATCH if idle else _BATCH)
 
     while True:
         await phone.until(batch_is_full)

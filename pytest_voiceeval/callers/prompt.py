@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from typing import Any
 
@@ -80,10 +81,11 @@ def _with_spellings(value: Any) -> Any:
         return {name: _with_spellings(item) for name, item in value.items()}
     if isinstance(value, list):
         return [_with_spellings(item) for item in value]
-    return f"{value} (spelled {spoken.spell(value)})" if isinstance(value, str) and _CODE.fullmatch(value) else value
+    return f"{value} (spelled {spoken.spell(str(value))})" if _CODE.fullmatch(str(value)) else value
 
 
 def _as_text(value: Any) -> str:
     if isinstance(value, str) or not value:
         return value or ""
-    return yaml.safe_dump(value, sort_keys=False, allow_unicode=True, width=float("inf"))
+    plain = json.loads(json.dumps(value, default=str))  # YAML refuses the classes that a scenario's numbers have.
+    return yaml.safe_dump(plain, sort_keys=False, allow_unicode=True, width=float("inf"))

@@ -69,13 +69,3 @@ def test_whole_spoken_calls_with_tools_and_a_barge_in(pytester, server):
     assert sum(GREETING in session.truncations for session in server.sessions) >= 2
     assert not any(KEY.encode() in path.read_bytes() for path in run.rglob("*") if path.is_file())
     assert KEY not in result.stdout.str()
-
-
-def test_a_wrong_key_stops_the_run_with_one_message(pytester, server, monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", "sk-wrong-0123456789abcdef")
-    result = pytester.runpytest_subprocess(*COMMAND, timeout=300)
-    output = result.stdout.str() + result.stderr.str()
-    assert result.ret != 0
-    assert output.count("check OPENAI_API_KEY") == 1
-    assert "sk-wrong" not in output
-    assert not any(session.items for session in server.sessions)

@@ -7,6 +7,7 @@ from pytest_voiceeval.agents.choose import open_agent
 from pytest_voiceeval.config import Settings
 from pytest_voiceeval.errors import SetupError
 from pytest_voiceeval.providers import defaults
+from pytest_voiceeval.providers.sockets import SOCKET_OPTIONS
 from tests.support import shop
 from tests.support.calls import call
 from tests.support.openai_server import KEY, tool_call
@@ -120,6 +121,15 @@ async def test_hanging_up_too_soon_fails_and_is_no_tool_call(server):
 async def test_an_open_but_silent_agent_fails(server):
     trial = await call_in_text(server, {}, "Cancel it.", silence=2)
     assert (ending(trial), trial.verdict.outcome) == (("agent_silent", "agent"), "failed")
+
+
+async def test_a_socket_that_goes_dead_is_not_taken_for_a_silent_agent(server, monkeypatch):
+    for option in ("ping_interval", "ping_timeout", "close_timeout"):
+        monkeypatch.setitem(SOCKET_OPTIONS, option, 0.3)
+    server.model = lambda last: server.sessions[-1].transport.pause_reading() or []
+    trial = await call(SCENARIO, MODEL, Lines(server.speech), text=True)
+    assert ending(trial) == ("error", "provider")
+    assert "ping timeout" in trial.record.ending.detail
 
 
 async def test_a_profile_sets_up_the_session(server, monkeypatch, tmp_path):

@@ -71,6 +71,15 @@ async def test_the_model_is_told_the_callers_side_and_no_more(server):
         assert hidden not in json.dumps(server.chats)
 
 
+async def test_numbers_in_a_file_reach_the_model(server, tmp_path):
+    path = tmp_path / "numbers.yaml"
+    path.write_text("caller:\n  goal: {most: 99.50}\n  knows: {zip: 02139, account: 123456}\n")
+    await improvise(server, [BYE], [], path)
+    prompt = server.chats[0]["messages"][0]["content"]
+    for expected in ("most: 99.5", "zip: 02139 (spelled zero, two,", "account: 123456 (spelled one, two,"):
+        assert expected in prompt
+
+
 async def test_a_script_without_a_goal_is_the_goal(server):
     await improvise(server, [BYE], ["Yes?"], with_caller(opening="Hi.", wants={"max_price": 120}, then="And a bulb."))
     prompt = server.chats[0]["messages"][0]["content"]
