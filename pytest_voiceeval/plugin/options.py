@@ -83,6 +83,7 @@ def given(config: pytest.Config, name: str) -> Any:
         return value
     try:
         value = config.getini(f"voice_{name}")
-    except TypeError:  # Native TOML has `voice_count = 3`, where pytest wants a string.
-        value = str(config._inicfg[f"voice_{name}"].value)
+    except (TypeError, pytest.UsageError):  # Native TOML has `voice_count = 3`, where pytest wants a string.
+        typed = config._inicfg[f"voice_{name}"].value
+        value = ",".join(map(str, typed)) if isinstance(typed, list) else str(typed)
     return None if value == "" else value

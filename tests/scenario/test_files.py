@@ -117,7 +117,7 @@ BOMB = "caller: {}\nx-0: &a0 [x, x]\n" + "".join(f"x-{n}: &a{n} [*a{n - 1}, *a{n
         ("caller: &a {knows: *a}\n", 1, "*a", "define &a"),
         ("caller:\n  goal: a\x00b\n", 2, "control character", "delete"),
         ("caller: {}\nformat_version: 2\n", 2, "too new", "upgrade"),
-        pytest.param(BOMB, 20, "aliases expand", "repeat less", id="alias bomb"),
+        pytest.param(BOMB, 19, "aliases expand", "repeat less", id="alias bomb"),
         pytest.param("caller: {}\ndb: " + "[" * 50_000, 2, "nested more than", "flatten", id="deep"),
     ],
 )
