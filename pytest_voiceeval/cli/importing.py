@@ -18,10 +18,7 @@ _FORMATS = {"eva": "eva", "tau2": "tau2", "eva-run": "eva_run"}
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     formats = parser.add_subparsers(required=True, metavar="FORMAT")
     for name, module_name in _FORMATS.items():
-        try:
-            importer = importlib.import_module(f"pytest_voiceeval.importers.{module_name}")
-        except ModuleNotFoundError:  # TEMPORARY
-            continue
+        importer = importlib.import_module(f"pytest_voiceeval.importers.{module_name}")
         summary = (importer.__doc__ or "").partition("\n")[0]
         command = formats.add_parser(name, help=summary, description=summary)
         command.add_argument("path", type=Path, metavar="PATH")

@@ -59,7 +59,7 @@ def convert(path: Path, out: Path, language: str = "en") -> list[Path]:
         if f"{name}.yaml" in files:
             raise InputError(checkout.dataset, None, f"two records have the id {case.record.id}", "rename one of them")
         try:
-            scenario = _scenario(case, name, language)
+            scenario = scenario_data(case, name, language)
             Scenario.model_validate(scenario)
         except (LookupError, TypeError, AttributeError, ValidationError) as error:
             problem = f"record {case.record.id} and its database are not in EVA's airline format: {error!r}"
@@ -75,7 +75,8 @@ def convert(path: Path, out: Path, language: str = "en") -> list[Path]:
     return [out / FOLDER / name for name in files if name.endswith(".yaml")]
 
 
-def _scenario(case: Case, name: str, language: str) -> dict[str, Any]:
+def scenario_data(case: Case, name: str, language: str = "en") -> dict[str, Any]:
+    """What the file of a case holds. Its paths are those that `convert` writes."""
     record = case.record
     parts = {
         "id": f"{FOLDER}__{name}",

@@ -25,11 +25,14 @@ _F = TypeVar("_F", bound=Callable[..., Any])
 
 
 class Missing(Exception):
-    """The score cannot be computed, and the message says why. `fault` marks a service that let us down."""
+    """The score cannot be computed, and the message says why.
 
-    def __init__(self, reason: str, *, fault: bool = False) -> None:
+    `fault` marks a service that let us down. `by_agent` marks the agent's own doing, so a gate on the score fails.
+    """
+
+    def __init__(self, reason: str, *, fault: bool = False, by_agent: bool = False) -> None:
         super().__init__(reason)
-        self.fault = fault
+        self.fault, self.by_agent = fault, by_agent
 
 
 class Judge(ABC):

@@ -2,16 +2,23 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from pytest_voiceeval import spoken
-from pytest_voiceeval.audio.units import clock_time
+from pytest_voiceeval.audio.units import RATE, clock_time
 from pytest_voiceeval.record.model import Record, ToolCall
 from pytest_voiceeval.record.turns import turns
 from pytest_voiceeval.scenario.expect import CallPattern, RequiredCall, format_call
-from pytest_voiceeval.tooldb.compare import brief, is_number, same_value, same_when_spoken
+from pytest_voiceeval.tooldb.compare import Difference, brief, is_number, same_value, same_when_spoken
 from pytest_voiceeval.tooldb.db import ToolResult
+from pytest_voiceeval.tooldb.paths import parse_path
+
+# An agent that acts sooner than this into the caller's turn did not wait to hear it.
+_TIME_TO_SAY_YES = RATE // 2
+_CHECKS = re.compile(r"\bdid i (?:get|hear)\b|\b(?:right|correct)$")
+_PROPOSES = re.compile(r"\b(?:ill|will|can|shall|should|going|want|like|ahead|proceed|to \w+|\w+ing)\b")
 
 
 def fits(wanted: Any, found: Any) -> bool:
@@ -56,7 +63,10 @@ def required_calls(record: Record) -> Iterator[tuple[int, str]]:
         [i for i, call in enumerate(record.calls) if is_call(want, call) and not _objection(record, want, i)]
         for want in required
     ]
-    for index in unmatched(candidates):
+    unmet = unmatched(candidates)
+    # Doing it again once the caller has agreed does not excuse the first time.
+    yield from ((i, too_early(required[i], call)) for i, call in without_consent(record) if i not in unmet)
+    for index in unmet:
         want = required[index]
         objections = [_objection(record, want, i) for i, call in enumerate(record.calls) if is_call(want, call)]
         others = [call for call in record.calls if call.name == want.call]
@@ -95,28 +105,65 @@ def missed_writes(record: Record) -> Iterator[str]:
                 yield f"never called: {format_call(step.name, step.args)}"
 
 
-def stray_writes(record: Record) -> list[ToolCall]:
-    """The agent's writes that the reference does not make. A look-up that only notes who is calling is no write."""
+def does_the_same(call: ToolResult, step: ToolResult) -> bool:
+    """Whether a call is a step of the reference: by the arguments that both give, or by what it did."""
+    if call.name != step.name or not isinstance(call.args, dict):
+        return False
+    if step.changes and (call.changes, call.effects) == (step.changes, step.effects):
+        return True
+    shared = {key: value for key, value in step.args.items() if None not in (value, call.args.get(key))}
+    return fits(shared, call.args)
 
-    def like(call: ToolResult, step: ToolResult) -> bool:
-        shared = {key: value for key, value in step.args.items() if None not in (value, call.args.get(key))}
-        return call.name == step.name and fits(shared, call.args)
 
-    writes = (call for call in record.calls if call.changes and call.side == "agent" and not call.authenticates)
-    return [call for call in writes if not any(like(call, step) for step in record.reference)]
+def still_differs(call: ToolResult, differences: Sequence[Difference]) -> bool:
+    """Whether any row that a call changed is wrong at the end."""
+    rows = {parse_path(change.path)[:2] for change in call.changes if change.side == "agent"}
+    return any(row[: len(found.address)] == found.address[: len(row)] for row in rows for found in differences)
+
+
+def stray_writes(record: Record, differences: Sequence[Difference]) -> list[ToolCall]:
+    """The agent's writes that the reference does not make, and that were not undone.
+
+    A look-up that only notes who is calling is no write.
+    """
+    writes = (call for call in record.calls if call.side == "agent" and not call.authenticates)
+    lasting = (call for call in writes if still_differs(call, differences))
+    return [call for call in lasting if not any(does_the_same(call, step) for step in record.reference)]
+
+
+def without_consent(record: Record) -> Iterator[tuple[int, ToolCall]]:
+    """Successful calls that needed the caller's consent and came before it, with their entry of `expect.calls`."""
+    required = record.scenario.expect.calls
+    for index, want in enumerate(required):
+        for call in record.calls if want.consent == "after" else ():
+            allowed = any(other.consent == "before" and is_call(other, call) for other in required)
+            if call.ok and is_call(want, call) and not allowed and not consented_before(record, call.at):
+                yield index, call
+
+
+def too_early(want: RequiredCall, call: ToolCall) -> str:
+    return f"{want} was called at {clock_time(call.at)}, before the caller had agreed"
 
 
 def consented_before(record: Record, moment: int) -> bool:
-    """Whether the caller had agreed by then.
+    """Whether the caller had agreed by then, and had been heard to.
 
     A caller that marks its consent is taken at its word. Otherwise one of its last two turns must agree (the later may
     only add a detail), with the agent's proposal before it.
     """
-    spoken_turns = turns(record, "caller")
-    earlier = [turn for turn in spoken_turns if turn.start <= moment and turn.kind in ("turn", "barge_in")]
-    if any(turn.consent for turn in spoken_turns):
-        return any(turn.consent for turn in earlier)
-    return any(spoken.is_consent(turn.text) for turn in earlier[1:][-2:])
+    said = [turn for turn in turns(record) if turn.kind in ("turn", "barge_in")]
+    callers = [place for place, turn in enumerate(said) if turn.party == "caller"]
+    earlier = [place for place in callers if min(said[place].end, said[place].start + _TIME_TO_SAY_YES) < moment]
+    if any(turn.consent for turn in said):
+        return any(said[place].consent for place in earlier)
+    return any(spoken.is_consent(said[p].text) and not _only_reads_back(said[p - 1].text) for p in earlier[1:][-2:])
+
+
+def _only_reads_back(words: str) -> bool:
+    """A yes to "I have QX7M2K, is that right?" agrees to no action."""
+    kinds = {entity.kind for entity in spoken.entities(words)}
+    plain = spoken.normalize(words)
+    return kinds == {"code"} and bool(_CHECKS.search(plain)) and not _PROPOSES.search(plain)
 
 
 def _objection(record: Record, want: RequiredCall, index: int) -> str:

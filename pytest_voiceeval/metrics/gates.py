@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from pytest_voiceeval import spoken
 from pytest_voiceeval.audio.units import clock_time
@@ -11,6 +12,7 @@ from pytest_voiceeval.metrics.base import metric
 from pytest_voiceeval.record.model import Record
 from pytest_voiceeval.record.result import Failure, Score
 from pytest_voiceeval.record.turns import turns
+from pytest_voiceeval.scenario.expect import format_call
 from pytest_voiceeval.tooldb.compare import Difference, brief, differences
 
 # A failure message shows this many of the differences; the report shows them all.
@@ -38,6 +40,13 @@ def db_differences(record: Record) -> list[Difference]:
     ]
 
 
+def evidence_of(score: Score) -> list[dict[str, Any]]:
+    """A user's metric may give its evidence as plain text."""
+    given = score.details.get("evidence") or []
+    items = given if isinstance(given, list) else [given]
+    return [item if isinstance(item, dict) and "text" in item else {"text": str(item)} for item in items]
+
+
 def task_failures(record: Record) -> list[Failure]:
     expect = record.scenario.expect
     has_reference = bool(record.reference)
@@ -54,8 +63,23 @@ def task_failures(record: Record) -> list[Failure]:
     ]
 
 
+def beyond_repair(record: Record) -> list[Failure]:
+    """For a call that broke off: what the agent had done that nothing later in it could have mended."""
+    expect, when = record.scenario.expect, record.ending.detail
+    known = expect.db != "ignore" and (record.reference or expect.db in ("reference", "unchanged"))
+    stray = call_gates.stray_writes(record, db_differences(record)) if known else []
+    wrote = [f"wrote {format_call(call.name, call.args)} at {clock_time(call.at)}" for call in stray]
+    wrote += [f"the reference does not, so it does not matter that then {when}"] if wrote else []
+    early = [(i, call_gates.too_early(expect.calls[i], call)) for i, call in call_gates.without_consent(record)]
+    return [
+        *_gate(record, "task_completion", wrote, "db"),
+        *_gate(record, "transfer", _wrong_transfer(record) if _handed_over(record) else ()),
+        *_listed(record, "calls", early),
+        *prohibitions(record),
+    ]
+
+
 def prohibitions(record: Record) -> list[Failure]:
-    """Failures that nothing later in the call could have mended."""
     return [
         *_listed(record, "never", call_gates.forbidden_calls(record)),
         *_listed(record, "never_says", _wrongly_said(record)),
@@ -97,11 +121,15 @@ def _wrong_transfer(record: Record) -> Iterator[str]:
     wanted = record.scenario.expect.transfer
     if wanted == "reference":
         wanted = any(call.transfer for call in record.reference) if record.scenario.reference else "either"
-    handed_over = record.ending.reason == "transfer" or any(call.transfer for call in record.calls)
+    handed_over = _handed_over(record)
     if wanted is True and not handed_over:
         yield "the caller was never handed to a person"
     elif wanted is False and handed_over:
         yield "the caller was handed to a person, which this call did not need"
+
+
+def _handed_over(record: Record) -> bool:
+    return record.ending.reason == "transfer" or any(call.transfer for call in record.calls)
 
 
 def _unmet_states(record: Record) -> Iterator[tuple[int, str]]:

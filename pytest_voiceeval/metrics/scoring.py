@@ -21,22 +21,18 @@ _BUILT_IN = ("gates", "validators", "judged", "timing", "diagnostics", "composit
 
 
 @cache
-def _load_built_in() -> None:
-    registry.import_modules(
-        f"{__package__}.{module}"
-        for module in _BUILT_IN
-        if __import__("importlib.util").util.find_spec(f"{__package__}.{module}")
-    )  # TEMPORARY
+def _load_built_in() -> list[str]:
+    """Their names, in order. A user's metric of the same name takes its place, whichever was imported first."""
+    modules = [f"{__package__}.{module}" for module in _BUILT_IN]
+    own = {name: metric for name, metric in METRICS.items() if metric.function.__module__ not in modules}
+    registry.import_modules(modules)
+    names = [name for module in modules for name, metric in METRICS.items() if metric.function.__module__ == module]
+    METRICS.update(own)
+    return names
 
 
 def all_metrics() -> dict[str, Metric]:
-    _load_built_in()
-
-    def place(metric: Metric) -> int:
-        package, _, module = metric.function.__module__.rpartition(".")
-        return _BUILT_IN.index(module) if package == __package__ and module in _BUILT_IN else len(_BUILT_IN)
-
-    return {metric.name: metric for metric in sorted(METRICS.values(), key=place)}
+    return {name: METRICS[name] for name in _load_built_in()} | METRICS
 
 
 def check_metric_names(scenario: Scenario) -> None:
@@ -53,7 +49,8 @@ async def score_record(record: Record, scoring: Scoring, only: Collection[str] |
         try:
             score = await _compute(metric, record, scoring)
         except Missing as missing:
-            score = Score(score=None, details={"missing": str(missing)} | ({"fault": True} if missing.fault else {}))
+            marks = {mark: True for mark in ("fault", "by_agent") if getattr(missing, mark)}
+            score = Score(score=None, details={"missing": str(missing), **marks})
         except Exception as error:
             score = Score(score=None, details={"missing": f"the metric raised {type(error).__name__}: {error}"})
         if score is None:
@@ -70,6 +67,8 @@ async def _compute(metric: Metric, record: Record, scoring: Scoring) -> Score | 
         raise Missing("the call had no audio")
     if record.ending.fault not in (None, "agent") and metric.name not in ("task_completion", "clean_end"):
         raise Missing("the call was cut short by an error")
+    if record.unknown_task and metric.name in ("task_completion", "db_match", "upstream_pass"):
+        raise Missing(record.unknown_task)
     takes_scoring = len(inspect.signature(metric.function).parameters) > 1
     value: Any = metric.function(record, scoring) if takes_scoring else metric.function(record)
     if inspect.isawaitable(value):

@@ -60,8 +60,6 @@ for _percent in (50, 90, 95):
 @metric(method="EVA 2.x curves on each turn's gap, overlap and time to yield", needs_audio=True)
 def turn_taking(record: Record) -> Score:
     found = _measurable(record)
-    if not found:
-        raise Missing("the caller never took a turn")
     last = found[-1]
     # The last turn needs no answer: it is a goodbye, or the call's ending says that the agent fell silent.
     rated = [(exchange, *_rate(exchange)) for exchange in (found if last.agent else found[:-1])]
@@ -77,7 +75,7 @@ def _gaps(record: Record) -> list[tuple[int, float]]:
     """The end of each turn that was answered after a silence, and that silence in ms."""
     gaps = [(e.asked, round(to_ms(e.latency), 1)) for e in _measurable(record) if e.latency is not None]
     if not gaps:
-        raise Missing("the agent never answered after a turn of the caller's")
+        raise Missing("the agent never waited for the end of a turn and then answered it", by_agent=True)
     return gaps
 
 
@@ -116,6 +114,8 @@ def _said_goodbye(record: Record) -> bool:
 def _measurable(record: Record) -> list[Exchange]:
     """The exchanges, unless our own pacing slipped where the floor changed hands."""
     found = exchanges(record)
+    if not found:
+        raise Missing("the caller never took a turn")
     slips = [event for event in record.events if event.kind == "slip" and event.detail.get("ms", 0) > _HARMLESS_SLIP]
     if record.slip_ms > _HARMLESS_SLIP + 1 and not slips:
         raise Missing(f"our own pacing slipped by {record.slip_ms:.0f} ms, so the timing is not the agent's alone")

@@ -35,8 +35,9 @@ def caller_intelligibility(record: Record) -> Score:
     said = {turn.start: turn.text for turn in turns(record, "caller")}
     clean: list[Heard] = record.clean_heard
     score = likeness([(said[heard.start], heard.text) for heard in clean]) if clean else as_heard(record, "caller")
-    if score is None:
-        raise Missing("the caller's speech was not transcribed")
+    # A poor transcript of the agent's proves nothing: the line or its own ears may be to blame.
+    if score is None or (not clean and score < INTELLIGIBLE):
+        raise Missing("the caller's clean speech was not transcribed")
     return Score(score=round(score, 3), details={"heard_by": "our recogniser" if clean else "the agent"})
 
 

@@ -140,6 +140,8 @@ class Record(BaseModel):
     reference: list[ToolResult] = []
     """The reference's calls, as they came out on a fresh database."""
     observations: list[Observation] = []
+    unknown_task: str | None = None
+    """For a call that was recorded elsewhere: why its right outcome is not known. It can then never pass."""
     waived: list[str] = []
     """Scores that the scenario gates on, and that the user chose to run without."""
     lines: dict[str, int] = {}

@@ -1,0 +1,73 @@
+"""`voiceeval rescore RUN`: new scores and verdicts from a run's records, without a call.
+
+Every trial is scored before any file changes, and each file is replaced whole, so an interruption loses nothing.
+"""
+
+from __future__ import annotations
+
+import argparse
+import asyncio
+import sys
+from collections import Counter
+from pathlib import Path
+
+from pytest_voiceeval.config import Settings, load_project
+from pytest_voiceeval.errors import InputError, SetupError, did_you_mean, display_path, printable
+from pytest_voiceeval.metrics.scoring import all_metrics
+from pytest_voiceeval.record.store import RESULT, load_results, read_json, save_files
+from pytest_voiceeval.reports.folder import summarize_run, write_reports
+from pytest_voiceeval.reports.terminal import summary_lines
+from pytest_voiceeval.trial.rescoring import Rescored, Rescorer
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, metavar="RUN")
+    parser.add_argument("--metrics", metavar="A,B", help="only these, and those made from them (default: all)")
+    parser.add_argument("--judge", help="offline, llm, llm:MODEL or auto (default: the one that each call had)")
+
+
+def run(args: argparse.Namespace) -> int:
+    run_folder: Path = args.folder
+    folders = sorted(path.parent for path in run_folder.glob(f"records/*/*/{RESULT}"))
+    if not folders:
+        raise InputError(run_folder, None, "found no finished trials here", "name a run's folder, which has records/")
+    # Read now, so that a run whose summary could not be written again is refused before anything changes.
+    summarize_run(run_folder, load_results(run_folder), 0)
+    summary_file = run_folder / "summary.json"
+    wall_seconds = read_json(summary_file).get("wall_seconds", 0) if summary_file.is_file() else 0
+    settings = load_project(run_folder)
+    recorded = [folder for folder in folders if (folder / "record.json").is_file()]
+    done = asyncio.run(_rescore(recorded, settings, _chosen(args.metrics), args.judge))
+    try:
+        for trial in done:
+            save_files(trial.folder, trial.files)
+    finally:
+        results = load_results(run_folder)
+        summary = summarize_run(run_folder, results, wall_seconds)
+        write_reports(run_folder, results, summary)
+    print("\n".join(summary_lines(summary)))
+    changed = sum(trial.changed for trial in done)
+    print(f"Scored {len(done)} calls again in {printable(display_path(run_folder))}; {changed} changed their outcome.")
+    for (name, reason), count in Counter(kept for trial in done for kept in trial.kept.items()).items():
+        print(printable(f"Kept the earlier {name} of {count} calls: {reason}"), file=sys.stderr)
+    return int(any(trial.kept for trial in done))
+
+
+def _chosen(listed: str | None) -> list[str] | None:
+    if listed is None:
+        return None
+    names = listed.replace(",", " ").split()
+    for name in names or [""]:
+        if name not in all_metrics():
+            raise SetupError(f"there is no metric {name!r}; {did_you_mean(name, all_metrics())}")
+    return names
+
+
+async def _rescore(
+    folders: list[Path], settings: Settings, only: list[str] | None, judge: str | None
+) -> list[Rescored]:
+    rescorer = Rescorer(settings, only, judge)
+    try:
+        return [await rescorer.rescore(folder) for folder in folders]
+    finally:
+        await rescorer.aclose()
