@@ -23,6 +23,8 @@ SAMPLE_RATES = (8_000, 11_025, 12_000, 16_000, 22_050, 24_000, 32_000, 44_100, 4
 _VERSION = "2.0.0"
 # A bot reports that it has begun to speak a moment after its first audio. Any earlier sound was its background.
 _LATEST_REPORT = RATE // 2
+# Two words a second is slow for a voice, so an estimate errs towards fewer words.
+_SLOW_WORD = RATE // 2
 # Characters: over ten minutes of speech.
 _LONGEST_TEXT = 20_000
 _LONGEST_QUOTE = 300
@@ -52,6 +54,10 @@ class RtviBot:
         self._phone, self._play, self._services = phone, play, services or {}
         self._rate, self._resample = RATE, Resampler(RATE, RATE)
         self._words, self._speaking = Playback(), False
+        self._announced: list[str] = []
+        """The words that it set out to say in this stretch of speech."""
+        self._worded = 0
+        """How much of the stretch's audio it has reported the words of."""
         self._sends_user_input = False
 
     def audio(self, data: bytes, rate: int, channels: int = 1) -> int:
@@ -75,8 +81,14 @@ class RtviBot:
         return len(pcm)
 
     def interrupted(self) -> None:
+        """A bot never reports the sentence that it was cut off in, so how far it got is estimated from the time."""
         self._phone.clear()
-        self._speaking = False
+        words, speaking, self._speaking = self._words, self._speaking, False
+        reported = words.text.split()
+        if speaking and (rest := self._announced[len(reported) :]):
+            said = len(reported) + min(len(rest) - 1, max(0, words.played - self._worded) // _SLOW_WORD)
+            words.text = " ".join([*reported, *rest])
+            words.queued = round(words.played * (len(reported) + len(rest)) / max(said, 0.1))
 
     def report(self, message: Mapping[str, Any]) -> None:
         """Take one message. Those that we do not know are the bot's own business."""
@@ -85,7 +97,7 @@ class RtviBot:
             case "bot-ready", _:
                 self.ready = True
             case "bot-started-speaking", _:
-                if not self._speaking or (not self._words.text and self._words.queued > _LATEST_REPORT):
+                if not self._speaking or (not self._words.text and self._words.played > _LATEST_REPORT):
                     self._begin()
             case "bot-stopped-speaking", _:
                 self._speaking = False
@@ -93,6 +105,9 @@ class RtviBot:
                 self.interrupted()
             case "bot-tts-text", {"text": str(text)}:  # Each word or sentence comes once it has been said.
                 self._words.text = _bounded(f"{self._words.text} {text.strip()}")
+                self._worded = self._words.queued
+            case "bot-output", {"text": str(text), "will_be_spoken": True, "spoken_status": "new"}:
+                self._announced = _bounded(" ".join([*self._announced, text])).split()
             case "user-input", {"text": str(text), "final": True}:
                 self._sends_user_input = True
                 phone.note_heard(_bounded(text))
@@ -110,7 +125,7 @@ class RtviBot:
     def _begin(self) -> None:
         self._speaking = True
         if self._words.queued:
-            self._words = Playback()
+            self._words, self._announced, self._worded = Playback(), [], 0
 
     def _note_usage(self, metrics: dict[str, Any]) -> None:
         for key, entries in metrics.items():

@@ -55,9 +55,10 @@ def serve(profile: Profile, settings: Settings, log: Path) -> Iterator[None]:
         keeper = threading.Thread(target=_keep, args=(process.stdout, file, tail), daemon=True)
         try:
             keeper.start()
-            problem = _wait(process, host, port, profile.start_timeout)
-            if problem is None:
-                yield
+            with _dead_mans_switch(process):
+                problem = _wait(process, host, port, profile.start_timeout)
+                if problem is None:
+                    yield
         finally:
             _stop(process)
             keeper.join(GRACE)
@@ -97,16 +98,43 @@ def _start(command: str | list[str], root: Path) -> subprocess.Popen[bytes]:
         raise SetupError(redact(f"cannot start the agent's server: {error}; check `start`")) from None
 
 
+@contextmanager
+def _dead_mans_switch(process: subprocess.Popen[bytes]) -> Iterator[None]:
+    """Stops the server if this process is killed outright, as a cancelled CI job is: its end closes the pipe."""
+    if sys.platform == "win32":
+        yield
+        return
+    command = f"read line; kill -s KILL -- -{process.pid}"
+    with subprocess.Popen(command, shell=True, stdin=subprocess.PIPE, start_new_session=True) as switch:
+        try:
+            yield
+        finally:
+            switch.kill()
+            switch.wait()
+
+
 def _keep(output: IO[bytes], file: IO[bytes], tail: deque[str]) -> None:
     """Goes on reading when it cannot write, or the server would block on its next line."""
     size = 0
     with output:
-        while data := output.readline(_LONGEST_LINE):
-            tail.append(line := redact(data.decode(errors="replace")))
+        for data in _whole_lines(output):
+            text = redact(data.decode(errors="replace"))
+            tail.extend(text.splitlines())
             if size <= LARGEST_LOG:
                 size += len(data)
                 with suppress(OSError, ValueError):
-                    file.write(line.encode() if size <= LARGEST_LOG else b"[the rest is left out]\n")
+                    file.write(text.encode() if size <= LARGEST_LOG else b"[the rest is left out]\n")
+
+
+def _whole_lines(output: IO[bytes]) -> Iterator[bytes]:
+    """As many as have come. A key that was cut in two would not be hidden."""
+    rest = b""
+    while data := os.read(output.fileno(), 2**16):
+        rest += data
+        if end := rest.rfind(b"\n") + 1 if len(rest) < _LONGEST_LINE else len(rest):
+            yield rest[:end]
+            rest = rest[end:]
+    yield rest
 
 
 def _listens(host: str, port: int) -> bool:

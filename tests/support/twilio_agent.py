@@ -7,8 +7,8 @@ of each of the caller's turns by energy, waits, and plays its next clip.
     server.calls[0].delays                       # the seconds that it really took, by its own clock
 
 By hand: `python -m tests.support.twilio_agent --port 8765 --behaviour '{"delays": [0.5]}'`. It prints its port, and
-then each finished call as a line of JSON. A query such as `?behaviour={"burst":true}` changes the behaviour for one call;
-`server.use_with(burst=True)` writes one.
+then each finished call as a line of JSON. A query such as `?behaviour={"burst":true}` changes the behaviour for one
+call; `server.use_with(burst=True)` writes one.
 """
 
 import argparse
@@ -262,6 +262,13 @@ class SocketServer:
 class _Twilio:
     def use_with(self, **changes):
         return f"{self.use}?behaviour={quote(json.dumps(changes, default=asdict))}"
+
+    async def finished(self, label):
+        """The call with this label, once the agent is done with it."""
+        async with asyncio.timeout(10):
+            while not (calls := [call for call in self.calls if call.label == label]):
+                await asyncio.sleep(0.01)
+        return calls[0]
 
 
 class TwilioServer(_Twilio, SocketServer):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from contextlib import aclosing
 
 from loguru import logger
@@ -21,7 +22,7 @@ from pipecat.utils.errors import ErrorCategory
 from pipecat.workers.runner import WorkerRunner
 
 from pytest_voiceeval.agents.base import TextAgent
-from pytest_voiceeval.agents.instructions import END_CALL, system_prompt
+from pytest_voiceeval.agents.instructions import END_CALL, offered_tools, system_prompt
 from pytest_voiceeval.agents.pipecat import services
 from pytest_voiceeval.agents.pipecat.agent import PipecatAgent, describe
 from pytest_voiceeval.agents.pipecat.tools import function_schema, trial_on
@@ -33,8 +34,8 @@ from pytest_voiceeval.providers.llm import Chat
 from pytest_voiceeval.providers.speech import open_ears, open_voice
 
 _ROLES = {LLMService: "llm", STTService: "stt", TTSService: "tts"}
-# The share of the caller's patience within which a model's reply has to begin.
-_PATIENCE = 0.75
+# Pipecat passes on some of the OpenAI SDK's errors as text alone.
+_REFUSED = re.compile(r"Error code: 40[13]\b")
 
 
 class Cascade(PipecatAgent):
@@ -63,27 +64,27 @@ class Cascade(PipecatAgent):
         if isinstance(error.exception, VoiceEvalError):
             return error.exception
         name = next((self.services[role] for kind, role in _ROLES.items() if isinstance(error.processor, kind)), "")
-        if error.category in (ErrorCategory.AUTHENTICATION, ErrorCategory.AUTHORIZATION):
+        refused = error.category in (ErrorCategory.AUTHENTICATION, ErrorCategory.AUTHORIZATION)
+        if refused or _REFUSED.search(error.error):
             return SetupError(f"{name}: access was refused; check its key ({describe(error)})")
         return ProviderError(f"{name or 'the cascade'} failed ({describe(error)})")
 
     async def _run_pipeline(self, transport: PhoneTransport) -> None:
         profile, phone, names = self._profile, transport.phone, self.services
         prompt = system_prompt(profile, self._settings, phone)
-        llm = services.Llm(names["llm"], profile, prompt, self._settings.silence * _PATIENCE)
-        tools = phone.tools
+        patience = self._settings.silence / 2  # So that a service's timeout comes before the line's.
+        llm = services.Llm(names["llm"], profile, prompt, patience)
         llm.register_function(None, trial_on(phone).handle)  # Any name, so that a tool that it invents is recorded.
-        if all(tool["name"] != END_CALL["name"] for tool in tools):
-            tools.append(END_CALL)
-            llm.register_function(END_CALL["name"], _end_call)
+        llm.register_function(END_CALL["name"], _end_call)
         turn_taking = LLMUserAggregatorParams(
             vad_analyzer=SileroVADAnalyzer(params=VADParams(stop_secs=services.PAUSE)),
             user_turn_strategies=UserTurnStrategies(stop=[SpeechTimeoutUserTurnStopStrategy(user_speech_timeout=0)]),
-            user_turn_stop_timeout=self._settings.silence / 2,
+            user_turn_stop_timeout=patience,
         )
-        context = LLMContext(tools=[function_schema(tool) for tool in tools])
+        context = LLMContext(tools=[function_schema(tool) for tool in offered_tools(phone)])
         caller, agent = LLMContextAggregatorPair(context, user_params=turn_taking)
-        ears, voice = services.stt(names["stt"]), services.tts(names["tts"])
+        http = services.speech_client(patience)
+        ears, voice = services.stt(names["stt"], http), services.tts(names["tts"], http)
         worker = PipelineWorker(
             Pipeline([transport.input(), ears, caller, llm, voice, transport.output(), agent]),
             params=PipelineParams(enable_metrics=True, enable_usage_metrics=True),
@@ -97,7 +98,8 @@ class Cascade(PipecatAgent):
         transport.add_event_handler("on_client_connected", greet)
         runner = WorkerRunner(handle_sigint=False)
         await runner.add_workers(worker)
-        await runner.run()
+        async with http:
+            await runner.run()
 
 
 async def _end_call(params: FunctionCallParams) -> None:

@@ -10,7 +10,7 @@ import os
 import re
 from typing import Any
 
-from openai import AsyncOpenAI, AsyncStream
+from openai import AsyncOpenAI, AsyncStream, DefaultAsyncHttpxClient, OpenAIError
 from openai.types.chat import ChatCompletionChunk
 from pipecat.processors.aggregators.llm_context import LLMContext
 from pipecat.services.openai.llm import OpenAILLMService
@@ -62,12 +62,26 @@ class Llm(OpenAILLMService):
         await self._endpoint.aclose()
 
 
-def stt(name: str) -> STTService:
+def speech_client(patience: float) -> DefaultAsyncHttpxClient:
+    """For OpenAI's ears and voice. Pipecat would play whatever the reply holds, an error page too."""
+
+    async def check(response: Any) -> None:
+        kind = response.headers.get("content-type", "")
+        spoken = response.is_success and response.request.url.path.endswith("/speech")
+        if spoken and kind.startswith(("text/", "application/json")):
+            raise OpenAIError(f"malformed reply: expected audio, got {kind}")
+
+    return DefaultAsyncHttpxClient(timeout=patience / 2, event_hooks={"response": [check]})  # The SDK tries thrice.
+
+
+def stt(name: str, http: DefaultAsyncHttpxClient) -> STTService:
     """`name` is an `Ears.name`, so its defaults are filled in."""
     provider, _, model = name.partition(":")
     if provider == "openai":
         settings = OpenAISTTService.Settings(model=model)
-        return OpenAISTTService(api_key=_key("OPENAI"), base_url=_base_url("OPENAI"), settings=settings)
+        return OpenAISTTService(
+            api_key=_key("OPENAI"), base_url=_base_url("OPENAI"), http_client=http, settings=settings
+        )
     if provider == "deepgram":
         from pipecat.services.deepgram.stt import DeepgramSTTService
 
@@ -80,13 +94,15 @@ def stt(name: str) -> STTService:
     return PipecatEars(name)
 
 
-def tts(name: str) -> TTSService:
+def tts(name: str, http: DefaultAsyncHttpxClient) -> TTSService:
     """`name` is a `Voice.name`. A socket that drops loses a sentence, so it is reported and not opened again."""
     provider, _, detail = name.partition(":")
     model, _, voice = detail.rpartition("/")
     if provider == "openai":
         settings = OpenAITTSService.Settings(model=model, voice=voice)
-        return OpenAITTSService(api_key=_key("OPENAI"), base_url=_base_url("OPENAI"), settings=settings)
+        return OpenAITTSService(
+            api_key=_key("OPENAI"), base_url=_base_url("OPENAI"), http_client=http, settings=settings
+        )
     if provider == "cartesia":
         from pipecat.services.cartesia.tts import CartesiaTTSService
 

@@ -45,6 +45,9 @@ class PhoneTransport(BaseTransport):
         self.bot = RtviBot(phone, phone.queue, services)
         self.news: asyncio.Queue[StartFrame | EndFrame | ErrorFrame | Exception] = asyncio.Queue()
         """What the agent that runs the pipeline has to know."""
+        self._inbox: asyncio.Queue[Pcm | str] = asyncio.Queue()
+        phone.on_frame(self._inbox.put_nowait)
+        phone.on_dtmf(self._inbox.put_nowait)
         params = TransportParams(audio_in_enabled=True, audio_out_enabled=True, audio_out_end_silence_secs=0)
         self._input, self._output = _Input(self, params), _Output(self, params)
         self._register_event_handler("on_client_connected")
@@ -58,16 +61,13 @@ class PhoneTransport(BaseTransport):
 
     async def carry(self) -> None:
         """Connect, and pass the caller's audio and keys to the pipeline until cancelled."""
-        inbox: asyncio.Queue[Pcm | str] = asyncio.Queue()
-        self.phone.on_frame(inbox.put_nowait)
-        self.phone.on_dtmf(inbox.put_nowait)
         source = self._input
         resample = Resampler(RATE, source.sample_rate)
         await self._call_event_handler("on_client_connected", self.phone)
         await source.push_frame(ClientConnectedFrame())
         await source.broadcast_frame(InputTransportMessageFrame, message=client_ready())
         while True:
-            item = await inbox.get()
+            item = await self._inbox.get()
             if isinstance(item, str):
                 await source.push_frame(InputDTMFFrame(KeypadEntry(item)))
             else:

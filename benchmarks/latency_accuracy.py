@@ -1,0 +1,41 @@
+"""How far reported latencies are from the truth, and what a live call costs: `python benchmarks/latency_accuracy.py`.
+
+A Twilio-style agent in its own process answers after 300 to 2,500 ms, in eight ways at once. The truth is the delay
+that it took by its own clock. Exits with 1 if a latency is off by over 40 ms, or was withheld.
+"""
+
+import asyncio
+import statistics
+import sys
+import time
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
+from tests.support.latency import VARIANTS, measure
+from tests.support.twilio_agent import TwilioProcess
+
+DELAYS = [0.3, 0.45, 0.71, 1.0, 1.33, 1.8, 2.17, 2.5]
+TOLERANCE_MS = 40
+
+
+async def main():
+    with TwilioProcess() as server:
+        await measure(server, VARIANTS[0], [0.3])  # So that imports are not timed.
+        wall, cpu = time.perf_counter(), time.process_time()
+        calls = await asyncio.gather(*(measure(server, variant, DELAYS) for variant in VARIANTS))
+        wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
+    print("audio  silence  marks  mean error  worst error     slip")
+    for call in calls:
+        burst, silence, marks = call.variant.values()
+        errors = call.errors_ms or [float("nan")]
+        print(
+            f"{'burst' if burst else 'paced'}  {silence!s:7}  {marks!s:5}  {statistics.mean(errors):+7.1f} ms  "
+            f"{max(errors, key=abs):+8.1f} ms  {call.slip_ms:4.0f} ms"
+        )
+    print(f"each call took {cpu / wall / len(calls):.1%} of a core, scoring included")
+    return not all(call.errors_ms and max(map(abs, call.errors_ms)) <= TOLERANCE_MS for call in calls)
+
+
+if __name__ == "__main__":
+    sys.exit(asyncio.run(main()))
