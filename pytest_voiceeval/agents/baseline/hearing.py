@@ -70,9 +70,8 @@ def times(text: str) -> list[tuple[str, ...]]:
         for entity in spoken.entities(text)
         if entity.kind == "time" and not re.search(r"\b(?:by|from(?: the)?)\W*$", text[: entity.start].lower())
     ]
-    return (
-        named or [(time,) for part, time in _PARTS_OF_DAY.items() if re.search(rf"\b{part}(?!dle)", text.lower())][-1:]
-    )
+    rough = [time for part, time in _PARTS_OF_DAY.items() if re.search(rf"\b{part}(?!dle)", text.lower())]
+    return named if named or not rough else [(rough[-1],)]
 
 
 def seats(text: str) -> list[str]:
