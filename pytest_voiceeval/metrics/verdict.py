@@ -22,10 +22,10 @@ def decide(record: Record, scores: Scores, more: Sequence[Failure] = ()) -> Verd
     """`more` are failures from outside, such as a hook's."""
     spoiled = _spoiled(record, scores)
     if spoiled:
-        failures = [*_regardless(record, scores), *_garble(record)]
+        failures = [*_regardless(record, scores), *_garble(record, scores)]
     else:
         # A crash or a silence explains the rest, so it comes first.
-        failures = [*gates.ending_failures(record), *gates.task_failures(record), *_garble(record)]
+        failures = [*gates.ending_failures(record), *gates.task_failures(record), *_garble(record, scores)]
         failures += [*_score_failures(record, scores), *more]
     if failures:
         return Verdict(outcome="failed", failures=failures, fault="agent", cause=find_cause(record, scores, failures))
@@ -98,8 +98,11 @@ def _out_of_bounds(score: Score, limit: Threshold) -> str | None:
     return None
 
 
-def _garble(record: Record) -> Iterator[Failure]:
+def _garble(record: Record, scores: Scores) -> Iterator[Failure]:
     """The agent's own text can meet every gate while its audio is noise."""
+    again = scores.get("speech_fidelity")
+    if again and again.score and all(note.get("kind") == "wrong_value" for note in gates.evidence_of(again)):
+        return  # Heard again turn by turn it was speech throughout, so the caller's recogniser had lost it.
     alike = None if record.text_only else as_heard(record, "agent")
     if alike is not None and alike < INTELLIGIBLE:
         problem = f"the agent's speech was garbled: what the caller heard is {alike:.0%} like what it meant to say"
