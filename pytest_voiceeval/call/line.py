@@ -143,7 +143,7 @@ class Line:
             self.end(Ending(reason="time_limit", fault="agent", detail=f"still going after {now / RATE:.0f} s"))
         if caller.services:
             self.last_activity = now  # The wait is ours.
-        elif now - max(agent_last, caller.outlet.last_sound) >= self._longest_quiet:
+        elif not agent.services and now - max(agent_last, caller.outlet.last_sound) >= self._longest_quiet:
             if caller.listening or caller.outlet.last_sound >= caller.detector.last_speech:
                 detail = f"the line was open, but the agent said nothing for {self.silence:g} s"
                 self.end(Ending(reason="agent_silent", fault="agent", detail=detail))

@@ -80,7 +80,10 @@ class Phone:
             self._end.services -= 1
             self._end.working_since = time.perf_counter()
         if self.party == "agent":
-            self._end.busy_until = began + round(result.work / FRAME_SECONDS) * FRAME
+            work = round(result.work / FRAME_SECONDS) * FRAME
+            self._end.busy_until = began + work
+            if self.time - began > work + RATE:  # It waited out a rate limit, which is not the agent's silence.
+                self._line.last_activity = max(self._line.last_activity, self.time - work)
         await self.sleep(0)
         return result
 

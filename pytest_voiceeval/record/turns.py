@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from dataclasses import dataclass
 
 from pytest_voiceeval.record.model import Heard, Party, Record, SpeechKind, ToolCall
@@ -60,9 +61,11 @@ def conversation(record: Record) -> list[Turn | ToolCall]:
         if isinstance(item, Turn):
             spoken.append(item)
             item.number = len(spoken)
-    for heard in record.heard:
-        if other(heard.listener) in with_words:
-            _attach(heard, spoken)
+    for party in with_words:
+        theirs = [turn for turn in spoken if turn.party == party]
+        for heard in record.heard:
+            if heard.listener != party:
+                _attach(heard, theirs)
     return items
 
 
@@ -70,10 +73,10 @@ def turns(record: Record, party: Party | None = None) -> list[Turn]:
     return [item for item in conversation(record) if isinstance(item, Turn) and party in (None, item.party)]
 
 
-def _attach(heard: Heard, spoken: list[Turn]) -> None:
+def _attach(heard: Heard, theirs: list[Turn]) -> None:
     """Give what was heard to the turn that it overlaps most, or failing that to the nearest."""
-    theirs = [turn for turn in spoken if turn.party != heard.listener]
-    turn = max(theirs, key=lambda t: min(t.end, heard.end) - max(t.start, heard.start))
+    first, last = (bisect_left(theirs, moment, key=lambda turn: turn.start) for moment in (heard.start, heard.end))
+    turn = max(theirs[max(0, first - 1) : last + 1], key=lambda t: min(t.end, heard.end) - max(t.start, heard.start))
     turn.heard = _joined(turn.heard, heard.text)
 
 

@@ -10,6 +10,7 @@ from __future__ import annotations
 import json
 import re
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +30,7 @@ _WORDS = {"": None, "~": None} | {
     for spelling in (word, word.title(), word.upper())
 }
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,40})(\.[0-9]+(?:[eE][-+][0-9]{1,2})?)?")
+_NESTING = (dict, list)
 _MERGE = object()
 _NO_KEY = object()
 
@@ -90,15 +92,10 @@ def _read_json(path: Path, text: str) -> Any:
         raise InputError(path, error.lineno, f"not valid JSON: {error.msg}", fix) from None
     except RecursionError:
         raise _too_deep(path, None) from None
-    level = [data]
+    level = [data] if type(data) in _NESTING else []
     for _ in range(DEEPEST):
-        level = [
-            child
-            for node in level
-            if isinstance(node, dict | list)
-            for child in (node.values() if isinstance(node, dict) else node)
-            if isinstance(child, dict | list)
-        ]
+        children = (node.values() if type(node) is dict else node for node in level)
+        level = [child for child in chain.from_iterable(children) if type(child) in _NESTING]
     if level:
         raise _too_deep(path, None)
     return data

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache, reduce
 from pathlib import Path
 from typing import Any
@@ -49,9 +52,22 @@ def _prepared(states: list[State], domain: Domain, side: Side) -> State:
 @lru_cache(maxsize=64)
 def _read(version: _Version) -> State:
     path = version[0]
-    data = read_document(path).data
+    with _without_collection():
+        data = read_document(path).data
     if not isinstance(data, dict):
         raise InputError(path, 1, "a database must be a mapping of table names", "start it like `orders: {...}`")
     # Copying YAML gives each alias rows of its own.
     state: State = data if path.suffix.lower() == ".json" else plain_copy(data)
     return state
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Parsing makes no garbage, and the collector would go through all that has been read again and again."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
