@@ -182,7 +182,7 @@ def _wrong_arguments(call: ToolCall, step: ToolResult) -> list[tuple[str, Any, A
 
 
 def _never_called(record: Record, step: ToolResult) -> Cause:
-    said = turns(record, "agent")
+    said = [turn for turn in turns(record, "agent") if not spoken.is_farewell(turn.text)]
     story = f"The agent never called {step.name}."
     if step.authenticates and record.calls:
         call = record.calls[0]
@@ -190,7 +190,7 @@ def _never_called(record: Record, step: ToolResult) -> Cause:
             "reasoning", call.at, f"the agent called {call.name}, and never {step.name} to identify the caller"
         )
     if len(said) > 1:
-        story += f" At {clock_time(said[-1].start)} it said {brief(said[-1].text, 100)}."
+        story += f" At {clock_time(said[-1].start)} it said {brief(said[-1].text, 100)}"
     return Cause(kind="reasoning", explanation=story, at=said[-1].start if said else None)
 
 

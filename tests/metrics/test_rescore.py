@@ -14,6 +14,7 @@ from pytest_voiceeval.record.store import load_results, load_scores, result_file
 from pytest_voiceeval.reports.folder import start_run
 from pytest_voiceeval.trial.results import summarize_trial
 from tests.support.faults import airline, changed_call
+from tests.support.openai_server import OpenAIServer
 
 
 @pytest.fixture
@@ -60,6 +61,17 @@ def test_verdicts_and_the_summary_follow_the_new_scores_and_keep_what_tests_adde
     counts = json.loads((run / "summary.json").read_text())["scenarios"]["change-date"]
     assert (counts["trials"], counts["passes"], counts["errors"]) == (3, 2, 2)
     assert "1 changed their outcome" in capsys.readouterr().out
+
+
+def test_another_judge_can_change_a_verdict(run, monkeypatch):
+    wordy = {"evidence": "Too long.", "kind": "verbosity_or_filler", "turn": 1, "tool_call": None, "severity": "major"}
+    monkeypatch.setenv("VOICEEVAL_CACHE", str(run.parent / "cache"))
+    with OpenAIServer(lambda body: {"faults": [wordy]}) as server:
+        server.set_env(monkeypatch)
+        assert main(["rescore", str(run), "--metrics", "conciseness", "--judge", "llm"]) == 0
+    first = load_results(run)[0]
+    assert (first.judge, first.verdict.outcome, first.scores["conciseness"]) == ("llm", "failed", 0.75)
+    assert [usage.role for usage in first.usage] == ["judge"]
 
 
 def test_a_metric_of_the_users_own_is_added_and_the_others_stay(run):
