@@ -12,7 +12,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from pytest_voiceeval.gate.breaks import outright_breaks
+from pytest_voiceeval.gate.breaks import calls_to_confirm, outright_breaks
 from pytest_voiceeval.gate.comparison import Comparison
 from pytest_voiceeval.gate.figures import Figures, Finding, Verdict
 from pytest_voiceeval.gate.minimums import overall_minimum, scenario_minimums
@@ -39,10 +39,16 @@ class Gate:
             lines += [*comparison.changes(), *comparison.differences(), *comparison.sensitivity()]
         return {"verdict": findings[0].verdict if findings else "passed", "lines": lines or ["No minimum is above 0."]}
 
-    def lost(self, figures: Figures) -> bool:
-        """Whether the gate fails even if every call that is still to come passes."""
-        best = figures.if_the_rest(passed=True)
-        return any(finding.verdict == "failed" for finding in self._pass_checks(best))
+    def further_calls(self, figures: Figures, key: str) -> int:
+        """The most calls that it could still take to confirm that a scenario is broken.
+
+        None are worth placing if the gate fails anyway, even should every call that is still to come pass.
+        """
+        baseline = self.rules.baseline
+        needed = calls_to_confirm(baseline.scenarios.get(key), figures.scenarios[key]) if baseline else 0
+        if needed and any(f.verdict == "failed" for f in self._pass_checks(figures.if_the_rest(passed=True))):
+            return 0
+        return needed
 
     def settled(self, figures: Figures) -> bool:
         """Whether the minimums have decided the verdict, whichever way the calls that are still to come go."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, model_validator
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, model_validator
 
 from pytest_voiceeval.errors import InputError
 from pytest_voiceeval.record.store import read_model
@@ -22,6 +22,8 @@ class Finding(NamedTuple):
 
 
 class Counts(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
     trials: NonNegativeInt
     """Scored ones: errors are counted apart."""
     passes: NonNegativeInt
@@ -37,15 +39,13 @@ class Counts(BaseModel):
 class Tally(Counts):
     """One scenario."""
 
-    model_config = ConfigDict(allow_inf_nan=False)
-
     not_run: NonNegativeInt = 0
     min_pass: float | None = None
     confirmations: Counts = Counts(trials=0, passes=0)
     digest: str | None = None
-    scores: dict[str, float] = {}
-    spreads: dict[str, float] = {}
-    sizes: dict[str, int] = {}
+    scores: dict[str, float] = Field(default_factory=dict)
+    spreads: dict[str, float] = Field(default_factory=dict)
+    sizes: dict[str, PositiveInt] = Field(default_factory=dict)
 
     def sample(self, name: str) -> Sample:
         return Sample(self.sizes.get(name, self.trials), self.scores[name], self.spreads.get(name, 0))

@@ -13,7 +13,6 @@ from typing import Any
 import pytest
 
 from pytest_voiceeval.errors import SetupError, VoiceEvalError, printable
-from pytest_voiceeval.gate.breaks import calls_to_confirm
 from pytest_voiceeval.gate.decide import Gate
 from pytest_voiceeval.gate.figures import Figures
 from pytest_voiceeval.gate.resume import check_resumable, is_of, last_attempt, reopen, stored_config
@@ -50,6 +49,8 @@ class Dispatcher:
                 stored_config(run.folder)
         except VoiceEvalError as error:
             raise pytest.UsageError(printable(str(error))) from None
+
+    def pytest_configure(self, config: pytest.Config) -> None:
         if self._gate:
             config.pluginmanager.register(Tolerance(config), "voiceeval-tolerance")
 
@@ -83,15 +84,15 @@ class Dispatcher:
         The test that completes a suspect's trials confirms it, whichever workers ran the others. The first pass ends
         that, and so does a gate that has failed anyway.
         """
-        assert self._roster and self._gate and self._gate.rules.baseline
+        assert self._roster and self._gate
         self._controller.receive(None, payload)
         call = self._roster.calls.get(node)
         own = [result for result in self._controller.results if call and call.covers(result.key)]
         if call is None or all(result.verdict.outcome == "passed" for result in own):
             return None
-        figures, baseline = self._figures(), self._gate.rules.baseline.scenarios
-        needed = max(calls_to_confirm(baseline.get(result.key), figures.scenarios[result.key]) for result in own)
-        if not needed or figures.scenarios[call.key].not_run or self._gate.lost(figures) or self._stopped():
+        figures = self._figures()
+        needed = max(self._gate.further_calls(figures, key) for key in {result.key for result in own})
+        if not needed or figures.scenarios[call.key].not_run or self._stopped():
             return None
         if call.key not in self._suspects:
             first = max(self._run.settings.count, *(result.trial for result in own)) + 1

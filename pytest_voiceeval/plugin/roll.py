@@ -17,6 +17,7 @@ from pytest_voiceeval.files import read_text
 from pytest_voiceeval.plugin.collect import is_call, name_of_test, scenario_of, trial_of
 from pytest_voiceeval.plugin.options import given
 from pytest_voiceeval.record.roster import Planned
+from pytest_voiceeval.scenario.load import audio_files
 from pytest_voiceeval.scenario.model import Scenario
 
 
@@ -31,13 +32,14 @@ def read_shard(config: pytest.Config) -> tuple[int, int] | None:
 
 
 def planned_calls(items: Iterable[pytest.Item], settings: Settings) -> dict[str, Planned]:
-    calls, digests, file_digest = {}, {}, cache(_file_digest)
+    calls, digests, file_digest, sound_digest = {}, {}, cache(_file_digest), cache(_sound_digest)
     for item in filter(is_call, items):
         scenario, (preset, trial) = scenario_of(item), trial_of(item, settings)
         name = scenario.id if scenario else name_of_test(item)
         if name not in digests:
             content = scenario.model_dump(mode="json", exclude={"description", "tags"}) if scenario else None
-            digests[name] = digest([content, *map(file_digest, _files(scenario) if scenario else [item.path])])
+            sounds = [sound_digest(scenario.resolve(file)) for _, file in audio_files(scenario)] if scenario else []
+            digests[name] = digest([content, *map(file_digest, _files(scenario) if scenario else [item.path]), *sounds])
         calls[item.nodeid] = Planned(
             key=f"{name}@{preset}" if len(settings.conditions) > 1 else name,
             trial=trial,
@@ -61,6 +63,10 @@ def _files(scenario: Scenario) -> list[Path]:
     end_state = [] if scenario.expect.db in ("reference", "unchanged", "ignore") else [scenario.expect.db]
     names = (*scenario.db, *scenario.user_db, scenario.policy_file, *end_state)
     return [scenario.resolve(name) for name in names if isinstance(name, str)]
+
+
+def _sound_digest(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
 def _file_digest(path: Path) -> str | None:

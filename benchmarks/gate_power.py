@@ -1,0 +1,103 @@
+"""How often the gate blocks a pull request, in a seeded simulation that runs the gate's own code.
+
+    python benchmarks/gate_power.py [--runs 2000]
+
+Each pull request has a new suite of scenarios, whose true pass rates are drawn from Beta(1.4, 0.6): most pass nearly
+always, and some are very flaky. Main is run once and the pull request once, with the further calls that the gate asks
+for. Blocked means any verdict but `passed`, by any check.
+
+- unchanged: the same rates in both runs.
+- an N-point drop: every rate is multiplied by one factor, so that the suite's true mean falls by N/100.
+- a break: one reliable scenario's rate becomes 0. Reliable means that it passed every trial on main.
+- a break, by true rate: the same, but reliable means a true rate of 0.9 or more, whatever main's run showed. Such a
+  scenario sometimes fails a trial on main, and then only the overall test can see its break.
+"""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from pytest_voiceeval.gate.decide import Gate
+from pytest_voiceeval.gate.figures import Counts, Figures, Tally
+from pytest_voiceeval.gate.rules import Rules
+
+# From the true rates, whether each scenario passed every trial on main, and chance: the rates after the change.
+Change = Callable[[np.ndarray, np.ndarray, np.random.Generator], np.ndarray]
+
+
+class Outcome(NamedTuple):
+    blocked: float
+    further_calls: float
+
+
+def unchanged(rates, clean, rng):
+    return rates
+
+
+def drop(points: float) -> Change:
+    return lambda rates, clean, rng: rates * (1 - points / 100 / rates.mean())
+
+
+def break_of_a_clean_scenario(rates, clean, rng):
+    return _one_broken(rates, clean, rng)
+
+
+def break_by_true_rate(rates, clean, rng):
+    return _one_broken(rates, rates >= 0.9, rng)
+
+
+def _one_broken(rates, reliable, rng):
+    return np.where(np.arange(len(rates)) == rng.choice(np.flatnonzero(reliable)), 0, rates)
+
+
+def simulate(change: Change, runs: int, k: int = 3, scenarios: int = 50, seed: int = 0) -> Outcome:
+    rng = np.random.default_rng(seed)
+    blocked = further_calls = 0
+    for _ in range(runs):
+        rates = rng.beta(1.4, 0.6, scenarios)
+        on_main = rng.binomial(k, rates)
+        rates = change(rates, on_main == k, rng)
+        gate = Gate(Rules(baseline=_figures(on_main, k)), confirms=True)
+        figures = _figures(rng.binomial(k, rates), k)
+        for key, rate in zip(list(figures.scenarios), rates, strict=True):
+            while gate.further_calls(figures, key):
+                figures.scenarios[key] = _with_further_call(figures.scenarios[key], passed=rng.random() < rate)
+                further_calls += 1
+        blocked += gate.decide(figures)["verdict"] != "passed"
+    return Outcome(blocked / runs, further_calls / runs)
+
+
+def _with_further_call(tally: Tally, *, passed: bool) -> Tally:
+    so_far = tally.confirmations
+    further = Counts(trials=so_far.trials + 1, passes=so_far.passes + int(passed))
+    return tally.model_copy(update={"confirmations": further})
+
+
+def _figures(passes: np.ndarray, k: int) -> Figures:
+    scenarios = {f"s{index}": Tally(trials=k, passes=count) for index, count in enumerate(passes.tolist())}
+    return Figures(format_version=1, k=k, scenarios=scenarios)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="The gate's false alarms and power, for choosing k.")
+    parser.add_argument("--runs", type=int, default=2000, help="simulated pull requests for each figure")
+    runs = parser.parse_args().runs
+    changes = {
+        "unchanged": unchanged,
+        **{f"{points}-point drop": drop(points) for points in (5, 10, 15)},
+        "break": break_of_a_clean_scenario,
+        "break, by true rate": break_by_true_rate,
+    }
+    print(f"| k | calls | {' | '.join(changes)} | further calls, unchanged |\n{'|--:' * (len(changes) + 3)}|")
+    for k in (1, 2, 3, 5, 10):
+        outcomes = [simulate(change, runs, k) for change in changes.values()]
+        shares = " | ".join(f"{outcome.blocked:.1%}" for outcome in outcomes)
+        print(f"| {k} | {50 * k} | {shares} | {outcomes[0].further_calls:.1f} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,119 @@
+# Copy to .github/workflows/voiceeval.yml. Main's runs make the baseline, and pull requests are gated against it.
+name: voiceeval
+
+on:
+  pull_request:
+  push:
+    branches: [main]
+  schedule:
+    - cron: "0 4 * * 1" # Artifacts expire, and hosted models drift: renew the baseline weekly.
+
+permissions:
+  contents: read
+  actions: read # To download the baseline from main's run.
+
+concurrency:
+  group: voiceeval-${{ github.ref }}
+  cancel-in-progress: ${{ github.event_name == 'pull_request' }}
+
+env:
+  VOICEEVAL_CACHE: ${{ github.workspace }}/.voiceeval-cache
+
+jobs:
+  # Chosen once, so that every shard gets the same one even if main moves on.
+  baseline:
+    runs-on: ubuntu-latest
+    outputs:
+      run: ${{ steps.find.outputs.run }}
+    steps:
+      - id: find
+        if: github.event_name == 'pull_request'
+        env:
+          GH_TOKEN: ${{ github.token }}
+        run: |
+          run=$(gh api "repos/$GITHUB_REPOSITORY/actions/artifacts?name=voiceeval-baseline" --jq '
+            [.artifacts[] | select(.expired | not) | .workflow_run
+              | select(.head_branch == "main" and .head_repository_id == .repository_id) | .id] | max // empty')
+          echo "run=$run" >> "$GITHUB_OUTPUT"
+          if [ -z "$run" ]; then echo "::warning::Main has no baseline yet, so only the minimum applies."; fi
+
+  calls:
+    needs: baseline
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    strategy:
+      fail-fast: false
+      matrix:
+        shard: [1, 2, 3]
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+          cache: pip
+      - run: pip install . "pytest-voiceeval[local]"
+      - name: Cache the speech models
+        uses: actions/cache@v4
+        with:
+          path: ${{ env.VOICEEVAL_CACHE }}/models
+          key: voiceeval-models-${{ runner.os }}-${{ hashFiles('pyproject.toml') }}
+          restore-keys: voiceeval-models-${{ runner.os }}-
+      - if: needs.baseline.outputs.run != ''
+        uses: actions/download-artifact@v4
+        with:
+          name: voiceeval-baseline
+          path: baseline
+          run-id: ${{ needs.baseline.outputs.run }}
+          github-token: ${{ github.token }}
+      - name: Place the calls
+        env:
+          OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }} # Only for a hosted agent, caller or judge.
+          SHARD: ${{ matrix.shard }}/${{ strategy.job-total }}
+          BASELINE: ${{ needs.baseline.outputs.run }}
+        run: |
+          pytest scenarios -n auto --voice-count=3 --voice-shard="$SHARD" --voice-out=run --junitxml=run/junit.xml \
+            --voice-min-pass=50% ${BASELINE:+--voice-baseline=baseline}
+      - if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@v4
+        with:
+          name: voiceeval-shard-${{ matrix.shard }}
+          path: run
+          overwrite: true
+          retention-days: 7
+
+  # Make this job the required check.
+  gate:
+    needs: calls
+    if: ${{ !cancelled() }}
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+          cache: pip
+      - run: pip install . pytest-voiceeval
+      - uses: actions/download-artifact@v4
+        with:
+          pattern: voiceeval-shard-*
+          path: shards
+      - name: Join the shards, and apply their gate to the whole
+        run: voiceeval merge shards/* --out run --junitxml run/gate.xml
+      - name: Fail if a shard did, such as on a scenario that cannot be read
+        if: needs.calls.result != 'success'
+        run: exit 1
+      - name: Keep main's figures as the baseline
+        if: github.ref == 'refs/heads/main'
+        uses: actions/upload-artifact@v4
+        with:
+          name: voiceeval-baseline
+          path: run/summary.json
+          overwrite: true
+      - name: Keep the report and the recordings
+        if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@v4
+        with:
+          name: voiceeval-report
+          path: run
+          overwrite: true
+          retention-days: 14

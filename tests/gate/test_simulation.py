@@ -1,0 +1,17 @@
+"""The quick version of benchmarks/gate_power.py, which defines the terms."""
+
+from benchmarks.gate_power import break_of_a_clean_scenario, drop, simulate, unchanged
+
+
+def test_few_unchanged_pull_requests_are_blocked_and_confirming_costs_little():
+    outcome = simulate(unchanged, 2000)
+    assert 0.02 < outcome.blocked <= 0.05
+    assert 0 < outcome.further_calls < 2
+
+
+def test_a_drop_of_15_points_is_caught():
+    assert simulate(drop(15), 500).blocked >= 0.85
+
+
+def test_the_outright_break_of_one_reliable_scenario_is_caught():
+    assert simulate(break_of_a_clean_scenario, 200).blocked >= 0.95
