@@ -19,6 +19,7 @@ from urllib.parse import urlsplit
 
 from pydantic_core import from_json
 from websockets.asyncio.client import ClientConnection, connect
+from websockets.asyncio.server import broadcast
 from websockets.exceptions import ConnectionClosed, ConnectionClosedOK, InvalidStatus, WebSocketException
 from websockets.frames import CloseCode
 
@@ -61,7 +62,6 @@ class SocketAgent(Agent):
         self._address = address(profile.use)
         self._socket: ClientConnection | None = None
         self._tools: tools_url.ToolsUrl | None = None
-        self._outbox: asyncio.Queue[Message] = asyncio.Queue()
         self._messages = self._bytes = 0
         self._second = self._silent_samples = self._seconds_too_fast = 0
         self.parameters: dict[str, str] = {}
@@ -92,18 +92,18 @@ class SocketAgent(Agent):
     # What a protocol may use
 
     def send(self, message: Message) -> None:
-        self._outbox.put_nowait(message)
+        """At once, and with no task to wake for each frame. `_watch` finds an agent that has stopped reading."""
+        if self._socket:
+            broadcast([self._socket], message)
 
     def play(self, pcm: Pcm, words: Playback | None = None) -> None:
         self._check_pace(pcm)
         self.phone.queue(pcm, words)
 
-    async def exchange(self, messages: Sequence[Message] = ()) -> None:
-        """For `handshake`: send these, then take one message."""
+    async def take_one(self) -> None:
+        """For `handshake`: wait for a message, and act on it."""
         assert self._socket is not None
         try:
-            for message in messages:
-                await self._socket.send(message)
             self._take(await self._socket.recv())
         except ConnectionClosed as closed:
             raise AgentError(f"{_how_it_closed(closed)}, before the call began") from None
@@ -152,7 +152,7 @@ class SocketAgent(Agent):
             self.send(message)
         phone.on_frame(lambda frame: self.send(self.audio_message(frame)))
         phone.on_dtmf(lambda digit: self.send(self.key_message(digit)))
-        jobs = [asyncio.create_task(job(socket)) for job in (self._read, self._write, self._watch)]
+        jobs = [asyncio.create_task(job(socket)) for job in (self._read, self._watch)]
         try:
             done, _ = await asyncio.wait(jobs, return_when=asyncio.FIRST_COMPLETED)
             for job in done:
@@ -166,14 +166,14 @@ class SocketAgent(Agent):
     async def aclose(self) -> None:
         if self._tools:
             self._tools.close()
-        socket, self._socket = self._socket, None
-        if socket is None:
+        if (socket := self._socket) is None:
             return
+        for message in self.closing():
+            self.send(message)
+        self._socket = None
         try:
-            with suppress(ConnectionClosed, TimeoutError):
+            with suppress(TimeoutError):
                 async with asyncio.timeout(_CLOSE_TIMEOUT):
-                    for message in self.closing():
-                        await socket.send(message)
                     await socket.close()
         finally:
             socket.transport.abort()
@@ -185,12 +185,6 @@ class SocketAgent(Agent):
                 self._take(message)
         except ConnectionClosed as closed:
             raise AgentError(_how_it_closed(closed)) from None
-
-    async def _write(self, socket: ClientConnection) -> None:
-        with suppress(ConnectionClosed):
-            while True:
-                await socket.send(await self._outbox.get())
-        await asyncio.Event().wait()  # `_read` has still to take what arrived, and says how the socket closed.
 
     async def _watch(self, socket: ClientConnection) -> None:
         """Finds a frozen process or a broken network before the line takes it for an agent that keeps quiet."""
@@ -206,7 +200,7 @@ class SocketAgent(Agent):
                     if self._messages == messages:
                         problem = f"for {patience:g} s it sent nothing and did not answer a ping"
                         raise AgentError(f"the agent's socket is dead: {problem}") from None
-        await asyncio.Event().wait()
+        await asyncio.Event().wait()  # `_read` has still to take what arrived, and says how the socket closed.
 
     def _take(self, message: Message) -> None:
         self._messages += 1

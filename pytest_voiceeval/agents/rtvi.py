@@ -41,11 +41,12 @@ class RtviAgent(SocketAgent):
     async def handshake(self) -> None:
         """The time that a bot takes to build its pipeline is not part of the call."""
         self.bot = RtviBot(self.phone, self.play)
+        for message in self.introduction():
+            self.send(self.wrap(message))
         try:
             async with asyncio.timeout(self.silence):
-                await self.exchange([self.wrap(message) for message in self.introduction()])
                 while not self.bot.ready:
-                    await self.exchange()
+                    await self.take_one()
         except TimeoutError:  # It may have RTVI turned off, and be waiting for the caller.
             self.phone.note("bot_error", error=f"no bot-ready in {self.silence:g} s")
 

@@ -154,6 +154,6 @@ def _without_header(data: bytes) -> bytes:
     """Pipecat's `add_wav_header` makes a file of each chunk."""
     try:
         with wave.open(io.BytesIO(data)) as file:
-            return file.readframes(file.getnframes())
+            return bytes(file.readframes(file.getnframes()))
     except (wave.Error, EOFError, RuntimeError):
         raise ValueError("the audio is a broken WAV file") from None

@@ -98,7 +98,7 @@ class Endpoint(ABC, Generic[Client]):
             except Exception as error:  # the SDKs share no base class, and a malformed reply can raise anything
                 failure = error
             # Raised outside the handler: the SDK's error may quote the key, and must not be chained to ours.
-            wait = _retry_after(failure)
+            wait = retry_after(failure)
             if wait is None:
                 wait = FIRST_WAIT * 2 ** (attempt - 1) * random.uniform(1, 1.5)  # so that workers fall out of step
             if lasting := self._lasting_problem(failure, preflight):
@@ -180,7 +180,7 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
         error = error.__cause__
 
 
-def _retry_after(error: Exception) -> float | None:
+def retry_after(error: Exception) -> float | None:
     """The seconds in a Retry-After header, which holds either a number or a date."""
     headers = getattr(getattr(error, "response", error), "headers", None) or {}
     value = headers.get("retry-after", "").strip()

@@ -138,12 +138,19 @@ def assert_outage(trial, service):
 
 
 @pytest.mark.parametrize("service", ["deepgram", "cartesia", "elevenlabs"])
-async def test_a_streaming_service_that_refuses_the_socket(servers, service):
+async def test_a_streaming_service_that_refuses_the_socket(servers, service, monkeypatch):
     server, tts = servers[service], "cartesia" if service == "deepgram" else service
     with pytest.raises(SetupError, match=f"^{service}.*access was refused") as raised:
         await cascade(wait, tts=tts, before=lambda: server.fail(401))
     assert server.key not in str(raised.value)
-    trial = await cascade(wait, tts=tts, before=lambda: server.fail(429))
+    waits = []
+
+    async def sleep(seconds):
+        waits.append(seconds)
+
+    monkeypatch.setattr("pytest_voiceeval.agents.pipecat.cascade.sleep", sleep)
+    trial = await cascade(wait, tts=tts, before=lambda: server.fail(429, retry_after=7))
+    assert sum(waits) == 7
     assert_outage(trial, service)
     assert "429" in trial.verdict.error
 

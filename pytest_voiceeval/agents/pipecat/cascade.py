@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from asyncio import sleep
 from contextlib import aclosing
 
 from loguru import logger
@@ -30,6 +31,7 @@ from pytest_voiceeval.agents.pipecat.transport import PhoneTransport
 from pytest_voiceeval.call.phone import Phone
 from pytest_voiceeval.config import Profile, Settings
 from pytest_voiceeval.errors import ProviderError, SetupError, VoiceEvalError
+from pytest_voiceeval.providers.endpoint import LONGEST_WAIT, retry_after
 from pytest_voiceeval.providers.llm import Chat
 from pytest_voiceeval.providers.speech import open_ears, open_voice
 
@@ -42,6 +44,7 @@ class Cascade(PipecatAgent):
     def __init__(self, profile: Profile, settings: Settings, model: str, ears: str, voice: str) -> None:
         super().__init__(self._run_pipeline)
         self._profile, self._settings = profile, settings
+        self._asked_wait = 0.0
         self.services = {"llm": model, "stt": open_ears(ears).name, "tts": open_voice(voice).name}
 
     async def preflight(self, text_only: bool) -> None:
@@ -58,6 +61,8 @@ class Cascade(PipecatAgent):
     async def aclose(self) -> None:
         await super().aclose()
         logger.enable("pipecat")
+        wait, self._asked_wait = self._asked_wait, 0
+        await sleep(wait)  # Or the trial's next attempt would meet the same limit.
 
     def blame(self, error: ErrorFrame) -> VoiceEvalError | None:
         """The pipeline is ours and its parts are services, so no error in it is the model's doing."""
@@ -67,6 +72,10 @@ class Cascade(PipecatAgent):
         refused = error.category in (ErrorCategory.AUTHENTICATION, ErrorCategory.AUTHORIZATION)
         if refused or _REFUSED.search(error.error):
             return SetupError(f"{name}: access was refused; check its key ({describe(error)})")
+        # Deepgram's SDK leaves the reply's headers on the error that it was handling.
+        for cause in (error.exception, error.exception and error.exception.__context__):
+            if isinstance(cause, Exception) and (wait := retry_after(cause)):
+                self._asked_wait = min(wait, LONGEST_WAIT)
         return ProviderError(f"{name or 'the cascade'} failed ({describe(error)})")
 
     async def _run_pipeline(self, transport: PhoneTransport) -> None:

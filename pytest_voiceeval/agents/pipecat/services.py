@@ -58,7 +58,7 @@ class Llm(OpenAILLMService):
         return stream
 
     async def cleanup(self) -> None:
-        await super().cleanup()
+        await super().cleanup()  # type: ignore[no-untyped-call]
         await self._endpoint.aclose()
 
 

@@ -82,7 +82,7 @@ class _Input(BaseInputTransport):
         super().__init__(params)
         self._news = transport.news
 
-    async def setup(self, setup: FrameProcessorSetup) -> None:
+    async def setup(self, setup: FrameProcessorSetup) -> None:  # type: ignore[override]
         await super().setup(setup)
         worker = self.pipeline_worker
         for event in ("on_pipeline_started", "on_pipeline_error"):
