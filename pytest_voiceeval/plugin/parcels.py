@@ -14,6 +14,7 @@ from pytest_voiceeval.record.model import Usage
 from pytest_voiceeval.record.result import Failure, TrialResult, Verdict
 from pytest_voiceeval.record.store import result_file, trial_files
 from pytest_voiceeval.record.usage import total_usage
+from pytest_voiceeval.reports.peaks import peaks_file
 from pytest_voiceeval.scenario.model import Scenario
 from pytest_voiceeval.scenario.script import CallerSpec
 from pytest_voiceeval.trial.results import scenario_fields, summarize_trial
@@ -64,7 +65,7 @@ class Parcels:
             confirmation=attempt.trial is not None,
         )
         flac = encode(trial.audio, "FLAC") if trial.audio is not None and len(trial.audio) else None
-        files = trial_files(record, trial.scores, result, flac)
+        files = peaks_file(trial.audio) | trial_files(record, trial.scores, result, flac)
         self._files.setdefault(record.key, {}).update({prefix + name: data for name, data in files.items()})
         if not prefix:
             self.results.append(result)

@@ -23,11 +23,13 @@ def start(config: pytest.Config, folder: Path) -> Run:
         plugins["voiceeval-trials"] = runner = TrialRunner(config, run)
         plugins["voiceeval-dispatch"] = Dispatch(config, run, runner)
     if not hasattr(config, "workerinput"):
+        from pytest_voiceeval.plugin.ci import CiOutputs
         from pytest_voiceeval.plugin.controller import Controller
         from pytest_voiceeval.plugin.dispatcher import Dispatcher
 
         plugins["voiceeval-controller"] = controller = Controller(config, run)
         plugins[DISPATCHER] = Dispatcher(config, run, controller)
+        plugins["voiceeval-ci"] = CiOutputs(config, run, controller)
     for name, plugin in plugins.items():
         config.pluginmanager.register(plugin, name)
     return run

@@ -24,7 +24,7 @@ def summary_lines(summary: Mapping[str, Any]) -> Iterator[str]:
     if "oracle" in summary["agent"]:
         yield ORACLE_NOTE
     yield ""
-    yield from table(_scenario_rows(summary))
+    yield from table(scenario_rows(summary))
     yield ""
     yield rates_line(summary, k)
     for name, figures in summary["composites"].items():
@@ -32,9 +32,9 @@ def summary_lines(summary: Mapping[str, Any]) -> Iterator[str]:
             yield f"  {COMPOSITES[name]}: {rates_line(figures, k, intervals=False)}"
     if summary["conditions"]:
         yield ""
-        yield from table(_condition_rows(summary))
+        yield from table(condition_rows(summary))
         yield ""
-    yield from map(printable, _notes(summary))
+    yield from map(printable, notes(summary))
     if "gate" in summary:
         yield ""
         yield from gate_lines(summary["gate"])
@@ -68,7 +68,7 @@ def table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
         yield "  ".join([first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])]).rstrip()
 
 
-def _scenario_rows(summary: Mapping[str, Any]) -> list[list[str]]:
+def scenario_rows(summary: Mapping[str, Any]) -> list[list[str]]:
     rows = [["scenario", "passed", "errors", *_SCORE_COLUMNS.values(), "latency"]]
     for key, entry in summary["scenarios"].items():
         scores = entry["scores"]
@@ -84,7 +84,7 @@ def _scenario_rows(summary: Mapping[str, Any]) -> list[list[str]]:
     return rows
 
 
-def _condition_rows(summary: Mapping[str, Any]) -> list[list[str]]:
+def condition_rows(summary: Mapping[str, Any]) -> list[list[str]]:
     """Each preset's cost is against `clean`, or else against the one that the agent does best under."""
     presets = summary["conditions"]
     best = "clean" if "clean" in presets else max(presets, key=lambda name: presets[name]["pass_at_1"] or 0)
@@ -108,7 +108,8 @@ def _condition_rows(summary: Mapping[str, Any]) -> list[list[str]]:
     return rows
 
 
-def _notes(summary: Mapping[str, Any]) -> Iterator[str]:
+def caveats(summary: Mapping[str, Any]) -> Iterator[str]:
+    """What the figures leave out."""
     if summary["errors"]:
         yield f"trials that ended in an error, and are in no rate: {summary['errors']}"
     if summary["not_run"]:
@@ -125,6 +126,10 @@ def _notes(summary: Mapping[str, Any]) -> Iterator[str]:
         yield f"left out of pass@{k} and pass^{k}, with fewer than {k} scored trials: {', '.join(summary['left_out'])}"
     for name, count in summary["waived"].items():
         yield f"not checked: the gate on {name}, in {count} trials"
+
+
+def notes(summary: Mapping[str, Any]) -> Iterator[str]:
+    yield from caveats(summary)
     if summary["causes"]:
         yield f"failures by likely cause: {', '.join(f'{kind} {n}' for kind, n in summary['causes'].items())}"
     if gaps := summary["latency_ms"]:

@@ -1,0 +1,160 @@
+// One run at a glance.
+
+const CAUSES = {
+  hearing: "The agent misheard the caller",
+  reasoning: "It heard well, and acted wrongly or against policy",
+  speaking: "What it said did not come across",
+  timing: "It was silent, slow or talked over the caller",
+  caller: "The simulated caller may have misled it",
+  unknown: "The record points to no cause",
+};
+// A list of calls shows this many, and folds the rest.
+const SHOWN_CALLS = 3;
+
+function overviewView(run) {
+  const { summary, headline } = run;
+  const failed = run.calls.filter((call) => call.outcome === "failed" && !call.confirmation);
+  const errors = run.calls.filter((call) => call.outcome === "error");
+  return [
+    banner(headline.verdict, headline.title, [
+      fact("agent", summary.agent.join(", ")), fact("caller", summary.caller.join(", ")), fact("judge", summary.judge.join(", ")),
+      fact("scenarios", Object.keys(summary.scenarios).length), fact("trials each", summary.k),
+      fact("conditions", summary.settings.conditions?.join(", ")),
+      fact("audio", summary.audio_seconds ? clock(summary.audio_seconds) : "none"),
+      fact("took", summary.wall_seconds && clock(summary.wall_seconds)),
+    ], headline.reasons.length > 0 && h("ul.reasons", headline.reasons.map((line) => h("li", line)))),
+    notices(run.provenance, run.caveats.map(sentence), run.oracle),
+    h("div.tiles", tiles(run)),
+    h("div.three", reliabilityCard(run), balanceCard(run), latencyCard(run)),
+    h("div.split",
+      h("div.stack", gridCard(run), conditionsCard(run)),
+      h("div.stack", causesCard(run, failed), errorsCard(run, errors), tagsCard(run))),
+    h("div.split", scoresCard(run), usageCard(run)),
+  ];
+}
+
+function banner(verdict, title, facts, ...more) {
+  return h(`section.banner.${verdict}`,
+    h("span.seal", { role: "img", "aria-label": verdict }, MARKS[verdict]),
+    h("div", h("h1", { tabindex: -1 }, title), h("p.facts", facts), more));
+}
+
+/** With `loud`, the first note is a warning that the results are no agent's. */
+function notices(notes, caveats, loud) {
+  const lines = [...notes, ...caveats].map((note, index) => h(loud && index === 0 ? "li.loud" : "li", note));
+  return lines.length > 0 && h("ul.notices", lines);
+}
+
+const whyMissing = (run, name) => run.scoring[name]?.reasons[0] ?? "no scored call has it";
+const compositeRate = (run, name) => run.summary.composites[name]?.pass_at_1 ?? null;
+
+function tiles(run) {
+  const { summary } = run;
+  const tile = (name, value, note) => h("div.tile", h("h2", name), h("p.figure", value), h("p.hint", note));
+  const rate = (name, field) => summary[field] === null
+    ? tile(name, missing(), "no scenario has enough scored trials")
+    : tile(name, percent(summary[field]), `95% interval ${summary.intervals[field].map((bound) => percent(bound, 0)).join(" to ")}`);
+  const composite = (title, name) => {
+    if (compositeRate(run, name) === null) return tile(title, missing(), whyMissing(run, name));
+    const offline = run.scoring[name]?.methods.some((method) => method.includes("offline"));
+    const { n, missing: without } = summary.scores[name];
+    return tile(title, percent(compositeRate(run, name)), `of ${plural(n, "call")}${without ? `, ${without} missing` : ""}${offline ? ", judged offline" : ""}`);
+  };
+  const gaps = summary.latency_ms;
+  return [
+    rate("pass@1", "pass_at_1"),
+    summary.k > 1 && [rate(`pass@${summary.k}`, "pass_at_k"), rate(`pass^${summary.k}`, "pass_hat_k")],
+    composite("Accuracy (EVA-A)", "eva_a"),
+    composite("Experience (EVA-X)", "eva_x"),
+    "upstream_pass" in summary.composites && composite("The benchmark's verdict", "upstream_pass"),
+    gaps ? tile("Latency p50", milliseconds(gaps.p50), `p95 ${milliseconds(gaps.p95)}`)
+      : tile("Latency p50", missing(), whyMissing(run, "response_latency")),
+  ];
+}
+
+function reliabilityCard(run) {
+  const series = [["c1", "pass@k", "pass_at_k"], ["c0", "pass^k", "pass_hat_k"]]
+    .map(([kind, name, field]) => ({ kind, name, rates: run.curve.map((figures) => figures[field]) }));
+  return card("Reliability", run.summary.k > 1 ? "The gap is flakiness." : "More trials (--count) show flakiness.",
+    run.summary.trials ? [curveChart(series), legend(["c1", "pass@k: one of k passes"], ["c0", "pass^k: all k pass"])]
+      : empty("Missing: no trial was scored."));
+}
+
+function balanceCard(run) {
+  const absent = ["eva_a", "eva_x"].find((name) => compositeRate(run, name) === null);
+  const title = "Accuracy against experience";
+  if (absent) return card(title, null, empty(`Missing: ${whyMissing(run, absent)}.`));
+  const scored = Object.entries(run.summary.scenarios).filter(([, { scores }]) => "eva_a" in scores && "eva_x" in scores);
+  const points = [...groupBy(scored, ([, { scores }]) => `${scores.eva_a} ${scores.eva_x}`).values()].map((alike) => ({
+    kind: "faint",
+    name: alike.length > 4 ? plural(alike.length, "scenario") : alike.map(([key]) => key).join(", "),
+    accuracy: alike[0][1].scores.eva_a,
+    experience: alike[0][1].scores.eva_x,
+    size: 4 + 9 * Math.sqrt(alike.length / scored.length),
+  }));
+  const whole = { kind: "c0", name: "the run", accuracy: compositeRate(run, "eva_a"), experience: compositeRate(run, "eva_x"), size: 5.5 };
+  return card(title, null, scatterChart([...points, whole]), legend(["c0", "the run"], ["faint", "scenarios, larger for more"]));
+}
+
+function latencyCard(run) {
+  const gaps = run.summary.latency_ms;
+  if (!gaps) return card("Latency", null, empty(`Missing: ${whyMissing(run, "response_latency")}.`));
+  return card("Latency", plural(run.latencies.length, "answer"), latencyChart(run.latencies, gaps),
+    h("p.legend", ["p50", "p90", "p95"].map((name) => fact(name, milliseconds(gaps[name])))));
+}
+
+function callList(run, calls) {
+  const items = calls.map((call) =>
+    h("li", h("a", { href: callLink(run, call) }, `${call.key}, trial ${call.trial}`), h("span.gist", call.gist)));
+  const rest = items.splice(SHOWN_CALLS);
+  return [h("ul.calls", items), rest.length > 0 && h("details", h("summary", `${rest.length} more`), h("ul.calls", rest))];
+}
+
+function groupedCalls(run, calls, field, kind, explain) {
+  return [...groupBy(calls, (call) => call[field] ?? "unknown")]
+    .sort(([, a], [, b]) => b.length - a.length)
+    .map(([name, own]) => h("div.group",
+      h("h3", sentence(name), h("span.hint", explain(name)), h("b", own.length)),
+      bar(own.length / calls.length, kind), callList(run, own)));
+}
+
+function causesCard(run, failed) {
+  return card("Failures by likely cause", null,
+    failed.length ? groupedCalls(run, failed, "cause", "failed", (name) => CAUSES[name]) : empty("No trial failed."));
+}
+
+function errorsCard(run, errors) {
+  return errors.length > 0 && card("Errors", "Not the agent's doing, and in no rate.", groupedCalls(run, errors, "fault", "error", () => ""));
+}
+
+function conditionsCard(run) {
+  return run.conditions && card("What each condition costs", null, table(run.conditions[0], run.conditions.slice(1)));
+}
+
+const rateBar = (rate) => h("span.rate", rate !== null && bar(rate, "c0"), h("span", percent(rate)));
+
+function tagsCard(run) {
+  const { k } = run.summary;
+  const rows = run.tags.toSorted((a, b) => a.pass_at_1 - b.pass_at_1)
+    .map((tag) => [tag.tag, tag.scenarios, rateBar(tag.pass_at_1), ...(k > 1 ? [percent(tag.pass_hat_k)] : [])]);
+  return rows.length > 0 && card("Results by tag", null, table(["Tag", "Scenarios", "pass@1", ...(k > 1 ? [`pass^${k}`] : [])], rows));
+}
+
+function scoresCard(run) {
+  const rows = Object.entries(run.summary.scores).map(([name, { mean, n, missing: without }]) => {
+    const { methods = [], reasons = [] } = run.scoring[name] ?? {};
+    const others = reasons.length > 1 ? `, and ${plural(reasons.length - 1, "other reason")}` : "";
+    return [
+      [h("span.name", name), methods.some((method) => method.includes("offline")) && chip("offline"),
+        methods.slice(0, 3).map((method) => h("p.hint", method)),
+        without > 0 && h("p.hint.why", `Missing in ${plural(without, "call")}: ${whyMissing(run, name)}${others}`)],
+      mean === null ? missing() : scoreText(name, mean),
+      n,
+    ];
+  });
+  return card("Scores", "Means over the scored calls.", rows.length ? table(["Score and method", "Mean", "Calls"], rows) : empty("No trial was scored."));
+}
+
+function usageCard(run) {
+  return card("Usage", "Of all attempts.", run.usage.length ? table(["Role", "Service", "Amount"], run.usage, 3) : empty("No service reported any."));
+}
