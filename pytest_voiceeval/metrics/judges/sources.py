@@ -69,6 +69,7 @@ class Sources:
         self._prices: set[int] = set()
         self._quoted: list[int] = []
         self._factors = {1.0}
+        self._standing = {cents(e.value) for e in entities(record.policy) if e.kind == "amount"}
         for text in (record.policy, record.scenario.now or "", *(str(leaf) for _, leaf in leaves(record.tools))):
             self._read(text)
 
@@ -131,10 +132,19 @@ class Sources:
         operands = found | set(self._quoted)
         if any(amount == sum(some) for size in range(2, len(recent) + 1) for some in combinations(recent, size)):
             return True
+        if among is None and self._is_total(amount):
+            return True
         # One term on top of a difference is allowed, as in a fee plus the gap between two fares.
         rests = {amount, *(abs(amount - extra) for extra in (recent if among is None else ()))}
         rests |= {round(amount / factor) for factor in self._factors if factor}
         return any(rest in operands or a + rest in operands or rest - a in operands for rest in rests for a in operands)
+
+    def _is_total(self, amount: int) -> bool:
+        """A total whose parts were not said: the policy's fee on the gap between two prices, or three of a few."""
+        found = self._prices
+        if any(price + amount - fee in found for fee in self._standing if fee < amount for price in found):
+            return True
+        return len(found) <= _RECENT_AMOUNTS and any(sum(some) == amount for some in combinations(found, 3))
 
     def invented_arguments(self, call: ToolCall) -> Iterator[tuple[str, Any]]:
         """The identifiers and amounts among a call's arguments that came from nowhere. A mishearing is not one."""

@@ -1,7 +1,8 @@
 """Listening with Whisper on CTranslate2: greedy, so that a clip always gives the same text.
 
 Whisper was trained on 30-second windows. Padding a clip only a little past its end is five times as fast and as
-accurate, but makes the model more apt to repeat itself, so a result that loops is decoded again in the full window.
+accurate, but makes the model more apt to repeat itself or to lose a long clip, and either is decoded again in the full
+window.
 """
 
 from __future__ import annotations
@@ -68,7 +69,7 @@ class Whisper:
 
     def _transcribe_piece(self, pcm: Pcm) -> str:
         text = self._decode(pcm, max(_SHORTEST_WINDOW, len(pcm) + _TAIL))
-        if without_loops(text) != text:
+        if without_loops(text) != text or (not text and len(pcm) > _SHORTEST_WINDOW - _TAIL):
             text = without_loops(self._decode(pcm, _FULL_WINDOW))
         return text
 
