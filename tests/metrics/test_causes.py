@@ -1,5 +1,6 @@
 """A cause is named only where the record shows it."""
 
+from pytest_voiceeval.audio.units import RATE, clock_time
 from pytest_voiceeval.record.result import Failure
 from pytest_voiceeval.scenario.model import Step
 from tests.support.faults import ChangedOracle, airline, before, changed_call, tried_first, with_args, without
@@ -15,10 +16,9 @@ async def cause(*edits, hears=None, scenario="change-date"):
 
 async def test_a_wish_that_was_misheard_explains_the_call_that_was_never_made():
     found = await cause(without("assign_seat"), hears={"window": "win though"})
-    assert (found.kind, found.explanation) == (
-        "hearing",
-        'At 0:00 the caller said "a window seat"; the agent heard "a win though seat".',
-    )
+    said = 'the caller said "a window seat"; the agent heard "a win though seat".'
+    assert (found.kind, found.explanation) == ("hearing", f"At {clock_time(found.at)} {said}")
+    assert 19 <= found.at / RATE < 25
 
 
 async def test_a_wish_that_was_heard_and_ignored_is_reasoning():

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from pytest_voiceeval import load_scenario
+from pytest_voiceeval import load_scenario, turns
+from pytest_voiceeval.audio.units import clock_time
 from pytest_voiceeval.call.outlet import Playback
 from pytest_voiceeval.importers.eva import convert
 from pytest_voiceeval.scenario.model import Step
@@ -107,7 +108,8 @@ async def test_a_misheard_character():
     edits = [with_args(tool, confirmation_number="QX7N2K") for tool in ("get_reservation", *WRITES)]
     trial = await changed_call(strict(), *edits, reworded("7M2", "7N2"), agent=ChangedOracle(hears={"7M2": "7N2"}))
     story = caught(trial, "task_completion", "hearing")
-    assert story == 'At 0:00 the caller said "It\'s QX7M2K, last"; the agent heard "It\'s QX7N2K, last".'
+    moment = clock_time(turns(trial.record, "caller")[1].start)
+    assert story == f'At {moment} the caller said "It\'s QX7M2K, last"; the agent heard "It\'s QX7N2K, last".'
 
 
 async def test_a_loop():
