@@ -3,10 +3,20 @@
 from __future__ import annotations
 
 from pytest_voiceeval.agents.base import Agent
+from pytest_voiceeval.audio.pcm import Pcm
 from pytest_voiceeval.call.acting import act
 from pytest_voiceeval.call.party import Speaker
 from pytest_voiceeval.call.phone import Phone
+from pytest_voiceeval.call.talk import Talk
 from pytest_voiceeval.scenario.model import Step
+
+
+class _KnowingTalk(Talk):
+    """It stops for a caller who interrupts, and for no noise, echo, backchannel or aside."""
+
+    def _yield_if_talked_over(self, frame: Pcm, /) -> None:
+        if self.phone.far_wants_the_floor:
+            super()._yield_if_talked_over(frame)
 
 
 class Oracle(Speaker, Agent):
@@ -17,7 +27,7 @@ class Oracle(Speaker, Agent):
     steps: list[Step]
 
     async def run(self, phone: Phone) -> None:
-        talk = self.talk(phone, pause=self.pause, yield_after=0.6)
+        talk = _KnowingTalk(phone, *self.speech(), pause=self.pause, yield_after=0.6)
         await act(talk, self.steps)
         while True:
             await talk.listen()

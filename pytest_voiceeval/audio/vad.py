@@ -18,6 +18,11 @@ _SHORTEST = RATE * 60 // 1000
 # Gaps between words stay inside a span; a gap this long is a pause.
 _PAUSE = RATE * 300 // 1000
 _WINDOW = RATE // 200
+# A call whose first frames are an even sound, no louder than speech, has a noisy background.
+OPENING_FRAMES = 10
+_EVEN, _LOUDEST_NOISE = 4, 3000
+# On such a line, total silence for up to this many frames is lost packets. Any longer, and the noise has stopped.
+_LONGEST_DROPOUT = 40
 
 
 class Detector:
@@ -32,6 +37,9 @@ class Detector:
         self._recent: deque[float] = deque(maxlen=5)
         self._quietest: deque[tuple[int, float]] = deque()
         self._voiced = 0
+        self._opening: list[float] = []
+        self._noisy = False
+        self._dropped = 0
 
     @property
     def last_speech(self) -> int:
@@ -40,6 +48,8 @@ class Detector:
     def feed(self, frame: Pcm) -> None:
         level = 0.0 if frame is SILENT_FRAME else rms(frame)
         self._frames += 1
+        if self._is_dropout(level):
+            return
         if level <= max(QUIETEST_SPEECH, _ABOVE_NOISE * self._noise(level)):
             self._voiced = 0
             return
@@ -51,6 +61,16 @@ class Detector:
             self.spans[-1][1] = end
         else:
             self.spans.append([end - self._voiced, end])
+
+    def _is_dropout(self, level: float) -> bool:
+        """Taken for quiet, a lost packet would make the noise after it pass for speech."""
+        if self._frames <= OPENING_FRAMES:
+            self._opening.append(level)
+            even = max(self._opening) < min(_EVEN * min(self._opening), _LOUDEST_NOISE)
+            self._noisy = even and self._frames == OPENING_FRAMES
+        self._dropped = 0 if level else self._dropped + 1
+        self._noisy = self._noisy and self._dropped <= _LONGEST_DROPOUT
+        return self._noisy and not level
 
     def _noise(self, level: float) -> float:
         self._recent.append(level)

@@ -14,7 +14,8 @@ async def act(talk: Talk, steps: Sequence[Step]) -> None:
     """Say this side's lines and make its calls, each once the other side has done what comes before it."""
     phone = talk.phone
     own_side = "agent" if phone.party == "agent" else "user"
-    their_calls, their_turn = 0, False
+    their_calls, their_lines, their_turn = 0, 0, False
+    just_said: list[str] = []
 
     def made(calls: int) -> bool:
         return phone.far_tool_calls >= calls
@@ -24,16 +25,30 @@ async def act(talk: Talk, steps: Sequence[Step]) -> None:
         if step.call is not None and step.side != own_side:
             their_calls += 1
         elif step.call is None and words is None:
-            their_turn = True
+            their_lines, their_turn = their_lines + 1, True
         else:
             if their_turn:
-                await talk.listen()
-                their_turn = False
+                await _hear_out(talk, their_lines, just_said)
+                their_turn, just_said = False, []
             await phone.until(partial(made, their_calls))
             if step.call is not None:
                 await phone.call_tool(step.call, step.args)
             elif words:
                 await talk.say(words, consent=phone.party == "caller" and _consents(words, steps[index + 1 :]))
+                phone.finish_line()
+                just_said.append(words)
+    if their_turn and phone.party == "agent":
+        await _hear_out(talk, their_lines, just_said)
+
+
+async def _hear_out(talk: Talk, lines: int, just_said: list[str]) -> None:
+    """The agent takes no noise, aside or half a code for the caller's line, and repeats what was interrupted."""
+    phone = talk.phone
+    await talk.listen()
+    while phone.party == "agent" and phone.far_lines < lines:
+        if talk.cut_short is not None and not phone.far_wants_the_floor:
+            await talk.say(" ".join(just_said))
+        await talk.listen(1)
 
 
 def _consents(words: str, rest: Sequence[Step]) -> bool:

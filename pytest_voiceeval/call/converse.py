@@ -58,4 +58,6 @@ async def converse(talk: Talk, brain: Brain, *, first_wait: float, patience: flo
             await phone.hang_up()
             return
         heard = await talk.listen(wait)
+        if heard is None:
+            phone.note("kept_waiting")
         wait = None if heard is None else patience

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from pytest_voiceeval import spoken
-from pytest_voiceeval.audio.pcm import Pcm
+from pytest_voiceeval.audio.pcm import SILENT_FRAME, Pcm
 from pytest_voiceeval.audio.units import FRAME, RATE, to_samples
 from pytest_voiceeval.audio.vad import Detector
 from pytest_voiceeval.call.outlet import Outlet
@@ -57,6 +57,8 @@ class End:
     listening: bool = False
     closing: bool = False
     """The caller has nothing more to say, so the agent may hang up."""
+    lines_said: int = 0
+    """How many of the reference's lines it has finished."""
 
 
 class Line:
@@ -65,6 +67,8 @@ class Line:
         self.now = 0
         self.caller, self.agent = End(), End()
         self.channel: Channel | None = None
+        self.in_transit: Callable[[], bool] | None = None
+        """Asked at each frame: whether the caller's queued audio has yet to reach the agent's end."""
         self.calls: list[ToolCall] = []
         self.heard: list[Heard] = []
         self.events: list[Event] = []
@@ -82,7 +86,8 @@ class Line:
         """Carry one frame each way."""
         caller, agent = self.caller, self.agent
         if not self.text_only:
-            from_caller, from_agent = caller.outlet.take(self.now), agent.outlet.take(self.now)
+            from_caller = SILENT_FRAME if self.in_transit and self.in_transit() else caller.outlet.take(self.now)
+            from_agent = agent.outlet.take(self.now)
             to_agent = self.channel(from_caller, from_agent) if self.channel else from_caller
             caller.sent.append(from_caller)
             agent.sent.append(from_agent)
@@ -143,6 +148,7 @@ class Line:
             self.end(Ending(reason="time_limit", fault="agent", detail=f"still going after {now / RATE:.0f} s"))
         if caller.services:
             self.last_activity = now  # The wait is ours.
+            self._time_limit += FRAME
         elif not agent.services and now - max(agent_last, caller.outlet.last_sound) >= self._longest_quiet:
             if caller.listening or caller.outlet.last_sound >= caller.detector.last_speech:
                 detail = f"the line was open, but the agent said nothing for {self.silence:g} s"

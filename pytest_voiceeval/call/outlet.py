@@ -8,13 +8,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pytest_voiceeval.audio.pcm import SILENT_FRAME, Pcm, rms
+from pytest_voiceeval.audio.pcm import SILENT_FRAME, Pcm, join, rms
 from pytest_voiceeval.audio.units import FRAME, RATE
 from pytest_voiceeval.audio.vad import QUIETEST_SPEECH
 from pytest_voiceeval.record.model import Party, SpeechKind, Utterance
 
 # A queue that runs dry for less than this was starved by jitter; for longer, the sender had stopped.
 _LONGEST_JITTER = RATE // 2
+# A phone's jitter buffer hides a hole of this length. A longer one is heard.
+_LONGEST_HIDDEN = 5 * FRAME
 
 
 @dataclass
@@ -59,6 +61,8 @@ class Outlet:
         self.queued = 0
         self.last_sound = 0
         """When the latest audio that was played ended."""
+        self.as_sent: list[Pcm] = []
+        """For each frame, the audio that it used up: none in a hole that jitter made, and more when catching up."""
         self._queue: deque[_Chunk | Callable[[], None]] = deque()
         self._fresh = False
         self._starved = 0
@@ -74,6 +78,11 @@ class Outlet:
         self._queue.append(_Chunk(pcm, playback))
         self.queued += len(pcm)
         self._fresh = True
+
+    def waiting(self) -> tuple[Pcm, Playback | None]:
+        """The audio that is queued, and the utterance that it starts with."""
+        chunks = [item for item in self._queue if isinstance(item, _Chunk)]
+        return join([chunk.pcm for chunk in chunks]), chunks[0].playback if chunks else None
 
     def mark(self, reached: Callable[[], None]) -> None:
         self._queue.append(reached)
@@ -92,16 +101,21 @@ class Outlet:
         waiting, self._fresh = self._fresh and self.queued < FRAME, False
         if not self.queued or waiting:
             self._starved += FRAME
+            self.as_sent.append(SILENT_FRAME)
             return SILENT_FRAME
+        if self.last_sound and 0 < self._starved <= _LONGEST_HIDDEN:
+            self.as_sent[-self._starved // FRAME :] = [SILENT_FRAME[:0]] * (self._starved // FRAME)
         self._late = self._late + self._starved if self._starved < _LONGEST_JITTER and self.last_sound else 0
         self._starved = 0
         streamed = isinstance(self._queue[0], _Chunk) and len(self._queue[0].pcm) <= 5 * FRAME
-        frame = self._next_frame(now)
+        frames = [self._next_frame(now)]
         # As a jitter buffer does, make up lost time in silence, or each hiccup would add to all later latencies.
-        while streamed and self._late > 0 and self.queued >= FRAME and rms(frame) < QUIETEST_SPEECH / 2:
+        while streamed and self._late > 0 and self.queued >= FRAME and rms(frames[-1]) < QUIETEST_SPEECH / 2:
             self._late -= FRAME
-            frame = self._next_frame(now)
-        return frame
+            frames.append(self._next_frame(now))
+        frame = frames[-1]
+        self.as_sent.append(frame if len(frames) == 1 else join(frames))
+        return frame if len(frame) == FRAME else np.concatenate([frame, SILENT_FRAME[len(frame) :]])
 
     def _next_frame(self, now: int) -> Pcm:
         parts: list[Pcm] = []
@@ -121,7 +135,7 @@ class Outlet:
             filled += len(part)
             self.queued -= len(part)
         self.last_sound = now + filled
-        return parts[0] if len(parts[0]) == FRAME else np.concatenate([*parts, SILENT_FRAME[filled:]])
+        return parts[0] if len(parts[0]) == FRAME else join(parts)
 
     def _pass_marks(self) -> None:
         while self._queue and callable(reached := self._queue[0]):

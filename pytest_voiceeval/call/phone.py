@@ -7,6 +7,8 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import Any, Protocol, TypeVar
 
+import numpy as np
+
 from pytest_voiceeval.audio.pcm import Pcm, join
 from pytest_voiceeval.audio.units import FRAME, FRAME_SECONDS, RATE, to_samples
 from pytest_voiceeval.call.line import Line, Waiter
@@ -20,7 +22,13 @@ from pytest_voiceeval.tooldb.tool import Side
 
 # No reply is this long, so a party with more waiting to be played is flooding the line.
 MOST_QUEUED_SECONDS = 600
+# 170 words a minute.
+_FRAMES_A_WORD = 18
 KEYS = "0123456789*#"
+# Kept on both sides of detected speech, whose quiet edges the detector misses.
+_MARGIN = to_samples(0.24)
+# A party that streams in real time is speaking although its queue is empty between packets.
+_STILL_STREAMING = 5 * FRAME
 
 
 class Work(Protocol):
@@ -113,6 +121,18 @@ class Phone:
         """What was received between two moments, to the frame."""
         return join(self._end.received[max(0, start) // FRAME : -(-end // FRAME)])
 
+    def speech_clip(self, start: int, end: int) -> Pcm:
+        """A stretch of speech and its margins, for a recogniser.
+
+        Live, an agent's audio falls anywhere in a frame, and late packets leave holes in it. The caller's clip is free
+        of both, so the same words are heard alike each time, and are found in the speech cache.
+        """
+        start, end = start - _MARGIN, end + _MARGIN
+        if self._line.fast or self.party == "agent":
+            return self.clip(start, end)
+        sent = join(self._far.outlet.as_sent[max(0, start) // FRAME : -(-end // FRAME)])
+        return np.pad(np.trim_zeros(sent), _MARGIN)
+
     def note_heard(self, text: str, start: int | None = None, end: int | None = None) -> None:
         """Record what this party made of the other's speech: by default, of the latest stretch."""
         if start is None or end is None:
@@ -147,7 +167,7 @@ class Phone:
 
     def clear(self) -> None:
         """Stop speaking: drop what has not been played."""
-        if self.playing:
+        if self.playing or (self.last_played and self.time - self.last_played <= _STILL_STREAMING):
             self.note("cleared", dropped_ms=self._end.outlet.queued * 1000 // RATE)
         self._end.outlet.clear()
 
@@ -172,16 +192,19 @@ class Phone:
     async def send_text(self, words: Playback | str) -> None:
         await self.sleep(0)
         playback = Playback(words) if isinstance(words, str) else words
-        playback.start = playback.end = self._line.last_activity = self.time
+        # Where it costs no waiting, words take about as long as when spoken, so that moments and limits mean the same.
+        length = FRAME * (1 + _FRAMES_A_WORD * len(playback.text.split()) * self._line.fast)
+        playback.start = self.time
+        playback.end = self._end.busy_until = self._line.last_activity = self.time + length
         self._end.outlet.playbacks.append(playback)
         self._far.texts.append(playback.text)
-        self._end.busy_until = self.time + FRAME  # So that what follows has a later stamp.
 
     async def receive_text(self, timeout: float | None = None) -> str | None:
         """All that the other party has written by the time that it stops working."""
         texts = self._end.texts
-        if not await self.until(lambda: texts and self._far.busy_until <= self.time, timeout) and not texts:
+        if not await self.until(lambda: texts, timeout):
             return None
+        await self.until(lambda: self._far.busy_until <= self.time)
         return " ".join(texts.popleft() for _ in range(len(texts)))
 
     # Tools
@@ -205,6 +228,28 @@ class Phone:
     def far_tool_calls(self) -> int:
         """How many tool calls the other party has made. For keeping the oracle's two sides in order."""
         return sum(call.side != self._side for call in self._line.calls)
+
+    def finish_line(self) -> None:
+        """Count a line of the reference as said, once all that is queued has been played."""
+
+        def count() -> None:
+            self._end.lines_said += 1
+
+        if self.playing:
+            self.mark(count)
+        else:
+            count()
+
+    @property
+    def far_lines(self) -> int:
+        """How many lines the other party has finished. Only the oracle may know."""
+        return self._far.lines_said
+
+    @property
+    def far_wants_the_floor(self) -> bool:
+        """Whether the other party is saying something that is meant for an answer. Only the oracle may know."""
+        latest = self._far.outlet.playbacks[-2:]  # Words may have key presses queued behind them.
+        return any(said.kind not in ("backchannel", "aside") and said.end >= self.time for said in latest)
 
     # The record
 

@@ -79,7 +79,7 @@ def spans(line: Line) -> list[Span]:
         for party in PARTIES
         for start, end in speech_spans(join(line.end_of(party).sent))
     ]
-    special = [playback for playback in line.caller.outlet.playbacks if playback.kind != "turn"]
+    special = [playback for playback in line.caller.outlet.playbacks if playback.kind not in ("turn", "keys")]
     for span in found:
         for playback in special if span.party == "caller" else ():
             if playback.start is not None and playback.start < span.end and span.start < playback.end:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from pytest_voiceeval import spoken
 from pytest_voiceeval.audio.pcm import Pcm, join, silence
 from pytest_voiceeval.audio.units import RATE, to_samples
@@ -10,8 +12,6 @@ from pytest_voiceeval.call.phone import Phone
 from pytest_voiceeval.providers.speech import Ears, Voice
 from pytest_voiceeval.record.model import SpeechKind
 
-# Kept on both sides of detected speech, whose quiet edges the detector misses.
-_MARGIN = to_samples(0.24)
 _BETWEEN_SENTENCES = silence(0.2)
 # A shorter opening would leave a gap, long enough to pass for the end of the turn, while the rest is being made.
 _SHORTEST_OPENING = to_samples(1.2)
@@ -58,11 +58,11 @@ class Talk:
         else:
             pcm = await self.synthesize(text)
             if kind == "turn":
-                await phone.until(lambda: not self._hearing_speech(self._pause))
+                await self._agent_pauses()
             await phone.play(pcm, Playback(text, kind, consent))
 
-    async def synthesize(self, text: str) -> Pcm:
-        clips = [await self._sentence(sentence) for sentence in spoken.sentences(text)]
+    async def synthesize(self, text: str, speed: float | None = None) -> Pcm:
+        clips = [await self._sentence(sentence, speed) for sentence in spoken.sentences(text)]
         return join([part for clip in clips for part in (_BETWEEN_SENTENCES, clip)][1:])
 
     async def listen(self, timeout: float | None = None) -> str | None:
@@ -89,7 +89,7 @@ class Talk:
         if not unread:
             return ""
         start, end = unread[0][0], unread[-1][1]
-        clip = phone.clip(start - _MARGIN, end + _MARGIN)
+        clip = phone.speech_clip(start, end)
         request, read = self.ears.transcribe(clip), len(phone.speech)
         text = (await (request if after_call else phone.service(request))).text
         self._read = read
@@ -108,8 +108,8 @@ class Talk:
         self.phone.note_heard(text, start, end)
         self.phone.note_usage(self.ears.name, heard_seconds=seconds)
 
-    async def _sentence(self, sentence: str) -> Pcm:
-        pcm = (await self.phone.service(self.voice.speak(sentence, speed=self.speed))).pcm
+    async def _sentence(self, sentence: str, speed: float | None = None) -> Pcm:
+        pcm = (await self.phone.service(self.voice.speak(sentence, speed=speed or self.speed))).pcm
         self.phone.note_usage(self.voice.name, spoken_seconds=len(pcm) / RATE, characters=len(sentence))
         return pcm
 
@@ -130,6 +130,9 @@ class Talk:
                     await phone.play(pcm, self._saying[-1])
                 made.clear()
 
+    async def _agent_pauses(self) -> None:
+        await self.phone.until(lambda: not self._hearing_speech(self._pause))
+
     def _hearing_speech(self, within: int) -> bool:
         speech = self.phone.speech
         return bool(speech) and self.phone.time - speech[-1][1] < within
@@ -137,7 +140,7 @@ class Talk:
     def _unread(self) -> list[list[int]]:
         return self.phone.speech[self._read :]
 
-    async def _turn_ends(self, timeout: float | None) -> bool:
+    async def _turn_ends(self, timeout: float | None, sooner: Callable[[], bool] = bool) -> bool:
         phone, began = self.phone, self.phone.time
         patience = float("inf") if timeout is None else to_samples(timeout)
 
@@ -150,7 +153,7 @@ class Talk:
             answered = phone.speech[-1][1] > phone.last_played
             return answered or phone.party == "agent" or phone.time - phone.last_played >= _WAIT_FOR_ANSWER
 
-        await phone.until(over)
+        await phone.until(lambda: sooner() or over())
         return bool(self._unread())
 
     def _skip_backchannels(self) -> None:
@@ -161,7 +164,7 @@ class Talk:
                 return
             self._read += 1
 
-    def _yield_if_talked_over(self, _frame: Pcm) -> None:
+    def _yield_if_talked_over(self, _frame: Pcm, /) -> None:
         if self.phone.playing and self.phone.speech and self._yield_after is not None:
             start, end = self.phone.speech[-1]
             if end - max(start, self._speaking_since) >= max(1, self._yield_after):

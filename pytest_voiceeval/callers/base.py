@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 from pytest_voiceeval.call.converse import Brain, converse
+from pytest_voiceeval.call.manner import CallerTalk, Manner
 from pytest_voiceeval.call.party import Participant, Speaker
 from pytest_voiceeval.call.phone import Phone
 from pytest_voiceeval.call.talk import Talk
@@ -64,8 +65,17 @@ class SpeakingCaller(Speaker, Caller):
         self.voice = briefing.conditions.voice or self.voice or default_voice
         self.ears = self.ears or local_or_hosted("ears")
 
+    def script(self) -> list[str]:
+        """The scenario's lines that this caller will say, in order. Only those can be timed."""
+        return []
+
     def pick_up(self, phone: Phone) -> Talk:
-        self._talk = self.talk(phone, pause=_PAUSE, speed=self.briefing.random("speed").choice(_SPEEDS))
+        briefing = self.briefing
+        manner = Manner(
+            briefing.conditions, briefing.random, self.script(), briefing.scenario.resolve, briefing.silence / 2
+        )
+        speed = briefing.conditions.speed or briefing.random("speed").choice(_SPEEDS)
+        self._talk = CallerTalk(phone, *self.speech(), manner, pause=_PAUSE, speed=speed)
         return self._talk
 
     async def converse(self, phone: Phone, brain: Brain) -> None:

@@ -70,6 +70,10 @@ class LlmCaller(Thinker, SpeakingCaller):
         check_playable(briefing.scenario.caller)
         super().brief(briefing)
 
+    def script(self) -> list[str]:
+        opening = self.briefing.scenario.caller.opening
+        return [opening] if opening else []
+
     async def run(self, phone: Phone) -> None:
         prompt = caller_prompt(self.briefing, self._profile, self._settings, has_tools=bool(phone.tools))
         self._history = [{"role": "system", "content": f"{prompt}\n\n{_FORMAT}"}]

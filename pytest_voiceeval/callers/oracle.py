@@ -6,10 +6,21 @@ from pytest_voiceeval.call.acting import act
 from pytest_voiceeval.call.phone import Phone
 from pytest_voiceeval.callers.base import SpeakingCaller
 from pytest_voiceeval.scenario.dialogue import acted_steps
+from pytest_voiceeval.scenario.directions import direction_of
 
 
 class OracleCaller(SpeakingCaller):
     name = "oracle"
+
+    def script(self) -> list[str]:
+        """As far as the reference has the script's own words, they are said as the script directs."""
+        scenario, shared = self.briefing.scenario, []
+        reference = (step.caller for step in acted_steps(scenario) if step.caller)
+        for line in scenario.caller.in_order:
+            if direction_of(line).kind == "turn" and line != next(reference, None):
+                break
+            shared.append(line)
+        return shared
 
     async def run(self, phone: Phone) -> None:
         talk = self.pick_up(phone)

@@ -12,6 +12,8 @@ from pytest_voiceeval import spoken
 from pytest_voiceeval.callers.base import Briefing
 from pytest_voiceeval.config import Profile, Settings
 from pytest_voiceeval.errors import CannotRun
+from pytest_voiceeval.scenario.conditions import PERSONAS
+from pytest_voiceeval.scenario.directions import direction_of
 from pytest_voiceeval.scenario.script import CallerSpec
 
 _ROLE = """\
@@ -51,9 +53,10 @@ def check_playable(spec: CallerSpec) -> None:
 
 def caller_prompt(briefing: Briefing, profile: Profile, settings: Settings, *, has_tools: bool) -> str:
     """A profile's `prompt` is added as further directions."""
-    spec = briefing.scenario.caller
+    spec, persona = briefing.scenario.caller, briefing.conditions.persona
     sections = {
         "Who you are": spec.persona,
+        "Your manner on this call": persona and PERSONAS[persona].description,
         "The date and time now": briefing.scenario.now,
         "Your goal": _as_text(spec.goal or _goal_of_script(spec)),
         "What you know": _as_text(_with_spellings(spec.knows)),
@@ -67,11 +70,11 @@ def caller_prompt(briefing: Briefing, profile: Profile, settings: Settings, *, h
 
 def _goal_of_script(spec: CallerSpec) -> dict[str, Any]:
     goal = {
-        "your request": spec.details or spec.opening,
-        "what you have to say, in order": spec.lines,
+        "your request": str(spec.details or spec.opening),
+        "what you have to say, in order": [str(line) for line in spec.lines if direction_of(line).kind == "turn"],
         "what an offer must meet": spec.wants.model_dump(exclude_defaults=True),
-        "your answers": [{"if the agent mentions": rule.when, "say": rule.say[0]} for rule in spec.replies],
-        "further requests, one at a time": [request.say[0] for request in spec.then],
+        "your answers": [{"if the agent mentions": rule.when, "say": str(rule.say[0])} for rule in spec.replies],
+        "further requests, one at a time": [str(request.say[0]) for request in spec.then],
     }
     return {name: value for name, value in goal.items() if value}
 

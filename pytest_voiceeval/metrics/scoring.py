@@ -17,7 +17,7 @@ from pytest_voiceeval.scenario.model import Scenario
 from pytest_voiceeval.tooldb.draft import plain_copy
 
 # In order: a metric can read the scores of those before it, and a user's come after all of these.
-_BUILT_IN = ("gates", "validators", "judged", "timing", "diagnostics", "composites", "upstream")
+_BUILT_IN = ("gates", "validators", "judged", "timing", "interaction", "diagnostics", "composites", "upstream")
 
 
 @cache

@@ -66,7 +66,7 @@ def turn_taking(record: Record) -> Score:
     evidence = [_note(exchange, problem) for exchange, score, problem in sorted(rated, key=lambda r: r[1]) if score < 1]
     scores = [round(score, 4) for _, score, _ in rated]
     details = {"turns": scores, "interrupted": sum(bool(exchange.interruptions) for exchange in found)}
-    if not last.agent and (not rated or (record.ending.reason == "agent_silent" and not _said_goodbye(record))):
+    if not last.agent and (not rated or (record.ending.reason == "agent_silent" and not said_goodbye(record))):
         return Score(score=0, details=details | {"evidence": [_note(last, "never answered"), *evidence]})
     return Score(score=round(fmean(scores), 4), details=details | {"evidence": evidence})
 
@@ -106,7 +106,7 @@ def _note(exchange: Exchange, problem: str) -> dict[str, Any]:
     return {"text": f"at {clock_time(at)} the agent {problem}", "at": at}
 
 
-def _said_goodbye(record: Record) -> bool:
+def said_goodbye(record: Record) -> bool:
     words = [u.text for u in record.utterances if u.party == "caller" and u.kind == "turn"]
     return bool(words) and spoken.is_farewell(words[-1])
 
@@ -116,16 +116,21 @@ def _measurable(record: Record) -> list[Exchange]:
     found = exchanges(record)
     if not found:
         raise Missing("the caller never took a turn")
+    withhold_on_slip(record, [stretch for exchange in found for stretch in _measured(exchange)])
+    return found
+
+
+def withhold_on_slip(record: Record, stretches: list[tuple[int, int]]) -> None:
+    """Raises `Missing` if our own pacing slipped in or near one of the stretches that are to be measured."""
     slips = [event for event in record.events if event.kind == "slip" and event.detail.get("ms", 0) > _HARMLESS_SLIP]
     if record.slip_ms > _HARMLESS_SLIP + 1 and not slips:
         raise Missing(f"our own pacing slipped by {record.slip_ms:.0f} ms, so the timing is not the agent's alone")
     for slip in slips:
         ms = slip.detail["ms"]
         start, end = slip.at - _NEAR, max(slip.end or 0, slip.at + to_samples(ms / 1000)) + _NEAR
-        if any(first <= end and start <= last for exchange in found for first, last in _measured(exchange)):
+        if any(first <= end and start <= last for first, last in stretches):
             when = clock_time(slip.at)
             raise Missing(f"our own pacing slipped by {ms:.0f} ms at {when}, so the timing is not the agent's alone")
-    return found
 
 
 def _measured(exchange: Exchange) -> list[tuple[int, int]]:

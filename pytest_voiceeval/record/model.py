@@ -8,9 +8,10 @@ from __future__ import annotations
 
 from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from pytest_voiceeval.audio.units import RATE
+from pytest_voiceeval.scenario.conditions import Conditions
 from pytest_voiceeval.scenario.model import Scenario
 from pytest_voiceeval.tooldb.compare import Comparison
 from pytest_voiceeval.tooldb.db import ToolResult
@@ -22,8 +23,9 @@ FORMAT_VERSION = 1
 Party = Literal["caller", "agent"]
 Fault = Literal["agent", "caller", "provider", "harness"]
 EndReason = Literal["goodbye", "transfer", "agent_silent", "agent_hung_up", "time_limit", "caller_lost", "error"]
-# A `turn` claims the floor, and a `barge_in` does so on purpose over the agent. The others are not meant for an answer.
-SpeechKind = Literal["turn", "barge_in", "backchannel", "aside"]
+# A `turn` claims the floor, and a `barge_in` does so on purpose over the agent. Backchannels and asides are not meant
+# for an answer. `keys` are key presses: their sound is a turn, but it has no words to be heard.
+SpeechKind = Literal["turn", "barge_in", "backchannel", "aside", "keys"]
 
 
 class Span(BaseModel):
@@ -115,6 +117,8 @@ class Record(BaseModel):
     seed: int = 0
     preset: str | None = None
     """The named conditions, when the run is a matrix of several."""
+    conditions: Conditions = Field(default_factory=Conditions)
+    """Those that were in force: the run's preset, with the scenario's own on top."""
     agent: str
     caller: str
     clock: Literal["real", "fast"] = "fast"

@@ -52,7 +52,9 @@ def conversation(record: Record) -> list[Turn | ToolCall]:
     # Without audio several things share a moment, and a call comes before the words that report it.
     unsorted: list[Turn | ToolCall] = [*record.calls, *pieces]
     for item in sorted(unsorted, key=lambda i: i.start if isinstance(i, Turn) else i.at):
-        last = items[-1] if items else None
+        # A remark in passing does not divide the agent's turn.
+        by_agent = isinstance(item, Turn) and item.party == "agent"
+        last = next((i for i in reversed(items) if not (by_agent and _in_passing(i))), None)
         if isinstance(item, Turn) and isinstance(last, Turn) and (last.party, last.kind) == (item.party, item.kind):
             last.end, last.cut_off, last.consent = max(last.end, item.end), item.cut_off, last.consent or item.consent
             last.said, last.heard = _joined(last.said, item.said), _joined(last.heard, item.heard)
@@ -71,6 +73,10 @@ def conversation(record: Record) -> list[Turn | ToolCall]:
 
 def turns(record: Record, party: Party | None = None) -> list[Turn]:
     return [item for item in conversation(record) if isinstance(item, Turn) and party in (None, item.party)]
+
+
+def _in_passing(item: Turn | ToolCall) -> bool:
+    return isinstance(item, Turn) and item.kind in ("backchannel", "aside")
 
 
 def _attach(heard: Heard, theirs: list[Turn]) -> None:

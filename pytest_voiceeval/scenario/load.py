@@ -6,7 +6,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from pytest_voiceeval.audio.units import RATE
 from pytest_voiceeval.errors import InputError, SetupError, did_you_mean, display_path
+from pytest_voiceeval.scenario.directions import Directed
 from pytest_voiceeval.scenario.documents import Document, as_typed, read_document
 from pytest_voiceeval.scenario.model import Scenario
 from pytest_voiceeval.scenario.validation import validate
@@ -67,6 +69,31 @@ def _check_files(scenario: Scenario) -> None:
     for address, name in named:
         if isinstance(name, str):
             require_file(scenario, address, name)
+    for address, name in audio_files(scenario):
+        require_file(scenario, address, name)
+        _check_audio(scenario, address, name)
+
+
+def audio_files(scenario: Scenario) -> Iterator[tuple[Address, str]]:
+    """The noise and the recordings that a scenario names, each with its place in the file."""
+    if noise := scenario.conditions.noise_file:
+        yield ("conditions", "noise"), noise
+    for address, line in scenario.caller.every_line():
+        if isinstance(line, Directed) and line.direction.audio:
+            yield ("caller", *address, "audio"), line.direction.audio
+
+
+def _check_audio(scenario: Scenario, address: Address, name: str) -> None:
+    from pytest_voiceeval.audio.pcm import read_mono  # Most scenarios can be collected without numpy.
+
+    try:
+        pcm = read_mono(scenario.resolve(name))
+    except InputError:
+        raise scenario.error(
+            address, f"{name!r} cannot be read as audio", "name a WAV, FLAC, OGG or MP3 file"
+        ) from None
+    if len(pcm) < RATE // 10 or not pcm.any():
+        raise scenario.error(address, f"{name!r} holds no sound", "name a recording with at least 0.1 s of sound")
 
 
 def require_file(scenario: Scenario, address: Address, name: str) -> None:

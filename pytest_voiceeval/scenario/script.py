@@ -15,10 +15,12 @@ from __future__ import annotations
 
 import datetime
 import re
+from collections.abc import Iterator
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
+from pytest_voiceeval.scenario.directions import Line, direction_of
 from pytest_voiceeval.scenario.documents import as_typed
 from pytest_voiceeval.scenario.fields import OneOrMore, Part, Text
 
@@ -47,8 +49,13 @@ def _some_words(text: str) -> str:
     return text
 
 
-#: One thing that a script says.
-Line = Text
+def _needs_no_order(line: str) -> str:
+    if direction_of(line).needs_an_order:
+        raise ValueError("move it to `lines`: an answer is chosen only after the agent has finished")
+    return line
+
+
+_Answer = Annotated[Line, AfterValidator(_needs_no_order)]
 #: Words to listen for, matched as spoken. `a + b` needs both, anywhere in what was heard.
 Keywords = OneOrMore[Annotated[Text, AfterValidator(_some_words)]]
 _Time = Annotated[Text, AfterValidator(_clock_time)]
@@ -83,8 +90,8 @@ class Rule(Part):
 
     when: Keywords = Field(min_length=1, description="Any of these in the agent's turn; `a + b` needs both.")
     unless: Keywords = Field([], description="The rule is skipped if one of these is in the turn too.")
-    say: OneOrMore[Line] = Field(min_length=1, description="The answer. Of several wordings, the seed picks one.")
-    again: OneOrMore[Line] = Field([], description="The answer from the second time on.")
+    say: OneOrMore[_Answer] = Field(min_length=1, description="The answer. Of several wordings, the seed picks one.")
+    again: OneOrMore[_Answer] = Field([], description="The answer from the second time on.")
     once: bool = Field(False, description="Use the rule only once.")
     consent: bool | None = Field(None, description="Whether the answer agrees to an offer. Default: by its words.")
     wants: Wants | None = Field(None, description="A change of mind: these keys replace those of `wants`.")
@@ -100,7 +107,7 @@ class Rule(Part):
 class Request(Part):
     """A further request, made when the agent asks whether there is anything else."""
 
-    say: OneOrMore[Line] = Field(min_length=1, description="The request. Of several wordings, the seed picks one.")
+    say: OneOrMore[_Answer] = Field(min_length=1, description="The request. Of several wordings, the seed picks one.")
     unless: Keywords = Field([], description="The request is skipped if the agent has already said one of these.")
     wants: Wants | None = Field(None, description="What the caller wants from here on, in place of the earlier wants.")
 
@@ -115,7 +122,7 @@ class CallerSpec(Part):
     goal: Text | dict[str, Any] | list[Any] = Field("", description="What the caller wants: text, or a decision tree.")
     knows: dict[str, Any] = Field({}, description="Facts that the caller gives when asked.")
     opening: Line = Field("", description="The caller's first words.")
-    details: Line = Field("", description="The request in full, for when the agent asks what the caller needs.")
+    details: Text = Field("", description="The request in full, for when the agent asks what the caller needs.")
     wants: Wants = Field(default_factory=Wants, description="Which offers the scripted caller accepts.")
     replies: list[Rule] = Field([], description="What to say to what the caller hears, in any order.")
     then: OneOrMore[Request] = Field([], description="Further requests, one for each 'anything else?'.")
@@ -130,7 +137,24 @@ class CallerSpec(Part):
     def _one_kind_of_script(self) -> Self:
         if self.lines and (self.replies or self.then):
             raise ValueError("give either `lines`, which are said in order, or `replies` and `then`, which listen")
+        if direction_of(self.opening).kind != "turn":
+            raise ValueError("remove `kind` from `opening`, which is always a turn")
         return self
+
+    @property
+    def in_order(self) -> list[str]:
+        """The lines that come whatever the agent says."""
+        return [line for line in (self.opening, *self.lines) if line]
+
+    def every_line(self) -> Iterator[tuple[tuple[str | int, ...], str]]:
+        """Each line, with its place under `caller`."""
+        yield ("opening",), self.opening
+        yield from ((("lines", i), line) for i, line in enumerate(self.lines))
+        for i, rule in enumerate(self.replies):
+            yield from ((("replies", i, "say", n), line) for n, line in enumerate(rule.say))
+            yield from ((("replies", i, "again", n), line) for n, line in enumerate(rule.again))
+        for i, request in enumerate(self.then):
+            yield from ((("then", i, "say", n), line) for n, line in enumerate(request.say))
 
     @property
     def has_script(self) -> bool:

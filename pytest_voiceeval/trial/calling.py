@@ -7,6 +7,7 @@ from contextlib import suppress
 from pytest_voiceeval.agents.base import Agent
 from pytest_voiceeval.audio.pcm import Pcm, join
 from pytest_voiceeval.call import place
+from pytest_voiceeval.call.channel import impair
 from pytest_voiceeval.call.line import Line
 from pytest_voiceeval.call.party import Participant, Speaker
 from pytest_voiceeval.call.phone import Phone
@@ -38,6 +39,9 @@ async def place_call(plan: Plan, db: ToolDB, agent: Agent, caller: Caller) -> tu
     expected = await work_out(scenario, db)
     fast = uses_fast_clock(settings, agent, caller)
     line = Line(time_limit=scenario.time_limit, silence=settings.silence, fast=fast, text_only=settings.text)
+    conditions = plan.conditions
+    noise_file = scenario.resolve(conditions.noise_file) if conditions.noise_file else None
+    impair(line, conditions, caller.briefing.random, noise_file)
     agent_phone, caller_phone = Phone(line, "agent", db, scenario.connection), Phone(line, "caller", db)
     db.on_call = line.tool_called
     try:
@@ -58,6 +62,7 @@ async def place_call(plan: Plan, db: ToolDB, agent: Agent, caller: Caller) -> tu
         attempt=plan.attempt,
         seed=plan.seed,
         preset=plan.matrix_preset,
+        conditions=conditions,
         agent=agent.name,
         caller=caller.name,
         clock="fast" if fast else "real",

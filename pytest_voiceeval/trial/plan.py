@@ -38,11 +38,8 @@ class Plan:
     def conditions(self) -> Conditions:
         """The preset's, with whatever the scenario sets itself on top."""
         own = self.scenario.conditions
-        if self.preset is None:
-            return own
-        return preset_conditions(self.preset).model_copy(
-            update={key: getattr(own, key) for key in own.model_fields_set}
-        )
+        merged = own if self.preset is None else preset_conditions(self.preset).changed_by(own)
+        return merged.without_audio() if self.settings.text else merged
 
 
 def preset_conditions(name: str) -> Conditions:

@@ -12,6 +12,7 @@ from pytest_voiceeval.call.phone import Phone
 from pytest_voiceeval.callers.base import Briefing, SpeakingCaller
 from pytest_voiceeval.callers.scripted.dialogue import Dialogue
 from pytest_voiceeval.errors import CannotRun
+from pytest_voiceeval.scenario.directions import direction_of
 from pytest_voiceeval.scenario.script import CallerSpec
 
 
@@ -22,6 +23,9 @@ class ScriptedCaller(SpeakingCaller):
         if not briefing.scenario.caller.has_script:
             raise CannotRun("the scripted caller needs `opening` or `lines` under `caller`")
         super().brief(briefing)
+
+    def script(self) -> list[str]:
+        return self.briefing.scenario.caller.in_order
 
     async def run(self, phone: Phone) -> None:
         spec = self.briefing.scenario.caller
@@ -37,7 +41,7 @@ class ScriptedCaller(SpeakingCaller):
 
 
 def _in_order(spec: CallerSpec) -> Brain:
-    lines = [line for line in (spec.opening, *spec.lines) if line]
+    lines = [line for line in spec.in_order if direction_of(line).kind == "turn"]
     total = len(lines)
 
     async def brain(heard: str | None) -> Reply:

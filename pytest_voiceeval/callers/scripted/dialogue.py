@@ -20,7 +20,8 @@ from pytest_voiceeval.callers.scripted.deciding import decide
 from pytest_voiceeval.callers.scripted.facts import Fact, Facts, concepts
 from pytest_voiceeval.callers.scripted.turn import Ask, Turn, has_keyword, topic_words
 from pytest_voiceeval.record.model import Ending, Fault
-from pytest_voiceeval.scenario.script import CallerSpec, Line
+from pytest_voiceeval.scenario.directions import Directed
+from pytest_voiceeval.scenario.script import CallerSpec
 
 #: Few, so that each is soon in the speech cache.
 _WORDINGS = {
@@ -89,6 +90,8 @@ class Dialogue:
         return reply
 
     def _open(self, turn: Turn) -> Reply:
+        if isinstance(self._spec.opening, Directed):
+            return Reply(self._spec.opening)
         asked = " ".join(ask.words for ask in turn.asking("fact"))
         return Reply(f"{self._spec.opening} {self._give(self._facts.asked_for(asked), turn)}".strip())
 
@@ -312,5 +315,5 @@ class Dialogue:
     def _word(self, name: str) -> str:
         return self._pick(_WORDINGS[name])
 
-    def _pick(self, wordings: Sequence[Line]) -> str:
+    def _pick(self, wordings: Sequence[str]) -> str:
         return self._wording.choice(wordings)
