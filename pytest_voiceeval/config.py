@@ -29,7 +29,7 @@ from pydantic import Field
 
 from pytest_voiceeval import registry
 from pytest_voiceeval.errors import InputError, SetupError, keep_secret
-from pytest_voiceeval.files import read_text
+from pytest_voiceeval.files import read_text, syntax_fix
 from pytest_voiceeval.scenario.documents import Document
 from pytest_voiceeval.scenario.fields import Part, Text
 from pytest_voiceeval.scenario.model import Connection
@@ -184,9 +184,9 @@ def _parse_toml(path: Path, text: str) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        line = re.search(r"line (\d+)", str(error))
-        fix = "put text in quotes, and give each key once"
-        raise InputError(path, int(line[1]) if line else None, f"not valid TOML: {error}", fix) from None
+        line = int(found[1]) if (found := re.search(r"line (\d+)", str(error))) else None
+        fix = syntax_fix(text, line, "put text in quotes, and give each key once")
+        raise InputError(path, line, f"not valid TOML: {error}", fix) from None
 
 
 def _toml_lines(text: str, skip: int) -> dict[Address, int]:

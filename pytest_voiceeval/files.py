@@ -53,6 +53,16 @@ def read_text(path: Path) -> str:
     return unicodedata.normalize("NFC", text.replace("\r\n", "\n").replace("\r", "\n"))
 
 
+def syntax_fix(text: str, line: int | None, otherwise: str) -> str:
+    """The fix for a line that does not parse. What pasting leaves behind is hard to see, so it is named."""
+    words = "".join(text.split("\n")[(line or 1) - 1 : line])
+    if text.lstrip().startswith("```") or words.startswith("```"):
+        return "remove the ``` lines around the content"
+    if "\xa0" in words:
+        return "replace the no-break spaces on that line with plain ones"
+    return "use straight quotes, not curly ones" if re.search(r"[:=,] *[\u2018\u201c]", words) else otherwise
+
+
 def write_atomically(path: Path, content: bytes | str) -> None:
     """Readers see the old file or the whole new one."""
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import argparse
 import importlib
+import io
 import sys
 from collections.abc import Sequence
 
@@ -39,6 +40,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             module.add_arguments(command)
             command.set_defaults(handler=module.run)
     args = parser.parse_args(words)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A Windows pipe, or an ASCII locale, cannot show every name.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         return int(args.handler(args))
     except (VoiceEvalError, OSError) as error:

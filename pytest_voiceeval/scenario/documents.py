@@ -17,7 +17,7 @@ from typing import Any
 import yaml
 
 from pytest_voiceeval.errors import InputError
-from pytest_voiceeval.files import read_text
+from pytest_voiceeval.files import read_text, syntax_fix
 from pytest_voiceeval.tooldb.paths import Address
 
 DEEPEST = 100
@@ -88,7 +88,7 @@ def _read_json(path: Path, text: str) -> Any:
     try:
         data = json.loads(text, object_pairs_hook=table)
     except json.JSONDecodeError as error:
-        fix = "look for a stray or missing comma, quote or bracket; JSON has no comments"
+        fix = syntax_fix(text, error.lineno, "look for a stray or missing comma, quote or bracket, or a comment")
         raise InputError(path, error.lineno, f"not valid JSON: {error.msg}", fix) from None
     except RecursionError:
         raise _too_deep(path, None) from None
@@ -236,7 +236,7 @@ class _Builder:
         if re.match(r" *[\t\xa0]", "".join(self._text.split("\n")[self._line - 1 : self._line])):
             return self._error("the line is indented with a tab or a no-break space", "indent with spaces")
         fix = "check the indentation, close quotes and brackets, and quote text that holds ': ' or starts with a symbol"
-        return self._error(f"not valid YAML: {found}", fix)
+        return self._error(f"not valid YAML: {found}", syntax_fix(self._text, self._line, fix))
 
 
 def _scalar(text: str) -> Any:
