@@ -1,6 +1,6 @@
 """How often the gate blocks a pull request, in a seeded simulation that runs the gate's own code.
 
-    python benchmarks/gate_power.py [--runs 2000]
+    python benchmarks/gate_power.py [--runs 2000] [--k 3 5]
 
 Each pull request has a new suite of scenarios, whose true pass rates are drawn from Beta(1.4, 0.6): most pass nearly
 always, and some are very flaky. Main is run once and the pull request once, with the further calls that the gate asks
@@ -21,6 +21,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pytest_voiceeval.gate.breaks import calls_to_confirm
 from pytest_voiceeval.gate.decide import Gate
 from pytest_voiceeval.gate.figures import Counts, Figures, Tally
 from pytest_voiceeval.gate.rules import Rules
@@ -61,10 +62,11 @@ def simulate(change: Change, runs: int, k: int = 3, scenarios: int = 50, seed: i
         rates = rng.beta(1.4, 0.6, scenarios)
         on_main = rng.binomial(k, rates)
         rates = change(rates, on_main == k, rng)
-        gate = Gate(Rules(baseline=_figures(on_main, k)), confirms=True)
-        figures = _figures(rng.binomial(k, rates), k)
+        baseline, figures = _figures(on_main, k), _figures(rng.binomial(k, rates), k)
+        gate = Gate(Rules(baseline=baseline), confirms=True)
         for key, rate in zip(list(figures.scenarios), rates, strict=True):
-            while gate.further_calls(figures, key):
+            wanted = gate.further_calls(figures, key)
+            while wanted and calls_to_confirm(baseline.scenarios[key], figures.scenarios[key]):
                 figures.scenarios[key] = _with_further_call(figures.scenarios[key], passed=rng.random() < rate)
                 further_calls += 1
         blocked += gate.decide(figures)["verdict"] != "passed"
@@ -78,14 +80,16 @@ def _with_further_call(tally: Tally, *, passed: bool) -> Tally:
 
 
 def _figures(passes: np.ndarray, k: int) -> Figures:
-    scenarios = {f"s{index}": Tally(trials=k, passes=count) for index, count in enumerate(passes.tolist())}
+    tallies = [Tally(trials=k, passes=count) for count in range(k + 1)]
+    scenarios = {f"s{index}": tallies[count] for index, count in enumerate(passes.tolist())}
     return Figures(format_version=1, k=k, scenarios=scenarios)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="The gate's false alarms and power, for choosing k.")
     parser.add_argument("--runs", type=int, default=2000, help="simulated pull requests for each figure")
-    runs = parser.parse_args().runs
+    parser.add_argument("--k", type=int, nargs="+", default=[1, 2, 3, 5, 10], help="the trials of each scenario")
+    args = parser.parse_args()
     changes = {
         "unchanged": unchanged,
         **{f"{points}-point drop": drop(points) for points in (5, 10, 15)},
@@ -93,8 +97,8 @@ def main() -> None:
         "break, by true rate": break_by_true_rate,
     }
     print(f"| k | calls | {' | '.join(changes)} | further calls, unchanged |\n{'|--:' * (len(changes) + 3)}|")
-    for k in (1, 2, 3, 5, 10):
-        outcomes = [simulate(change, runs, k) for change in changes.values()]
+    for k in args.k:
+        outcomes = [simulate(change, args.runs, k) for change in changes.values()]
         shares = " | ".join(f"{outcome.blocked:.1%}" for outcome in outcomes)
         print(f"| {k} | {50 * k} | {shares} | {outcomes[0].further_calls:.1f} |", flush=True)
 

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, reduce
 from statistics import NormalDist, fmean, variance
 from typing import NamedTuple
 
 import numpy as np
+import numpy.typing as npt
 
 _Z95 = NormalDist().inv_cdf(0.975)
 
@@ -70,18 +72,19 @@ def drop_p_value(strata: Sequence[Stratum]) -> float:
     scenario is drops out, and one that always passes or never does has no say.
     """
     total = np.ones(1)
-    for old_trials, old_passes, new_trials, new_passes in strata:
-        total = np.convolve(total, _hypergeometric(old_trials, new_trials, old_passes + new_passes))
+    for shape, alike in Counter((s.old_trials, s.new_trials, s.old_passes + s.new_passes) for s in strata).items():
+        total = np.convolve(total, _new_passes(*shape, alike))
     return min(1.0, float(total[: sum(stratum.new_passes for stratum in strata) + 1].sum()))
 
 
 @lru_cache(maxsize=4096)
-def _hypergeometric(old_trials: int, new_trials: int, passes: int) -> tuple[float, ...]:
+def _new_passes(old_trials: int, new_trials: int, passes: int, scenarios: int) -> npt.NDArray[np.float64]:
+    """The distribution of the new run's passes, summed over this many scenarios with the same totals."""
     ways = math.comb(old_trials + new_trials, passes)
-    return tuple(
-        math.comb(new_trials, new) * math.comb(old_trials, passes - new) / ways
-        for new in range(min(new_trials, passes) + 1)
-    )
+    one = [
+        math.comb(new_trials, n) * math.comb(old_trials, passes - n) / ways for n in range(min(new_trials, passes) + 1)
+    ]
+    return reduce(np.convolve, [np.array(one)] * scenarios)
 
 
 def visible_drop(strata: Sequence[Stratum], alpha: float, power: float) -> float | None:

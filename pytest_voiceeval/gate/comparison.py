@@ -33,7 +33,7 @@ class Comparison:
             return Finding("inconclusive", "Nothing was compared: no scenario has scored trials in both runs.")
         before, now = (fmean(t.passes / t.trials for t in side) for side in zip(*self._pairs.values(), strict=True))
         return self._tested(
-            f"The pass rate went from {before:.1%} to {now:.1%} over the {len(self._pairs)} scenarios in both runs",
+            f"The pass rate went from {before:.1%} to {now:.1%} over {_scenarios(len(self._pairs))} in both runs",
             stats.drop_p_value(self._strata),
             "drop",
         )
@@ -46,7 +46,7 @@ class Comparison:
         if not pairs:
             return Finding("inconclusive", f"{name} was not compared: no scenario has that score in both runs.")
         before, now = (fmean(sample.mean for sample in side) for side in zip(*pairs, strict=True))
-        text = f"{name} went from {before:.4g} to {now:.4g} over {len(pairs)} scenarios"
+        text = f"{name} went from {before:.4g} to {now:.4g} over {_scenarios(len(pairs))}"
         margin = _MARGIN * abs(before) if watch.margin is None else watch.margin
         if 0 < sign * (before - now) <= margin:
             return Finding("passed", f"{text}: within the margin of {margin:.3g}.")
@@ -96,6 +96,10 @@ class Comparison:
         if significant:
             return Finding("failed", f"{text}: a significant {change} ({evidence}).")
         return Finding("passed", f"{text}: no significant {change} ({evidence}).")
+
+
+def _scenarios(count: int) -> str:
+    return f"{count} scenario{'s' * (count != 1)}"
 
 
 def _setup(figures: Figures) -> dict[str, str]:

@@ -39,7 +39,7 @@ def scenario_minimums(figures: Figures, rules: Rules) -> Iterator[Finding]:
     if unscored:
         yield Finding("inconclusive", f"Scenarios with a minimum and no scored trial: {listed(unscored)}.")
     if bound and not short and not unscored:
-        yield Finding("passed", f"No scenario is under its minimum ({bound} have one).")
+        yield Finding("passed", f"No scenario is under its minimum (of {bound} with one).")
 
 
 def _short(tally: Tally, least: float) -> bool:

@@ -70,6 +70,7 @@ class Dispatch:
         results = [TrialResult.model_validate_json(text) for text in self._order.get("finished", ())]
         if not results:
             return None
+        results.sort(key=lambda result: (len(result.key), result.key))  # As a Python test placed them: x, x+1, x+2.
         item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
         # The set-up is skipped; the teardown still closes what the tests before left open for this one.
         setup, teardown = runtestprotocol(item, nextitem=nextitem, log=False)
@@ -113,7 +114,8 @@ class Dispatch:
         return report
 
     def _confirm(self, item: pytest.Item, nextitem: pytest.Item | None) -> None:
-        session, payload = item.session, []
+        session = item.session
+        payload: list[dict[str, bytes]] = []
         while trial := ask(self._config, "confirm", node=item.nodeid, payload=payload):
             if session.shouldstop or session.shouldfail:
                 return

@@ -131,7 +131,7 @@ class Dispatcher:
         rules = read_rules(options | {"baseline": given_path(self._config, "baseline")}, "--voice-")
         if self._early_stop and not (rules and rules.has_minimum):
             raise SetupError("--voice-early-stop waits for a minimum to be decided: give --voice-min-pass too")
-        return rules and Gate(rules, shard=read_shard(self._config) is not None, confirms=True)
+        return Gate(rules, shard=read_shard(self._config) is not None, confirms=True) if rules else None
 
     def _read_cap(self) -> float | None:
         text = given(self._config, "max_cost")
@@ -172,7 +172,7 @@ class Dispatcher:
             write_json(folder / RULES, self._gate.rules.model_dump(mode="json"))
 
     def _figures(self) -> Figures:
-        counts = scenario_counts(self._controller.results, self._roster)
+        counts = scenario_counts(self._controller.results, self._controller.roster)
         return Figures.model_validate(
             {"format_version": FORMAT_VERSION, "k": self._run.settings.count, "scenarios": counts}
         )
@@ -216,6 +216,8 @@ class Dispatcher:
             pytest.TestReport(node, location, {}, "failed", message, "call"),
             pytest.TestReport(node, location, {}, "passed", None, "teardown"),
         ]
+        if terminal := self._config.pluginmanager.get_plugin("terminalreporter"):
+            terminal.ensure_newline()
         session.testscollected += 1
         hook = self._config.hook
         hook.pytest_runtest_logstart(nodeid=node, location=location)

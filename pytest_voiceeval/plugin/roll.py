@@ -39,7 +39,9 @@ def planned_calls(items: Iterable[pytest.Item], settings: Settings) -> dict[str,
         if name not in digests:
             content = scenario.model_dump(mode="json", exclude={"description", "tags"}) if scenario else None
             sounds = [sound_digest(scenario.resolve(file)) for _, file in audio_files(scenario)] if scenario else []
-            digests[name] = digest([content, *map(file_digest, _files(scenario) if scenario else [item.path]), *sounds])
+            digests[name] = digest(
+                [content, *map(file_digest, _files(scenario) if scenario else _test_files(item)), *sounds]
+            )
         calls[item.nodeid] = Planned(
             key=f"{name}@{preset}" if len(settings.conditions) > 1 else name,
             trial=trial,
@@ -67,6 +69,13 @@ def _files(scenario: Scenario) -> list[Path]:
 
 def _sound_digest(path: Path) -> str:
     return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+def _test_files(item: pytest.Item) -> list[Path]:
+    """A Python test's own file, and the scenario that its marker names."""
+    marker = item.get_closest_marker("scenario")
+    names = [name for name in (marker.args if marker else ()) if isinstance(name, str | Path)]
+    return [item.path, *(beside if (beside := item.path.parent / name).exists() else Path(name) for name in names)]
 
 
 def _file_digest(path: Path) -> str | None:

@@ -21,7 +21,7 @@ class Planned(BaseModel):
     key: str
     trial: int
     digest: str
-    """Of the scenario and the files that it names, or of a Python test's file."""
+    """Of the scenario and the files that it names, or of a Python test's file and the one in its marker."""
     min_pass: float | None = None
     python: bool = False
     skipped: bool = False

@@ -80,7 +80,7 @@ def scenario_counts(results: Sequence[TrialResult], roster: Roster) -> dict[str,
         further = [result for result in own if result.confirmation]
         rest = {
             "not_run": not_run.get(key),
-            "min_pass": (own[0] if own else planned[key]).min_pass,
+            "min_pass": planned[key].min_pass if key in planned and not planned[key].python else _min_pass(own),
             "confirmations": _counts(further) if further else None,
             "digest": planned[key].digest if key in planned and not planned[key].python else None,
         }
@@ -144,6 +144,11 @@ def cost(usage: Usage, prices: Mapping[str, Price]) -> float | None:
 def _tally(trials: Sequence[TrialResult]) -> tuple[int, int]:
     outcomes = Counter(result.verdict.outcome for result in trials)
     return outcomes["passed"] + outcomes["failed"], outcomes["passed"]
+
+
+def _min_pass(trials: Sequence[TrialResult]) -> float | None:
+    """A trial that broke before its call does not know it."""
+    return next((result.min_pass for result in trials if result.min_pass is not None), None)
 
 
 def _counts(trials: Sequence[TrialResult]) -> dict[str, Any]:

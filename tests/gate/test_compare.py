@@ -45,7 +45,7 @@ def compare(tmp_path, capsys, monkeypatch):
 def test_a_real_drop_fails_and_noise_or_a_gain_does_not(compare):
     status, text = compare(many(3), many(2))
     assert status == 1
-    assert "gate failed: The pass rate went from 100.0% to 66.7% over the 10 scenarios" in text
+    assert "gate failed: The pass rate went from 100.0% to 66.7% over 10 scenarios" in text
     assert compare(many(2), many(3))[0] == 0
     status, text = compare(many(3), many(3) | {"s4": tally(1)})
     assert status == 0

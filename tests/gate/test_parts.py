@@ -10,7 +10,7 @@ import soundfile
 from junitparser import JUnitXml
 
 from pytest_voiceeval.cli import main
-from tests.support.project import DESK
+from tests.support.project import DESK, INI
 
 
 def files(folder):
@@ -51,6 +51,30 @@ def test_a_run_killed_while_confirming_goes_on_from_there(suite):
     result = suite.run(*options, "--voice-resume=out")
     assert (result.ret, suite.calls()) == (1, {"a": 5})
     assert suite.cases() == {"a[1]": "skipped", "a[2]": "skipped", "a[3]": "skipped", "gate": "failure"}
+
+
+TWO_CALLS = """
+import pytest
+
+@pytest.mark.scenario("scenarios/a.yaml")
+@pytest.mark.asyncio
+async def test_twice(voice_call):
+    await voice_call()
+    assert (await voice_call(agent="desk:Wrong", scenario="scenarios/a.yaml")).passed
+"""
+
+
+def test_a_python_test_of_two_calls_resumes_under_a_matrix(suite):
+    suite.script(a="p")
+    suite.write("test_more.py", TWO_CALLS)
+    options = ("test_more.py", "--voice-conditions=clean,phone")
+    suite.run(*options)
+    calls, cases, tallies = suite.calls(), suite.cases(), suite.tallies()
+    assert (len(tallies), set(cases.values())) == (4, {"failure"})
+    assert suite.run(*options, "--voice-resume=out").ret == 1
+    assert (suite.calls(), suite.cases(), suite.tallies()) == (calls, cases, tallies)
+    suite.scenario("a", "time_limit: 30\n")
+    assert "have changed" in suite.run(*options, "--voice-resume=out").stderr.str()
 
 
 def test_resuming_refuses_other_settings_scenarios_or_seed_data(suite):
@@ -155,9 +179,9 @@ def voice_caller(voice_caller):
 def test_a_socket_worker_in_another_folder_delivers_its_audio(suite, tmp_path):
     suite.script(a="p")
     shutil.copytree(suite.path / "scenarios", tmp_path / "scenarios")
-    for name, text in {"desk.py": DESK, "conftest.py": TONES, "pytest.ini": "[pytest]\n"}.items():
+    for name, text in {"desk.py": DESK, "conftest.py": TONES, "pytest.ini": INI}.items():
         (tmp_path / name).write_text(text)
-    suite.write("pytest.ini", "[pytest]\n")
+    suite.write("pytest.ini", INI)
     with subprocess.Popen([sys.executable, "-c", SOCKET_SERVER], cwd=tmp_path, stdout=subprocess.PIPE) as server:
         try:
             worker = f"--tx=socket=127.0.0.1:{int(server.stdout.readline())}//chdir={tmp_path}"
@@ -165,7 +189,7 @@ def test_a_socket_worker_in_another_folder_delivers_its_audio(suite, tmp_path):
         finally:
             server.kill()
     assert result.ret == 0
-    result.stdout.fnmatch_lines(["gate passed: *over the 1 scenarios in both runs*"])
+    result.stdout.fnmatch_lines(["gate passed: *over 1 scenario in both runs*"])
     audio, rate = soundfile.read(suite.out / "records/a/1/audio.flac")
     assert len(audio) / rate == pytest.approx(suite.read("summary.json")["audio_seconds"], abs=0.05)
     assert (abs(audio).max(axis=0) > 0.1).tolist() == [True, True]

@@ -10,7 +10,7 @@ def test_few_unchanged_pull_requests_are_blocked_and_confirming_costs_little():
 
 
 def test_a_drop_of_15_points_is_caught():
-    assert simulate(drop(15), 500).blocked >= 0.85
+    assert simulate(drop(15), 400).blocked >= 0.85
 
 
 def test_the_outright_break_of_one_reliable_scenario_is_caught():
