@@ -17,7 +17,7 @@ import numpy as np
 
 from pytest_voiceeval.agents.remote import Message, SocketAgent, decode_base64, json_object
 from pytest_voiceeval.audio import mulaw
-from pytest_voiceeval.audio.pcm import Pcm
+from pytest_voiceeval.audio.pcm import SILENT_FRAME, Pcm
 from pytest_voiceeval.audio.stream import Resampler
 from pytest_voiceeval.audio.units import FRAME, RATE
 from pytest_voiceeval.config import Profile, Settings
@@ -27,6 +27,7 @@ _FORMAT = {"encoding": "audio/x-mulaw", "sampleRate": mulaw.PHONE_RATE, "channel
 _WANTED = "Media Streams carry only bare 8 kHz mu-law"
 # Bytes of audio that are judged together: half a second.
 _SAMPLE = mulaw.PHONE_RATE // 2
+_SILENCE = base64.b64encode(mulaw.encode(SILENT_FRAME[: FRAME * mulaw.PHONE_RATE // RATE])).decode()
 
 
 class TwilioAgent(SocketAgent):
@@ -37,6 +38,7 @@ class TwilioAgent(SocketAgent):
         self._sequence = self._chunks = 0
         self._down, self._up = Resampler(RATE, mulaw.PHONE_RATE), Resampler(mulaw.PHONE_RATE, RATE)
         self._unchecked = bytearray()
+        self._silent = True
 
     def opening(self) -> Sequence[Message]:
         start = {"streamSid": self._stream, **self._call, "tracks": ["inbound"], "mediaFormat": _FORMAT}
@@ -47,11 +49,16 @@ class TwilioAgent(SocketAgent):
         return [self._event("stop", self._call)] if self._sequence else []
 
     def audio_message(self, frame: Pcm) -> Message:
-        payload = base64.b64encode(mulaw.encode(self._down(frame))).decode()
+        """This runs fifty times a second, so it takes short cuts: most frames are silence, and none needs escaping."""
+        still_silent, self._silent = self._silent and frame is SILENT_FRAME, frame is SILENT_FRAME
+        payload = _SILENCE if still_silent else base64.b64encode(mulaw.encode(self._down(frame))).decode()
         ms = self._chunks * FRAME * 1000 // RATE
         self._chunks += 1
-        media = {"track": "inbound", "chunk": str(self._chunks), "timestamp": str(ms), "payload": payload}
-        return self._event("media", media)
+        self._sequence += 1
+        return (
+            f'{{"event":"media","sequenceNumber":"{self._sequence}","streamSid":"{self._stream}","media":'
+            f'{{"track":"inbound","chunk":"{self._chunks}","timestamp":"{ms}","payload":"{payload}"}}}}'
+        )
 
     def key_message(self, digit: str) -> Message:
         return self._event("dtmf", {"track": "inbound_track", "digit": digit})

@@ -35,7 +35,7 @@ def from_bytes(data: bytes) -> Pcm:
 
 def from_float(signal: npt.NDArray[np.floating]) -> Pcm:
     """Round and clip a signal that is on the 16-bit scale."""
-    clipped: Pcm = np.clip(np.rint(signal), -32768, 32767).astype(np.int16)
+    clipped: Pcm = np.minimum(np.maximum(np.rint(signal), -32768), 32767).astype(np.int16)
     return clipped
 
 

@@ -16,6 +16,8 @@ from pytest_voiceeval.audio.pcm import Pcm, from_float
 
 # Taps for each sample of the lower rate: about 60 dB of rejection, and flat to 85% of the band.
 _TAPS = 32
+# Working out every sample and keeping one in this many is quicker than working out only those.
+_FEW = 3
 _Floats = npt.NDArray[np.float32]
 
 
@@ -44,11 +46,14 @@ class Resampler:
         first, count = self._position, max(0, -((self._position - len(pcm) * self._up) // self._down))
         self._position += count * self._down - len(pcm) * self._up
         self._history = signal[len(pcm) :]
-        if not count or not signal.any():
+        if not count or not np.count_nonzero(signal):
             return np.zeros(count, np.int16)
         output = np.empty(count, np.float32)
         for offset in range(min(self._up, count)):
             start, phase = divmod(first + offset * self._down, self._up)
+            if self._down <= _FEW:
+                output[offset :: self._up] = np.correlate(signal[start:], self._taps[phase])[:: self._down]
+                continue
             every = output[offset :: self._up]
             shape, strides = (len(every), self._taps.shape[1]), (self._down * signal.itemsize, signal.itemsize)
             windows = np.ndarray(shape, np.float32, signal, start * signal.itemsize, strides)
