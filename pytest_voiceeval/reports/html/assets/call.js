@@ -59,7 +59,7 @@ function verdictCard(call, jump) {
   const { outcome, failures, cause, fault, error } = call.verdict;
   if (outcome === "passed") return null;
   if (outcome === "error") return card(`Error of the ${fault}`, "Not the agent's doing, and in no rate.", h("pre", error));
-  return card("Why it failed", null, h("div.two",
+  return card("Why it failed", null, h("div.split.wide",
     h("div", failures.map((failure) => h("div.group",
       h("h3", failure.gate, h("code.hint", `${call.path}:${failure.line}`)),
       h("ul.problems", failure.problems.map((problem) => h("li", problem)))))),
@@ -101,7 +101,8 @@ function callScoresCard(call, jump) {
 
 function aboutCard(call, folder) {
   const names = ["record.json", "metrics.json", "transcript.jsonl", ...(call.audio ? ["audio.flac"] : [])];
-  const facts = [["Caller's goal", indented(call.goal)], ["File", call.path], ["Ending", call.ending.detail], ["Seed", call.seed], ["Clock", call.clock]];
+  const facts = [["Caller's goal", indented(call.goal)], ["File", call.path], ["Conditions", call.conditions],
+    ["Ending", call.ending.detail], ["Seed", call.seed], ["Clock", call.clock]];
   return card("About this call", null,
     h("dl", facts.filter(([, value]) => value).map(([name, value]) => [h("dt", name), h("dd", value)])),
     h("p.legend", names.map((name) => h("a", { href: `${folder}/${name}` }, name))));

@@ -51,7 +51,8 @@ function scatterChart(points) {
   const dots = points.map((point) =>
     s(`circle.dot.${point.kind}`, { cx: plotX(point.accuracy), cy: plotY(point.experience), r: point.size },
       s("title", told(point))));
-  return chart(points.map(told).join("; "), "accuracy across, experience up", percentTicks(), percentTicks(), dots);
+  return chart(points.map(told).join("; "), "accuracy (EVA-A)", percentTicks(), percentTicks(),
+    s("text", { x: 2, y: 4 }, "experience (EVA-X)"), dots);
 }
 
 /** A few very slow answers share the last bar, so that they do not flatten the rest. */

@@ -57,7 +57,7 @@ function rankingCard(listed, agents, colour) {
         run.oracle && chip("checks the scenarios, and is no agent", "error"),
         h("p.hint", `${run.name} · ${plural(summary.trials, "trial")}`)],
       [rateBar(summary.pass_at_1), h("p.hint", summary.intervals.pass_at_1?.map((bound) => percent(bound, 0)).join(" to "))],
-      percent(run.curve[k - 1].pass_hat_k),
+      ...(k > 1 ? [percent(run.curve[k - 1].pass_hat_k)] : []),
       composite("eva_a"),
       composite("eva_x"),
       ...["p50", "p95"].map((name) => (summary.latency_ms ? milliseconds(summary.latency_ms[name]) : missing(whyMissing(run, "response_latency")))),
@@ -66,7 +66,7 @@ function rankingCard(listed, agents, colour) {
     ];
   });
   return card("Agents", "By pass@1. Where the 95% intervals overlap, the order may be chance.",
-    table(["#", "Agent", "pass@1", `pass^${k}`, "Accuracy", "Experience", "Latency p50", "p95", "Errors", "Cost a call"], rows, 2));
+    table(["#", "Agent", "pass@1", ...(k > 1 ? [`pass^${k}`] : []), "Accuracy", "Experience", "Latency p50", "p95", "Errors", "Cost a call"], rows, 2));
 }
 
 /** A cell leads to the scenario's first trial that did not pass. */

@@ -61,7 +61,7 @@ function timeline(call, player, show) {
   const place = (start, end) => `left:${(start / length) * 100}%;${end ? `width:${((end - start) / length) * 100}%` : ""}`;
   const lane = (party) => h(`div.lane.${party}`,
     call.spans.filter(([who]) => who === party).map(([, start, end, kind]) =>
-      h(`span.speech.${kind}`, { style: place(start, end), title: `${party}: ${words(kind)}, ${clock(start)} to ${clock(end)}` })),
+      h(`span.speech.${kind === "turn" ? "" : "special"}`, { style: place(start, end), title: `${party}: ${words(kind)}, ${clock(start)} to ${clock(end)}` })),
     call.peaks?.[party] && waveform(call.peaks[party], length / call.peaks.step));
   const tools = call.talk.filter((item) => "tool" in item);
   const head = h("span.playhead");

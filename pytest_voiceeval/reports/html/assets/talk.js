@@ -2,18 +2,24 @@
 
 // Comparing longer turns word by word would hold up the page.
 const MOST_COMPARED_WORDS = 600;
+const MOST_LISTED_EVENTS = 3;
+const DIGITS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"];
 
 /** Returns the list, and `show(item)`, which scrolls to one of `call.talk` and gives it the focus. */
 function conversation(call, player) {
   const timed = !call.text_only;
   const rows = new Map(call.talk.map((item) => [item, "tool" in item ? toolRow(item, timed) : turnRow(item, player, timed)]));
-  const events = [...call.events];
+  const events = call.events.toSorted((a, b) => a.at - b.at);
   const list = h("ol.talk");
+  const addEventsBefore = (moment) => {
+    const due = events.splice(0, events.findLastIndex((event) => event.at < moment) + 1);
+    for (const alike of groupBy(due, (event) => event.kind).values()) list.append(eventRow(alike, timed));
+  };
   for (const [item, row] of rows) {
-    while (events[0]?.at < item.start) list.append(eventRow(events.shift(), timed));
+    addEventsBefore(item.start);
     list.append(row);
   }
-  for (const event of events) list.append(eventRow(event, timed));
+  addEventsBefore(Infinity);
   player.watchers.push((position) => {
     for (const [item, row] of rows) row.classList.toggle("sounding", player.playing && item.start <= position && position < item.end);
   });
@@ -55,7 +61,11 @@ function toolRow(tool, timed) {
     tool.changes.length > 0 && table(["Path", "Before", "After"], tool.changes.map((row) => row.map((cell) => h("code", cell))), 3)));
 }
 
-const eventRow = (event, timed) => h("li.happening", timed && h("span.time", clock(event.at)), h("b", words(event.kind)), event.detail);
+/** A bad line can lose dozens of packets in a turn, so many events of a kind are only counted. */
+function eventRow(alike, timed) {
+  const detail = alike.length > MOST_LISTED_EVENTS ? `${alike.length} times` : alike.map((event) => event.detail).filter(Boolean).join("; ");
+  return h("li.happening", timed && h("span.time", clock(alike[0].at)), h("b", words(alike[0].kind)), detail);
+}
 
 /** JSON laid out for reading. Text that was cut short, or whose numbers parsing would round, stays as it is. */
 function indented(json) {
@@ -68,8 +78,9 @@ function indented(json) {
 
 /** Both texts, with a mark on each word outside their longest common subsequence. Case and punctuation do not count. */
 function markDifferences(...texts) {
+  const plain = (word) => (/^\d$/.test(word) ? DIGITS[word] : word.toLowerCase());
   const parts = texts.map((text) => text.split(/([\p{L}\p{M}\p{N}']+)/u));
-  const [a, b] = parts.map((pieces) => pieces.filter((_, index) => index % 2).map((word) => word.toLowerCase()));
+  const [a, b] = parts.map((pieces) => pieces.filter((_, index) => index % 2).map(plain));
   if (Math.max(a.length, b.length) > MOST_COMPARED_WORDS) return texts;
   const common = range(a.length + 1).map(() => new Uint16Array(b.length + 1));
   for (let i = a.length - 1; i >= 0; i--) {
