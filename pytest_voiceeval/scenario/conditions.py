@@ -11,7 +11,7 @@ from __future__ import annotations
 
 from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, WithJsonSchema, field_validator, model_validator
 
 from pytest_voiceeval.errors import did_you_mean
 from pytest_voiceeval.scenario.fields import Part, Text
@@ -19,7 +19,7 @@ from pytest_voiceeval.scenario.fields import Part, Text
 NOISES = ("white", "hum", "traffic", "babble")
 
 #: How often, from 0 (or false) for never to 1 (or true) for every time.
-Share = Annotated[float, Field(ge=0, le=1)]
+Share = Annotated[float, Field(ge=0, le=1), WithJsonSchema({"type": ["number", "boolean"], "minimum": 0, "maximum": 1})]
 
 
 class Persona(NamedTuple):

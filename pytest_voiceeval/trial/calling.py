@@ -11,7 +11,7 @@ from pytest_voiceeval.call.channel import impair
 from pytest_voiceeval.call.line import Line
 from pytest_voiceeval.call.party import Participant, Speaker
 from pytest_voiceeval.call.phone import Phone
-from pytest_voiceeval.callers.base import Caller
+from pytest_voiceeval.callers.base import Briefing, Caller
 from pytest_voiceeval.config import Settings
 from pytest_voiceeval.errors import CannotRun, ProviderError, SetupError
 from pytest_voiceeval.metrics.validators import INTELLIGIBLE, as_heard
@@ -41,7 +41,7 @@ async def place_call(plan: Plan, db: ToolDB, agent: Agent, caller: Caller) -> tu
     line = Line(time_limit=scenario.time_limit, silence=settings.silence, fast=fast, text_only=settings.text)
     conditions = plan.conditions
     noise_file = scenario.resolve(conditions.noise_file) if conditions.noise_file else None
-    impair(line, conditions, caller.briefing.random, noise_file)
+    impair(line, conditions, Briefing(scenario, plan.seed, conditions, settings.silence).random, noise_file)
     agent_phone, caller_phone = Phone(line, "agent", db, scenario.connection), Phone(line, "caller", db)
     db.on_call = line.tool_called
     try:

@@ -18,6 +18,7 @@ from pytest_voiceeval.record.turns import turns
 from pytest_voiceeval.scenario.conditions import PERSONAS
 from tests.conditions.support import PROFILES, Talker, dial, events, said, words
 from tests.support.calls import ROOT, as_scenario, call
+from tests.support.openai_server import OpenAIServer
 from tests.support.tones import ToneVoice
 from tests.support.twilio_agent import Behaviour, Turn, TwilioServer, tone
 
@@ -150,6 +151,18 @@ def test_a_persona_reaches_the_prompt_of_a_model(persona):
     briefing = Briefing(scenario, 0, scenario.conditions, 20)
     prompt = caller_prompt(briefing, Profile(use="llm"), Settings(), has_tools=False)
     assert PERSONAS[persona].description in prompt and "- Hello.\n- Stop!" in prompt
+
+
+async def test_a_model_that_plays_the_caller_has_the_habits_too(monkeypatch):
+    bye = {"say": "It is QX7M2K. Goodbye.", "then": "hang_up", "consents": False, "gives_information": False}
+    scenario = {"caller": {"opening": "Hello."}, "conditions": {"corrections": True, "backchannels": True}}
+    callers = {"llm": Profile(use="llm", model="test-model", voice="tones", ears="tones")}
+    with OpenAIServer() as server:
+        server.set_env(monkeypatch)
+        server.chat = lambda body: bye
+        trial = await call(scenario, Repeater(" ".join(LONG)), "llm", callers=callers)
+    assert [turn.kind for turn in said(trial)] == ["turn", "backchannel", "turn"]
+    assert "sorry" in said(trial)[-1].text and trial.scores["backchannels_ignored"].score == 1
 
 
 @pytest.mark.parametrize("number", [1, 2, 3])

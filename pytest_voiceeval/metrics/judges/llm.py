@@ -160,6 +160,9 @@ def _evidence(metric: str, record: Record) -> str:
     elif metric == "caller_fidelity":
         brief = record.scenario.caller.model_dump(mode="json", include={"persona", "goal", "knows", "opening"})
         context = {"now": record.scenario.now, "caller_brief": brief, "ending": record.ending.reason}
+        habits = record.conditions
+        if habits.corrections or habits.barge_in or habits.asides or habits.dtmf:
+            brief["directions"] = "Slips that it puts right, interruptions, asides and key presses are as directed."
     return _as_json({**context, "conversation": lines})
 
 
