@@ -10,7 +10,7 @@ for. Blocked means any verdict but `passed`, by any check.
 - an N-point drop: every rate is multiplied by one factor, so that the suite's true mean falls by N/100.
 - a break: one reliable scenario's rate becomes 0. Reliable means that it passed every trial on main.
 - a break, by true rate: the same, but reliable means a true rate of 0.9 or more, whatever main's run showed. Such a
-  scenario sometimes fails a trial on main, and then only the overall test can see its break.
+  scenario sometimes fails too often on main to be a suspect, and then only the overall test can see it.
 """
 
 from __future__ import annotations

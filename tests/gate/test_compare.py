@@ -84,6 +84,8 @@ def test_it_names_what_came_went_and_differs_and_compares_none_of_it(compare):
         (tally(1, 1), tally(0, confirmations=tally(0, 9)), 0, "(12 of the 24"),
         (tally(2), tally(0, confirmations=tally(0, 9)), 0, "Worse: x"),
         (tally(10, 10), tally(0, 10), 1, "x is broken"),
+        (tally(9, 10), tally(0, 10), 1, "x is broken"),
+        (tally(4, 5), tally(0, 5), 0, "(5 of the 24"),
     ],
 )
 def test_a_break_needs_enough_straight_failures(compare, before, now, status, words):
