@@ -15,7 +15,9 @@ async def act(talk: Talk, steps: Sequence[Step]) -> None:
     phone = talk.phone
     own_side = "agent" if phone.party == "agent" else "user"
     their_calls, their_lines, their_turn = 0, 0, False
+    own_lines = 0
     just_said: list[str] = []
+    phone.set_lines_said(0)
 
     def made(calls: int) -> bool:
         return phone.far_tool_calls >= calls
@@ -35,7 +37,8 @@ async def act(talk: Talk, steps: Sequence[Step]) -> None:
                 await phone.call_tool(step.call, step.args)
             elif words:
                 await talk.say(words, consent=phone.party == "caller" and _consents(words, steps[index + 1 :]))
-                phone.finish_line()
+                own_lines += 1
+                phone.set_lines_said(own_lines)
                 just_said.append(words)
     if their_turn and phone.party == "agent":
         await _hear_out(talk, their_lines, just_said)
@@ -45,7 +48,7 @@ async def _hear_out(talk: Talk, lines: int, just_said: list[str]) -> None:
     """The agent takes no noise, aside or half a code for the caller's line, and repeats what was interrupted."""
     phone = talk.phone
     await talk.listen()
-    while phone.party == "agent" and phone.far_lines < lines:
+    while phone.party == "agent" and phone.far_lines is not None and phone.far_lines < lines:
         if talk.cut_short is not None and not phone.far_wants_the_floor:
             await talk.say(" ".join(just_said))
         await talk.listen(1)

@@ -57,8 +57,8 @@ class End:
     listening: bool = False
     closing: bool = False
     """The caller has nothing more to say, so the agent may hang up."""
-    lines_said: int = 0
-    """How many of the reference's lines it has finished."""
+    lines_said: int | None = None
+    """How many of the reference's lines it has finished, if it is acting the reference out."""
 
 
 class Line:

@@ -27,11 +27,12 @@ from pytest_voiceeval.record.model import SpeechKind
 from pytest_voiceeval.scenario.conditions import Conditions
 from pytest_voiceeval.scenario.directions import Directed, Direction, direction_of, keys_as_text
 
-# A barge-in asks for what it cut off, so that any script can go on. It lasts long enough for a slow agent to yield.
+# A barge-in asks for what it cut off, so that any script can go on. It lasts long enough for a slow agent to yield,
+# and has no comma, at which a voice would pause and so let the agent off.
 _REMARKS: dict[SpeechKind, tuple[str, ...]] = {
     "barge_in": (
-        "Sorry, hold on a second, could you please say all of that again?",
-        "Wait, sorry, I missed the start of that, could you say it again?",
+        "Could you please slow down and say all of that again?",
+        "I'm sorry but I missed that so could you say it again?",
     ),
     "backchannel": ("Mm-hm.", "Uh-huh."),
     "aside": ("Not now, Sam, I'm on the phone.", "Just leave it on the table, Alex.", "Sam, can you shut the door?"),

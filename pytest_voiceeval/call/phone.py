@@ -229,11 +229,11 @@ class Phone:
         """How many tool calls the other party has made. For keeping the oracle's two sides in order."""
         return sum(call.side != self._side for call in self._line.calls)
 
-    def finish_line(self) -> None:
-        """Count a line of the reference as said, once all that is queued has been played."""
+    def set_lines_said(self, lines: int) -> None:
+        """Count this many of the reference's lines as said, once all that is queued has been played."""
 
         def count() -> None:
-            self._end.lines_said += 1
+            self._end.lines_said = lines
 
         if self.playing:
             self.mark(count)
@@ -241,8 +241,8 @@ class Phone:
             count()
 
     @property
-    def far_lines(self) -> int:
-        """How many lines the other party has finished. Only the oracle may know."""
+    def far_lines(self) -> int | None:
+        """How many lines the other party has finished, if it counts them. Only the oracle may know."""
         return self._far.lines_said
 
     @property
