@@ -15,7 +15,7 @@ from pytest_voiceeval.plugin.private import junit_output
 from pytest_voiceeval.plugin.run import Run
 from pytest_voiceeval.record.result import TrialResult
 from pytest_voiceeval.record.store import AUDIO, trial_folder
-from pytest_voiceeval.reports.annotations import Finding, annotations
+from pytest_voiceeval.reports.annotations import Finding, workflow_commands
 
 # The recording is first, because GitLab takes only one.
 _ATTACHED = (AUDIO, "transcript.jsonl")
@@ -46,7 +46,7 @@ class CiOutputs:
                 test.add_output(attachments)
         terminal = self._config.pluginmanager.get_plugin("terminalreporter")
         if terminal and os.environ.get("GITHUB_ACTIONS") == "true":
-            for line in annotations(
+            for line in workflow_commands(
                 self._findings(), self._controller.gate, self._run.settings.count, self._run.report
             ):
                 terminal.write(f"\n{line}")  # A command counts only at the start of a line.

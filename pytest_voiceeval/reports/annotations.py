@@ -27,7 +27,9 @@ class Finding(NamedTuple):
     tolerated: bool
 
 
-def annotations(findings: Iterable[Finding], gate: Mapping[str, Any] | None, count: int, report: str) -> Iterator[str]:
+def workflow_commands(
+    findings: Iterable[Finding], gate: Mapping[str, Any] | None, count: int, report: str
+) -> Iterator[str]:
     """GitHub keeps a step's first ten errors and ten warnings, so the gate leads, and trials on a line share one."""
     if gate and gate["verdict"] != "passed":
         yield _command("error", "\n".join(gate_lines(gate)), title=f"voiceeval: gate {gate['verdict']}")

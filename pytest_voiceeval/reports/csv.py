@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import io
 from collections.abc import Sequence
+from functools import cache
 
 from pytest_voiceeval.errors import printable
 from pytest_voiceeval.record.result import TrialResult
@@ -23,8 +24,8 @@ def results_csv(results: Sequence[TrialResult]) -> bytes:
     rows: list[list[object]] = [[*_COLUMNS, *(f"score_{name}" if name in _COLUMNS else name for name in names)]]
     for result in sorted(results, key=lambda result: (result.key, result.trial)):
         rows.append([*_row(result), *map(result.scores.get, names)])
-    text = io.StringIO()
-    csv.writer(text).writerows([_inert(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
+    text, inert = io.StringIO(), cache(_inert)  # Most cells repeat.
+    csv.writer(text).writerows([inert(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
     return text.getvalue().encode("utf-8-sig")
 
 

@@ -50,7 +50,8 @@ def write_html(out: Path, runs: Sequence[StoredRun]) -> None:
     from pytest_voiceeval.reports.html.call import call_data
     from pytest_voiceeval.reports.html.overview import overview_data
 
-    overviews, blocks = [], {}
+    overviews = []
+    blocks: dict[str, str] = {}
     for index, (run, name) in enumerate(zip(runs, _names(runs), strict=True)):
         results = sorted(run.results, key=lambda result: (result.key, result.trial))
         link = _link(run.folder, out.parent)

@@ -91,7 +91,7 @@ function callScoresCard(call, jump) {
   const order = (score) => (score.score === null ? 2 : score.evidence.length ? 0 : 1);
   return card("Scores", null, call.scores.toSorted((a, b) => order(a) - order(b)).map((score) => {
     const heading = [h("span.name", score.name), score.method.includes("offline") && score.score !== null && chip("offline"),
-      h("b", score.score === null ? missing() : scoreText(score.name, score.score))];
+      h("b", score.score === null ? missing() : scoreText(score.score, score.method))];
     return h("div.score", { "data-score": score.name },
       score.details ? h("details", h("summary", heading), h("pre", indented(score.details))) : h("div.heading", heading),
       score.missing === null ? h("p.hint", score.method) : h("p.hint.why", score.missing),

@@ -50,8 +50,9 @@ const words = (name) => name.replaceAll("_", " ");
 const sentence = (text) => text[0].toUpperCase() + text.slice(1);
 const range = (count) => Array.from({ length: count }, (_, index) => index);
 
-function scoreText(name, value) {
-  if (name.startsWith("response_latency")) return milliseconds(value);
+/** A score has no unit but the one that its method names. */
+function scoreText(value, method = "") {
+  if (/\bin ms\b/.test(method)) return milliseconds(value);
   return Math.abs(value) >= 100 ? Math.round(value).toLocaleString("en") : value.toFixed(2);
 }
 

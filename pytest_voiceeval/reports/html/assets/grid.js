@@ -4,7 +4,7 @@ const callLink = (run, call) => `#${run.prefix}${call.anchor}`;
 
 function gridCard(run) {
   const byKey = groupBy(run.calls, (call) => call.key);
-  const share = (entry) => (entry.trials ? entry.passes / entry.trials : 0);
+  const share = (entry) => (entry.trials ? entry.passes / entry.trials : entry.errors ? 0 : 1);
   const rows = Object.entries(run.summary.scenarios)
     .sort(([, a], [, b]) => share(a) - share(b) || b.errors - a.errors)
     .map(([key, entry]) => gridRow(run, key, entry, byKey.get(key) ?? []));
@@ -24,7 +24,7 @@ function gridCard(run) {
     makeStop(grid, grid.querySelector("tr:not([hidden]) a"));
   }
   refresh();
-  return card("Scenarios", "Worst first. Open a trial to hear it.",
+  return card("Scenarios", "Worst first. Each square opens a call.",
     h("div.filters", search, h("label", troubled, " Only those with failures or errors")), grid, nothing);
 }
 

@@ -27,9 +27,9 @@ function overviewView(run) {
     h("div.tiles", tiles(run)),
     h("div.three", reliabilityCard(run), balanceCard(run), latencyCard(run)),
     h("div.split",
-      h("div.stack", gridCard(run), conditionsCard(run)),
-      h("div.stack", causesCard(run, failed), errorsCard(run, errors), tagsCard(run))),
-    h("div.split", scoresCard(run), usageCard(run)),
+      gridCard(run),
+      h("div.stack", causesCard(run, failed), errorsCard(run, errors), conditionsCard(run), tagsCard(run), usageCard(run))),
+    scoresCard(run),
   ];
 }
 
@@ -128,7 +128,7 @@ function errorsCard(run, errors) {
 }
 
 function conditionsCard(run) {
-  return run.conditions && card("What each condition costs", null, table(run.conditions[0], run.conditions.slice(1)));
+  return run.conditions && card("What each condition costs", null, table(run.conditions[0].map((name) => (name.startsWith("pass") ? name : sentence(name))), run.conditions.slice(1)));
 }
 
 const rateBar = (rate) => h("span.rate", rate !== null && bar(rate, "c0"), h("span", percent(rate)));
@@ -145,14 +145,14 @@ function scoresCard(run) {
     const { methods = [], reasons = [] } = run.scoring[name] ?? {};
     const others = reasons.length > 1 ? `, and ${plural(reasons.length - 1, "other reason")}` : "";
     return [
-      [h("span.name", name), methods.some((method) => method.includes("offline")) && chip("offline"),
-        methods.slice(0, 3).map((method) => h("p.hint", method)),
+      [h("span.name", name), methods.some((method) => method.includes("offline")) && chip("offline")],
+      [methods.slice(0, 3).map((method) => h("p.hint", method)),
         without > 0 && h("p.hint.why", `Missing in ${plural(without, "call")}: ${whyMissing(run, name)}${others}`)],
-      mean === null ? missing() : scoreText(name, mean),
+      mean === null ? missing() : scoreText(mean, methods[0]),
       n,
     ];
   });
-  return card("Scores", "Means over the scored calls.", rows.length ? table(["Score and method", "Mean", "Calls"], rows) : empty("No trial was scored."));
+  return card("Scores", "Means over the scored calls.", rows.length ? table(["Score", "Method", "Mean", "Calls"], rows, 2) : empty("No trial was scored."));
 }
 
 function usageCard(run) {

@@ -13,7 +13,8 @@ function conversation(call, player) {
   const list = h("ol.talk");
   const addEventsBefore = (moment) => {
     const due = events.splice(0, events.findLastIndex((event) => event.at < moment) + 1);
-    for (const alike of groupBy(due, (event) => event.kind).values()) list.append(eventRow(alike, timed));
+    const kinds = [...groupBy(due, (event) => event.kind).values()];
+    if (due.length) list.append(h("li.happening", kinds.map((alike) => eventNote(alike, timed))));
   };
   for (const [item, row] of rows) {
     addEventsBefore(item.start);
@@ -62,9 +63,9 @@ function toolRow(tool, timed) {
 }
 
 /** A bad line can lose dozens of packets in a turn, so many events of a kind are only counted. */
-function eventRow(alike, timed) {
+function eventNote(alike, timed) {
   const detail = alike.length > MOST_LISTED_EVENTS ? `${alike.length} times` : alike.map((event) => event.detail).filter(Boolean).join("; ");
-  return h("li.happening", timed && h("span.time", clock(alike[0].at)), h("b", words(alike[0].kind)), detail);
+  return h("span", timed && `${clock(alike[0].at)} `, h("b", words(alike[0].kind)), ` ${detail}`);
 }
 
 /** JSON laid out for reading. Text that was cut short, or whose numbers parsing would round, stays as it is. */
@@ -78,7 +79,7 @@ function indented(json) {
 
 /** Both texts, with a mark on each word outside their longest common subsequence. Case and punctuation do not count. */
 function markDifferences(...texts) {
-  const plain = (word) => (/^\d$/.test(word) ? DIGITS[word] : word.toLowerCase());
+  const plain = (word) => word.toLowerCase().replace(/^(\d+)(st|nd|rd|th)$/, "$1").replace(/^\d$/, (digit) => DIGITS[digit]);
   const parts = texts.map((text) => text.split(/([\p{L}\p{M}\p{N}']+)/u));
   const [a, b] = parts.map((pieces) => pieces.filter((_, index) => index % 2).map(plain));
   if (Math.max(a.length, b.length) > MOST_COMPARED_WORDS) return texts;
