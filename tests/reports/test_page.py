@@ -60,7 +60,7 @@ def test_the_overview_gives_the_figures_and_keeps_errors_apart(spoken_run, visit
     unscored = card(page, "Scores").locator("tr", has_text="key_entity_transcription")
     reason = load_scores(spoken_run / "records/good/1")["key_entity_transcription"].details["missing"]
     assert f"Missing in 6 calls: {reason}" in unscored.inner_text()
-    assert unscored.locator("td").nth(1).inner_text() == "missing"
+    assert unscored.locator("td").nth(2).inner_text() == "missing"
 
 
 def test_a_clicked_turn_is_played_from_its_start_to_its_end(spoken_run, visit):
