@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import time
 import uuid
 from pathlib import Path
@@ -10,27 +9,23 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from pytest_voiceeval.plugin.keys import RUN
 from pytest_voiceeval.plugin.link import offer_link, take_link
 from pytest_voiceeval.plugin.options import asks_for_gate, given_path
 
 if TYPE_CHECKING:
     from pytest_voiceeval.plugin.run import Run
 
-SCENARIO_NODE = re.compile(r"\.ya?ml::", re.IGNORECASE)
-# The attribute in which a report carries its trials from a worker to the controller.
-PAYLOAD = "voiceeval"
-
-_RUN: pytest.StashKey[Run] = pytest.StashKey()
 _BAD_SETTING: pytest.StashKey[pytest.UsageError] = pytest.StashKey()
 _FOLDER: pytest.StashKey[Path] = pytest.StashKey()
 
 
 def activate(config: pytest.Config) -> Run:
-    if _RUN not in config.stash:
+    if RUN not in config.stash:
         from pytest_voiceeval.plugin.start import start
 
-        config.stash[_RUN] = start(config, run_folder(config))
-    return config.stash[_RUN]
+        config.stash[RUN] = start(config, run_folder(config))
+    return config.stash[RUN]
 
 
 def activate_in_collection(config: pytest.Config) -> Run | None:
@@ -61,7 +56,7 @@ def run_folder(config: pytest.Config) -> Path:
 
 
 class Watcher:
-    """Under xdist the controller collects nothing, so it learns of calls from what its workers send."""
+    """Under xdist the controller collects nothing. It learns of calls when a worker asks it about them."""
 
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
@@ -80,19 +75,3 @@ class Watcher:
         folder, here = run_folder(self._config), self._config.invocation_params.dir
         node.workerinput["voiceeval_folder"] = str(folder.relative_to(here) if folder.is_relative_to(here) else folder)
         offer_link(node, activate)
-
-    @pytest.hookimpl(optionalhook=True)
-    def pytest_xdist_node_collection_finished(self, ids: list[str]) -> None:
-        calls = [node_id for node_id in ids if SCENARIO_NODE.search(node_id)]
-        if calls or self._config.getoption("voice_agent"):
-            self._controller().expect(len(calls))
-
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if hasattr(report, PAYLOAD) and not hasattr(self._config, "workerinput"):
-            # Taken off the report, which other plugins keep or serialise, because it holds audio.
-            self._controller().receive(report, report.__dict__.pop(PAYLOAD))
-
-    def _controller(self) -> Any:
-        activate(self._config)
-        return self._config.pluginmanager.get_plugin("voiceeval-controller")

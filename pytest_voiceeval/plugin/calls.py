@@ -15,8 +15,8 @@ from pytest_voiceeval.callers.base import Caller
 from pytest_voiceeval.callers.choose import open_caller
 from pytest_voiceeval.metrics.base import Judge
 from pytest_voiceeval.metrics.judges import choose_judge, open_judge
-from pytest_voiceeval.plugin.activation import activate
 from pytest_voiceeval.plugin.collect import name_of_test, scenario_of, trial_of
+from pytest_voiceeval.plugin.keys import RUN
 from pytest_voiceeval.plugin.run import Run
 from pytest_voiceeval.record.result import Failure
 from pytest_voiceeval.scenario.documents import Document
@@ -85,7 +85,7 @@ class Attempt:
 
 
 def attempt_of(item: pytest.Item) -> Attempt:
-    return item.stash.setdefault(ATTEMPT, Attempt(item, activate(item.config)))
+    return item.stash.setdefault(ATTEMPT, Attempt(item, item.config.stash[RUN]))
 
 
 class VoiceCall:

@@ -7,20 +7,17 @@ from __future__ import annotations
 
 import re
 import types
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pytest
 
 from pytest_voiceeval.config import Settings
 from pytest_voiceeval.errors import VoiceEvalError, printable
 from pytest_voiceeval.files import safe_name
-from pytest_voiceeval.plugin.activation import activate
+from pytest_voiceeval.plugin.keys import RUN
 from pytest_voiceeval.plugin.run import repeat_count
 from pytest_voiceeval.scenario.load import claim_id, load_scenario
 from pytest_voiceeval.scenario.model import Scenario
-
-if TYPE_CHECKING:
-    from pytest_voiceeval.plugin.calls import VoiceCall
 
 # Markers that pytest acts on, and that make no sense without arguments.
 _RESERVED_TAGS = ("parametrize", "usefixtures", "filterwarnings", "skipif", "scenario", "repeat", "timeout")
@@ -34,7 +31,7 @@ class ScenarioFile(pytest.Module):
         return types.ModuleType(self.path.stem)
 
     def collect(self) -> list[pytest.Item | pytest.Collector]:
-        run = activate(self.config)
+        run = self.config.stash[RUN]
         try:
             self.scenario = load_scenario(self.path)
             claim_id(self.scenario, run.scenarios)
@@ -46,7 +43,7 @@ class ScenarioFile(pytest.Module):
         except VoiceEvalError as error:
             raise self.CollectError(printable(str(error))) from None
 
-        async def test(voice_call: VoiceCall) -> None:
+        async def test(voice_call: Any) -> None:
             await voice_call.as_test()
 
         test.__dict__.update(__test__=True, pytestmark=[mark.mark for mark in (*marks, pytest.mark.asyncio)])

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import time
 from collections.abc import Generator
 from contextlib import ExitStack
@@ -11,8 +10,7 @@ from typing import Any
 import pytest
 
 from pytest_voiceeval.errors import VoiceEvalError, display_path, printable
-from pytest_voiceeval.plugin.activation import SCENARIO_NODE
-from pytest_voiceeval.plugin.collect import is_call
+from pytest_voiceeval.plugin.keys import PAYLOAD
 from pytest_voiceeval.plugin.private import add_suite_property
 from pytest_voiceeval.plugin.progress import Progress
 from pytest_voiceeval.plugin.run import Run
@@ -38,21 +36,23 @@ class Controller:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
-        calls = sum(map(is_call, session.items))
-        stopped = session.testsfailed and not self._config.option.continue_on_collection_errors
-        if calls and not stopped and not self._config.option.collectonly:
-            self.expect(calls)
+        if not session.testsfailed or self._config.option.continue_on_collection_errors:
+            self._get_ready()
         return (yield)
 
-    def expect(self, calls: int) -> None:
-        """Calls are about to be placed."""
-        if self._expecting:
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_node_collection_finished(self) -> None:
+        self._get_ready()
+
+    def _get_ready(self) -> None:
+        """Once, when the calls to be placed are known."""
+        if self._expecting or not self.roster.calls:
             return
         self._expecting = True
         manager, settings = self._config.pluginmanager, self._run.settings
         if (terminal := manager.get_plugin("terminalreporter")) and self._config.get_verbosity() >= 0:
             terminal.write_line(printable(_header(self._run)))
-            manager.register(self._resources.enter_context(Progress(calls)), "voiceeval-progress")
+            manager.register(self._resources.enter_context(Progress(self.roster.calls)), "voiceeval-progress")
         if (xdist := manager.get_plugin("dsession")) and self._config.getoption("maxschedchunk") is None:
             xdist.sched.maxschedchunk = 1  # Calls are long, so hand them out one at a time.
         profile = settings.agents.get(settings.agent)
@@ -72,7 +72,12 @@ class Controller:
         if (summary := self._run.folder / "summary.json").exists():
             self._started -= read_json(summary).get("wall_seconds", 0)
 
-    def receive(self, report: pytest.TestReport | None, payload: list[dict[str, bytes]]) -> None:
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        # Taken off the report, which other plugins keep or serialise, because it holds audio.
+        self.receive(report.__dict__.pop(PAYLOAD, []))
+
+    def receive(self, payload: list[dict[str, bytes]]) -> None:
         for files in payload:
             result = TrialResult.model_validate_json(files[RESULT])
             self.results.append(result)
@@ -84,17 +89,18 @@ class Controller:
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_handlecrashitem(self, crashitem: str, report: pytest.TestReport) -> None:
-        """A dead worker sends nothing, so its trial is known only by its node id: `file::id[preset-trial]`."""
-        match = re.fullmatch(r"(.*)::([^[]*)(?:\[(?:([a-z]\w*)-?)?(\d*).*\])?", crashitem)
-        if match and SCENARIO_NODE.search(crashitem):
-            path, name, preset, trial = match.groups()
-            key = f"{name}@{preset}" if preset else name
-            result = TrialResult.broken(
-                key, int(trial or 1), str(report.longrepr), path=path, scenario=name, preset=preset
+        """A dead worker sends nothing, so its trial is known only from the roster."""
+        call = self.roster.calls.get(crashitem)
+        # The worker may have died after the trial, in a call to confirm a break.
+        if call and not any((known.key, known.trial) == (call.key, call.trial) for known in self.results):
+            name, _, preset = (
+                call.key.rpartition("@") if len(self._run.settings.conditions) > 1 else (call.key, "", None)
             )
-            # The worker may have died after the trial, in a call to confirm a break.
-            if not any((known.key, known.trial) == (result.key, result.trial) for known in self.results):
-                self.receive(report, [result_file(result)])
+            path = crashitem.partition("::")[0]
+            result = TrialResult.broken(
+                call.key, call.trial, str(report.longrepr), path=path, scenario=name, preset=preset
+            )
+            self.receive([result_file(result)])
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:

@@ -85,7 +85,7 @@ class Dispatcher:
         that, and so does a gate that has failed anyway.
         """
         assert self._roster and self._gate
-        self._controller.receive(None, payload)
+        self._controller.receive(payload)
         call = self._roster.calls.get(node)
         own = [result for result in self._controller.results if call and call.covers(result.key)]
         if call is None or all(result.verdict.outcome == "passed" for result in own):

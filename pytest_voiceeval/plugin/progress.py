@@ -6,19 +6,19 @@ import os
 import sys
 import threading
 import time
+from collections.abc import Collection
 from contextlib import suppress
 from typing import Self
 
 from pytest_voiceeval.errors import printable
-from pytest_voiceeval.plugin.activation import SCENARIO_NODE
 
 # Seconds without a finished test after which to speak up.
 _INTERVAL = 20.0
 
 
 class Progress:
-    def __init__(self, total: int) -> None:
-        self._total, self._done = total, 0
+    def __init__(self, calls: Collection[str]) -> None:
+        self._calls, self._done = calls, 0
         self._running: dict[str, float] = {}
         self._last_output = time.monotonic()
         self._stop = threading.Event()
@@ -33,11 +33,12 @@ class Progress:
         self._stop.set()
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:
-        self._running[nodeid] = time.monotonic()
+        if nodeid in self._calls:
+            self._running[nodeid] = time.monotonic()
 
     def pytest_runtest_logfinish(self, nodeid: str) -> None:
         self._running.pop(nodeid, None)
-        self._done += bool(SCENARIO_NODE.search(nodeid))
+        self._done += nodeid in self._calls
         self._last_output = time.monotonic()
 
     def _watch(self, descriptor: int) -> None:
@@ -48,5 +49,6 @@ class Progress:
                     self._last_output = now
                     calls = [f"{node.rpartition('::')[2]} ({now - since:.0f} s)" for node, since in running.items()]
                     more = f" and {len(calls) - 3} more" if len(calls) > 3 else ""
-                    text = f"voiceeval: {self._done} of {self._total} done; under way: {', '.join(calls[:3])}{more}"
+                    done = f"{self._done} of {len(self._calls)} done"
+                    text = f"voiceeval: {done}; under way: {', '.join(calls[:3])}{more}"
                     print(f"\n{printable(text)}", file=terminal, flush=True)

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 import pytest
 
 from pytest_voiceeval.errors import CannotRun, InputError, SetupError, printable
-from pytest_voiceeval.plugin.activation import PAYLOAD
 from pytest_voiceeval.plugin.collect import is_call
+from pytest_voiceeval.plugin.keys import PAYLOAD
 from pytest_voiceeval.plugin.private import plain_failure, runtestprotocol
 from pytest_voiceeval.plugin.run import Run
 
