@@ -31,7 +31,7 @@ GREETING = "help"
 SCRIPT = [
     ("Hello, I would like to change my order.", "pick"),
     ("Could I get it on Friday, please?", "name"),
-    ("I will have to call you back later. Goodbye.", "calling"),
+    ("Sorry, I meant to say Saturday.", "name"),
 ]
 AT_ONCE = 4
 
@@ -43,7 +43,8 @@ from pipecat.services.piper.tts import PiperTTSService
 
 
 def piper(config):
-    return PiperTTSService(download_dir=Path(config["folder"]), settings=PiperTTSService.Settings(voice=config["voice"]))
+    settings = PiperTTSService.Settings(voice=config["voice"])
+    return PiperTTSService(download_dir=Path(config["folder"]), settings=settings)
 """
 
 
@@ -54,7 +55,10 @@ def serving_bot(work):
         port = free.getsockname()[1]
     env = os.environ | {"VOICEEVAL_CACHE": str(new_cache(work / "bot"))}
     command = [sys.executable, "bot.py", "--host", "127.0.0.1", "--port", str(port)]
-    with (work / "bot.log").open("w") as log, subprocess.Popen(command, cwd=BOT, env=env, stdout=log, stderr=log) as bot:
+    with (
+        (work / "bot.log").open("w") as log,
+        subprocess.Popen(command, cwd=BOT, env=env, stdout=log, stderr=log) as bot,
+    ):
         try:
             for _ in range(600):
                 with suppress(OSError), socket.create_connection(("127.0.0.1", port)):

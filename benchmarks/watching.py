@@ -52,7 +52,7 @@ class Watched:
 
 
 def watch(commands, folder, env, *, every, limit):
-    """Run the commands at once. CPU time is read `every` so many seconds, and memory, which costs more, a fifth as often.
+    """Run the commands at once. CPU time is read `every` so many seconds, and memory a fifth as often.
 
     Whatever still runs after `limit` seconds is killed.
     """
