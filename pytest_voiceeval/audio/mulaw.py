@@ -13,7 +13,8 @@ _BIAS = 132
 def _decoding_table() -> Pcm:
     code = ~np.arange(256) & 0xFF
     magnitude = ((((code & 0x0F) << 3) + _BIAS) << ((code >> 4) & 7)) - _BIAS
-    return np.where(code & 0x80, -magnitude, magnitude).astype(np.int16)
+    table: Pcm = np.where(code & 0x80, -magnitude, magnitude).astype(np.int16)
+    return table
 
 
 def _encoding_table() -> np.typing.NDArray[np.uint8]:

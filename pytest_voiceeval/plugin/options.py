@@ -44,7 +44,8 @@ def add_options(parser: pytest.Parser) -> None:
     for name, (metavar, text) in OPTIONS.items():
         kind: dict[str, Any] = {"metavar": metavar} if metavar else {"action": "store_true"}
         group.addoption(flag(name), dest=f"voice_{name}", default=None, help=text, **kind)
-        parser.addini(f"voice_{name}", f"default for {flag(name)}", type="string" if metavar else "bool", default=None)
+        key: dict[str, Any] = {} if metavar else {"type": "bool"}
+        parser.addini(f"voice_{name}", f"default for {flag(name)}", default=None, **key)
     parser.addini("voice_modules", "modules that register your own metrics, agents or domains", type="args")
 
 

@@ -131,7 +131,7 @@ class _Builder:
     def build(self) -> Document:
         try:
             for event in yaml.parse(self._text, _Loader):
-                self._line = event.start_mark.line + 1
+                self._line = event.start_mark.line + 1 if event.start_mark else self._line
                 self._take(event)
         except yaml.YAMLError as error:
             raise self._syntax_error(error) from None

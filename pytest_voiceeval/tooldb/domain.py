@@ -64,6 +64,7 @@ class Domain:
     @overload
     def tool(
         self,
+        /,
         *,
         name: str | None = None,
         side: Side = "agent",
@@ -86,7 +87,7 @@ class Domain:
     @overload
     def setup(self, function: _F, /) -> _F: ...
     @overload
-    def setup(self, *, name: str | None = None, side: Side = "agent") -> Callable[[_F], _F]: ...
+    def setup(self, /, *, name: str | None = None, side: Side = "agent") -> Callable[[_F], _F]: ...
     def setup(self, function: Any = None, /, *, name: str | None = None, side: Side = "agent") -> Any:
         """Add a function that a scenario's `setup` may call, and that nobody on the call can."""
         return self._adder(self.setups, function, {"name": name, "side": side})
@@ -94,7 +95,7 @@ class Domain:
     @overload
     def predicate(self, function: _F, /) -> _F: ...
     @overload
-    def predicate(self, *, name: str | None = None, side: Side = "agent") -> Callable[[_F], _F]: ...
+    def predicate(self, /, *, name: str | None = None, side: Side = "agent") -> Callable[[_F], _F]: ...
     def predicate(self, function: Any = None, /, *, name: str | None = None, side: Side = "agent") -> Any:
         """Add a question about the end state that a scenario's `expect.state` may ask."""
         return self._adder(self.predicates, function, {"name": name, "side": side})
