@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pytest_voiceeval.agents.base import Agent
 from pytest_voiceeval.audio.pcm import Pcm
-from pytest_voiceeval.call.acting import act
+from pytest_voiceeval.call.acting import Cues, act
 from pytest_voiceeval.call.party import Speaker
 from pytest_voiceeval.call.phone import Phone
 from pytest_voiceeval.call.talk import Talk
@@ -15,7 +15,7 @@ class _KnowingTalk(Talk):
     """It stops for a caller who interrupts, and for no noise, echo, backchannel or aside."""
 
     def _yield_if_talked_over(self, frame: Pcm, /) -> None:
-        if self.phone.far_wants_the_floor:
+        if Cues(self.phone).they_want_the_floor():
             super()._yield_if_talked_over(frame)
 
 

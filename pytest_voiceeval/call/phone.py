@@ -224,33 +224,6 @@ class Phone:
         finally:
             self._end.services -= 1
 
-    @property
-    def far_tool_calls(self) -> int:
-        """How many tool calls the other party has made. For keeping the oracle's two sides in order."""
-        return sum(call.side != self._side for call in self._line.calls)
-
-    def set_lines_said(self, lines: int) -> None:
-        """Count this many of the reference's lines as said, once all that is queued has been played."""
-
-        def count() -> None:
-            self._end.lines_said = lines
-
-        if self.playing:
-            self.mark(count)
-        else:
-            count()
-
-    @property
-    def far_lines(self) -> int | None:
-        """How many lines the other party has finished, if it counts them. Only the oracle may know."""
-        return self._far.lines_said
-
-    @property
-    def far_wants_the_floor(self) -> bool:
-        """Whether the other party is saying something that is meant for an answer. Only the oracle may know."""
-        latest = self._far.outlet.playbacks[-2:]  # Words may have key presses queued behind them.
-        return any(said.kind not in ("backchannel", "aside") and said.end >= self.time for said in latest)
-
     # The record
 
     def note(self, kind: str, **detail: Any) -> None:
