@@ -24,6 +24,11 @@ _CANNOT = {
     ],
     "does not check which seats are left before it rebooks": ["change-needs-an-aisle"],
     "does not handle these kinds of standby": ["same-day-basic-takes-standby", "standby-for-two"],
+    "does not cope with a pause in a code, with asides or with key presses": [
+        "hunts-for-the-code",
+        "keys-in-a-number",
+        "talks-to-someone-else",
+    ],
     "does not explain a policy or a flight's status": [
         "demands-cash-refund",
         "exaggerates-a-delay",

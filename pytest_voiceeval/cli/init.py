@@ -15,7 +15,7 @@ _PACKAGE = Path(__file__).parents[1]
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", type=Path, metavar="DIR")
-    parser.add_argument("--catalog", action="store_true", help="also copy our 81 scenarios, to DIR/catalog")
+    parser.add_argument("--catalog", action="store_true", help="also copy our own scenarios, to DIR/catalog")
 
 
 def run(args: argparse.Namespace) -> int:
