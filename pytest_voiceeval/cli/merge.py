@@ -40,7 +40,9 @@ def run(args: argparse.Namespace) -> int:
     summary = summarize_run(out, results, seconds)
     if rules:
         confirmed = bool(inherited and inherited.baseline and inherited.baseline == rules.baseline)
-        summary["gate"] = Gate(rules, confirms=confirmed).decide(Figures.model_validate(summary))
+        gate = Gate(rules, confirms=confirmed)
+        gate.save(out)
+        summary["gate"] = gate.decide(Figures.model_validate(summary))
     write_reports(out, results, summary)
     if args.junitxml:
         write_atomically(args.junitxml, _junit(summary.get("gate")))

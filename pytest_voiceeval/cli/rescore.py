@@ -13,6 +13,8 @@ from pathlib import Path
 
 from pytest_voiceeval.config import Settings, load_project
 from pytest_voiceeval.errors import InputError, SetupError, did_you_mean, display_path, printable
+from pytest_voiceeval.gate.decide import Gate
+from pytest_voiceeval.gate.figures import Figures
 from pytest_voiceeval.metrics.scoring import all_metrics
 from pytest_voiceeval.record.store import RESULT, load_results, read_json, save_files
 from pytest_voiceeval.reports.folder import summarize_run, write_reports
@@ -33,6 +35,7 @@ def run(args: argparse.Namespace) -> int:
         raise InputError(run_folder, None, "found no finished trials here", "name a run's folder, which has records/")
     # Read now, so that a run whose summary could not be written again is refused before anything changes.
     summarize_run(run_folder, load_results(run_folder), 0)
+    gate = Gate.load(run_folder)
     summary_file = run_folder / "summary.json"
     wall_seconds = read_json(summary_file).get("wall_seconds", 0) if summary_file.is_file() else 0
     settings = load_project(run_folder)
@@ -44,6 +47,8 @@ def run(args: argparse.Namespace) -> int:
     finally:
         results = load_results(run_folder)
         summary = summarize_run(run_folder, results, wall_seconds)
+        if gate:
+            summary["gate"] = gate.decide(Figures.model_validate(summary))
         write_reports(run_folder, results, summary)
     print("\n".join(summary_lines(summary)))
     changed = sum(trial.changed for trial in done)

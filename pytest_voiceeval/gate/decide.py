@@ -11,14 +11,23 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 from pytest_voiceeval.gate.breaks import calls_to_confirm, outright_breaks
 from pytest_voiceeval.gate.comparison import Comparison
 from pytest_voiceeval.gate.figures import Figures, Finding, Verdict
 from pytest_voiceeval.gate.minimums import overall_minimum, scenario_minimums
 from pytest_voiceeval.gate.rules import Rules
+from pytest_voiceeval.record.store import read_model, write_json
 
+# A run keeps its gate in this file, baseline included, for `merge` and `rescore` to apply again.
+GATE = "gate.json"
 _WORST_FIRST: tuple[Verdict, ...] = ("failed", "inconclusive", "passed")
+
+
+class _Stored(Rules):
+    shard: bool = False
+    confirms: bool = False
 
 
 @dataclass(frozen=True)
@@ -27,6 +36,16 @@ class Gate:
     shard: bool = False
     confirms: bool = False
     """Whether the run places further calls on a scenario that looks broken."""
+
+    @classmethod
+    def load(cls, run: Path) -> Gate | None:
+        if not (run / GATE).exists():
+            return None
+        stored = read_model(run / GATE, _Stored)
+        return cls(Rules.model_validate(dict(stored)), stored.shard, stored.confirms)
+
+    def save(self, run: Path) -> None:
+        write_json(run / GATE, self.rules.model_dump(mode="json") | {"shard": self.shard, "confirms": self.confirms})
 
     def decide(self, figures: Figures) -> dict[str, object]:
         """The `gate` entry of `summary.json`: the verdict, and the reasons with the deciding ones first."""

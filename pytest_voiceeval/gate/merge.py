@@ -7,11 +7,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from pytest_voiceeval.errors import InputError, display_path
+from pytest_voiceeval.gate.decide import Gate
 from pytest_voiceeval.gate.figures import listed
 from pytest_voiceeval.gate.resume import setting_differences, stored_config
-from pytest_voiceeval.gate.rules import RULES, Rules
+from pytest_voiceeval.gate.rules import Rules
 from pytest_voiceeval.record.roster import Roster, load_roster
-from pytest_voiceeval.record.store import load_results, read_json, read_model, write_json
+from pytest_voiceeval.record.store import load_results, read_json, write_json
 from pytest_voiceeval.reports.folder import set_aside
 
 _SAME_RUN = "merge the shards of one run, each once"
@@ -53,7 +54,7 @@ def _check_shards(runs: Sequence[Path], rosters: Sequence[Roster]) -> None:
 
 def shard_rules(runs: Sequence[Path]) -> Rules | None:
     """The gate that the shards were given, if any."""
-    found = [read_model(run / RULES, Rules) if (run / RULES).exists() else None for run in runs]
+    found = [gate.rules if gate and gate.shard else None for gate in map(Gate.load, runs)]
     for run, rules in zip(runs, found, strict=True):
         if rules != found[0]:
             problem = f"this shard and {display_path(runs[0])} were given different gates or baselines"

@@ -14,8 +14,6 @@ from pytest_voiceeval.errors import InputError, SetupError, did_you_mean
 from pytest_voiceeval.gate.figures import Figures, load_figures
 from pytest_voiceeval.record.model import FORMAT_VERSION
 
-# A shard keeps its rules in this file, baseline included, for `merge` to apply to the whole.
-RULES = "gate.json"
 # The share of unchanged pull requests that the comparisons with a baseline may block, all together.
 _FALSE_ALARMS = 0.05
 

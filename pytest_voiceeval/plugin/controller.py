@@ -10,6 +10,7 @@ from typing import Any
 import pytest
 
 from pytest_voiceeval.errors import VoiceEvalError, display_path, printable
+from pytest_voiceeval.gate.decide import Gate
 from pytest_voiceeval.plugin.keys import PAYLOAD
 from pytest_voiceeval.plugin.private import add_suite_property
 from pytest_voiceeval.plugin.progress import Progress
@@ -26,6 +27,7 @@ class Controller:
         self.results: list[TrialResult] = []
         self.roster = Roster()
         self.gate: dict[str, object] | None = None
+        self._kept_gate: Gate | None = None
         self._config, self._run = config, run
         self._started = time.perf_counter()
         self._summary: dict[str, Any] | None = None
@@ -134,6 +136,14 @@ class Controller:
             start_run(self._run.folder, self._run.settings)
             self.roster.save(self._run.folder)
             self._begun = True
+            if self._kept_gate:
+                self._kept_gate.save(self._run.folder)
+
+    def keep_gate(self, gate: Gate) -> None:
+        """Store it in the run's folder, as soon as there is one."""
+        self._kept_gate = gate
+        if self._begun:
+            gate.save(self._run.folder)
 
     def _cannot_write(self, error: Exception) -> None:
         """Calls whose records would be lost are not worth placing."""

@@ -7,16 +7,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Generator
-from pathlib import Path
 from typing import Any
 
 import pytest
 
 from pytest_voiceeval.errors import SetupError, VoiceEvalError, printable
-from pytest_voiceeval.gate.decide import Gate
+from pytest_voiceeval.gate.decide import GATE, Gate
 from pytest_voiceeval.gate.figures import Figures
 from pytest_voiceeval.gate.resume import check_resumable, is_of, last_attempt, reopen, stored_config
-from pytest_voiceeval.gate.rules import RULES, number, read_rules
+from pytest_voiceeval.gate.rules import number, read_rules
 from pytest_voiceeval.plugin.controller import Controller
 from pytest_voiceeval.plugin.options import asks_for_gate, given, given_path
 from pytest_voiceeval.plugin.private import add_suite_property, remember_failure
@@ -25,7 +24,6 @@ from pytest_voiceeval.plugin.run import Run
 from pytest_voiceeval.plugin.tolerance import Tolerance
 from pytest_voiceeval.record.model import FORMAT_VERSION
 from pytest_voiceeval.record.roster import Roster
-from pytest_voiceeval.record.store import write_json
 from pytest_voiceeval.reports.folder import run_config
 from pytest_voiceeval.reports.summary import cost, scenario_counts, summarize
 from pytest_voiceeval.reports.terminal import gate_lines
@@ -160,16 +158,13 @@ class Dispatcher:
             self._roster = self._controller.roster = roster
             if self._resuming:
                 self._controller.resume(reopen(folder, roster))
+                (folder / GATE).unlink(missing_ok=True)
+            if self._gate and (roster.calls or roster.shard):
+                self._controller.keep_gate(self._gate)
             if roster.shard:
-                self._keep_rules(folder)
+                self._controller.begin()
         except (VoiceEvalError, OSError) as error:
             raise pytest.UsageError(printable(str(error))) from None
-
-    def _keep_rules(self, folder: Path) -> None:
-        self._controller.begin()
-        (folder / RULES).unlink(missing_ok=True)
-        if self._gate:
-            write_json(folder / RULES, self._gate.rules.model_dump(mode="json"))
 
     def _figures(self) -> Figures:
         counts = scenario_counts(self._controller.results, self._controller.roster)

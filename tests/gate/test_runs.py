@@ -1,5 +1,7 @@
 """The gate in real pytest runs: the exit status, the terminal and JUnit must agree."""
 
+import json
+
 import pytest
 
 from pytest_voiceeval.cli import main
@@ -168,3 +170,21 @@ def test_after_ctrl_c_the_figures_say_what_was_not_run(suite):
     result = suite.run("--count=3", "--voice-min-pass=0.5", "scenarios/a0.yaml", "scenarios/a.yaml", "scenarios/b.yaml")
     assert (result.ret, suite.cases()["gate"]) == (pytest.ExitCode.INTERRUPTED, "failure")
     result.stdout.fnmatch_lines(["calls not run, as the run was cut short: 4, of a (1), b (3)", "gate inconclusive*"])
+
+
+def test_rescoring_decides_the_gate_again(suite):
+    suite.script(a="p", b="f")
+    assert suite.run("--voice-min-pass=0.5").ret == 0
+    decided = suite.read("summary.json")["gate"]
+    assert main(["rescore", "out"]) == 0
+    assert suite.read("summary.json")["gate"] == decided
+
+    record = suite.read("records/a/1/record.json")
+    record["scenario"]["expect"]["never_says"] = ["booked"]
+    suite.write("out/records/a/1/record.json", json.dumps(record))
+    assert main(["rescore", "out"]) == 0
+    assert suite.read("summary.json")["gate"]["verdict"] == "failed"
+
+    suite.run("--voice-resume=out")
+    assert main(["rescore", "out"]) == 0
+    assert "gate" not in suite.read("summary.json")
