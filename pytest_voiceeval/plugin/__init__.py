@@ -7,6 +7,8 @@ or a `voice_call` test turns up. From then on two plugin objects do the work: `t
 
 from __future__ import annotations
 
+import inspect
+import warnings
 from collections.abc import Generator
 from pathlib import Path
 
@@ -39,7 +41,10 @@ def pytest_load_initial_conftests(parser: pytest.Parser, args: list[str]) -> Gen
     options.add_short_options(parser, args)
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_configure(config: pytest.Config) -> None:
+    # We bring pytest-asyncio along, and its advice would stop all of pytest under `filterwarnings = error`.
+    warnings.filterwarnings("ignore", 'The configuration option "asyncio_default_fixture_loop_scope" is unset')
     config.addinivalue_line("markers", "voiceeval: a test that places a call to a voice agent")
     config.addinivalue_line("markers", "scenario(path): the scenario file that a `voice_call` test uses")
     config.pluginmanager.register(Watcher(config), "voiceeval-watcher")
@@ -55,6 +60,15 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
     from pytest_voiceeval.plugin.collect import ScenarioFile
 
     return ScenarioFile.from_parent(parent, path=file_path)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_pycollect_makeitem(collector: pytest.Collector, obj: object) -> None:
+    """A test that takes `voice_call` needs no marker, even in pytest-asyncio's strict mode."""
+    if inspect.isfunction(obj) and inspect.iscoroutinefunction(obj) and "voice_call" in obj.__code__.co_varnames:
+        marks = {mark.name for mark in (*getattr(obj, "pytestmark", ()), *collector.iter_markers())}
+        if not marks & {"asyncio", "anyio"}:
+            pytest.mark.asyncio(obj)
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:

@@ -6,6 +6,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+from weakref import WeakSet
 
 import pytest
 
@@ -13,6 +14,7 @@ from pytest_voiceeval.agents.base import Agent
 from pytest_voiceeval.agents.choose import as_agent
 from pytest_voiceeval.callers.base import Caller
 from pytest_voiceeval.callers.choose import open_caller
+from pytest_voiceeval.errors import SetupError
 from pytest_voiceeval.metrics.base import Judge
 from pytest_voiceeval.metrics.judges import choose_judge, open_judge
 from pytest_voiceeval.plugin.collect import name_of_test, scenario_of, trial_of
@@ -29,6 +31,7 @@ from pytest_voiceeval.trial.run import Preflight, Trial, run_trial
 
 ATTEMPT: pytest.StashKey[Attempt] = pytest.StashKey()
 _PREFLIGHT: pytest.StashKey[Preflight] = pytest.StashKey()
+_USED_DBS: pytest.StashKey[WeakSet[ToolDB]] = pytest.StashKey()
 
 
 class NotPassed(AssertionError):
@@ -92,6 +95,13 @@ class VoiceCall:
     def __init__(
         self, attempt: Attempt, scenario: Scenario, db: ToolDB, agent: object, caller: Caller | str, judge: Judge | str
     ) -> None:
+        if not isinstance(db, ToolDB):
+            raise SetupError(f"`tool_db` gave a {type(db).__name__}: return what `scenario.open_db(...)` does")
+        used = attempt.item.config.stash.setdefault(_USED_DBS, WeakSet())
+        if db in used:
+            # An agent that does nothing would pass on the writes of an earlier trial.
+            raise SetupError("`tool_db` gave the same database twice: make a new one in a function-scoped fixture")
+        used.add(db)
         self._attempt, self._scenario, self._db = attempt, scenario, db
         self._agent, self._caller, self._judge = agent, caller, judge
 

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Generator
 from typing import TYPE_CHECKING
 
 import pytest
+import pytest_asyncio
 
-from pytest_voiceeval.errors import CannotRun, InputError, SetupError, printable
+from pytest_voiceeval.errors import CannotRun, InputError, SetupError, printable, redact
 from pytest_voiceeval.plugin.collect import is_call
 from pytest_voiceeval.plugin.keys import PAYLOAD
 from pytest_voiceeval.plugin.private import plain_failure, runtestprotocol
@@ -31,6 +33,7 @@ def trial_properties(result: TrialResult) -> list[tuple[str, object]]:
 class TrialRunner:
     def __init__(self, config: pytest.Config, run: Run) -> None:
         self._config, self._run = config, run
+        self._on_asyncio = False
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> bool | None:
@@ -61,7 +64,9 @@ class TrialRunner:
             item.stash[ATTEMPT] = attempt = Attempt(item, self._run, number, trial)
             item.user_properties[:] = properties
             item.stash[RAISED] = None
+            self._on_asyncio = pytest_asyncio.is_async_test(item)
             reports = runtestprotocol(item, nextitem=nextitem, log=False)
+            self._on_asyncio = False
             again = any(placed.verdict.outcome == "error" for placed in attempt.placed)
             again = again and number < made + self._run.settings.attempts
             parcels.add(attempt, item.stash[RAISED], final=not again)
@@ -70,13 +75,25 @@ class TrialRunner:
                 break
         return reports, parcels
 
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_fixture_setup(self, fixturedef: pytest.FixtureDef[object]) -> Generator[None, object, object]:
+        """A call's async fixtures may be plain `pytest.fixture`s, even in pytest-asyncio's strict mode."""
+        function = fixturedef.func
+        if self._on_asyncio and (inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function)):
+            pytest_asyncio.fixture(function, loop_scope=getattr(function, "_loop_scope", None))  # Marks it in place.
+        return (yield)
+
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtest_makereport(
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
         error = call.excinfo.value if call.excinfo else None
-        if error is None or call.when == "teardown" or not is_call(item):
+        if error is None or not is_call(item):
+            return report
+        if report.failed and (shown := redact(report.longreprtext)) != report.longreprtext:
+            report.longrepr = plain_failure(shown, str(item.path), 1)
+        if call.when == "teardown":
             return report
         item.stash[RAISED] = error
         if isinstance(error, CannotRun):

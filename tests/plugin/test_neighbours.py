@@ -68,3 +68,8 @@ def test_native_toml_may_give_numbers(project):
     (project.path / "pytest.ini").unlink()
     project.write("pyproject.toml", '[tool.pytest]\nvoice_agent = "desk:Good"\nvoice_text = true\nvoice_count = 2\n')
     project.run().assert_outcomes(passed=2)
+
+
+def test_a_project_that_makes_errors_of_warnings_needs_no_setting_for_us(project):
+    project.write("pytest.ini", "[pytest]\nfilterwarnings = error\n")
+    project.run("--agent=desk:Good", "--voice-text").assert_outcomes(passed=1)

@@ -70,3 +70,53 @@ def pytest_voiceeval_trial(record, scores):
     )
     assert project.read("records/book/1/metrics.json")["broken"]["score"] is None
     assert project.read("records/hooked/1/result.json")["verdict"]["outcome"] == "failed"
+
+
+def test_async_tests_and_fixtures_need_no_mark(project):
+    project.write(
+        "conftest.py",
+        """
+import asyncio, pytest, desk
+
+@pytest.fixture
+async def voice_agent():
+    agent = desk.Good()
+    agent.loop = asyncio.get_running_loop()
+    yield agent
+""",
+    )
+    project.write(
+        "test_calls.py",
+        """
+import asyncio
+
+async def test_unmarked(voice_call, voice_agent):
+    assert (await voice_call("scenarios/book.yaml")).passed
+    assert voice_agent.loop is asyncio.get_running_loop()
+""",
+    )
+    project.run("--agent=desk:Wrong").assert_outcomes(passed=2)
+
+
+def test_a_fixture_can_neither_show_a_key_nor_share_a_database(project, monkeypatch):
+    monkeypatch.setenv("DESK_API_KEY", "made-up-12345")
+    project.write(
+        "conftest.py",
+        """
+import os, pytest
+from pytest_voiceeval import load_scenario
+
+@pytest.fixture(scope="session")
+def tool_db():
+    return load_scenario("scenarios/book.yaml").open_db()
+
+@pytest.fixture(autouse=True)
+def client():
+    yield
+    raise RuntimeError(f"refused {os.environ['DESK_API_KEY']}")
+""",
+    )
+    result = project.run("--count=2")
+    result.stdout.fnmatch_lines(["*RuntimeError: refused [[]hidden]", "*`tool_db` gave the same database twice*"])
+    assert project.read("summary.json")["trials"] == 1
+    assert "made-up-12345" not in result.stdout.str() + (project.path / "junit.xml").read_text()
