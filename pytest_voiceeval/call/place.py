@@ -48,7 +48,7 @@ async def _hold(line: Line, phone: Phone, run: Run) -> None:
     except (SetupError, CannotRun) as error:
         phone.end_call(Ending(reason="error", fault="harness", detail=str(error)))
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         phone.end_call(blame(phone.party, error))
     finally:
         if line.ending is None:

@@ -136,6 +136,10 @@ async def crash(phone):
     raise ValueError("a bug")
 
 
+async def leave_python(phone):
+    raise SystemExit(0)
+
+
 async def lose_the_provider(phone):
     raise ProviderError("the model is down")
 
@@ -179,6 +183,7 @@ async def write_wrongly_then_lose_the_provider(phone):
         (think_for_ever, "agent_silent", "failed", "still thinking"),
         (hang_up, "agent_hung_up", "failed", "hung up"),
         (crash, "error", "failed", "ValueError: a bug"),
+        (leave_python, "error", "failed", "SystemExit"),
         (talk_for_ever, "time_limit", "failed", "still going"),
         (flood, "error", "failed", "flooded"),
         (loop_on_tools, "error", "failed", "tool calls in one turn"),
