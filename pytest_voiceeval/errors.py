@@ -69,8 +69,9 @@ def require(module: str, extra: str) -> ModuleType:
 
 _SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL", re.IGNORECASE)
 _SECRET_IN_TEXT = re.compile(
-    r"(?<=://)[^/\s:@\"]+:[^/\s@\"]+(?=@)"  # user:password@ in a URL
-    r"|(?P<keep>[?&][\w-]*(?:key|token|secret|signature|password)=)[^&\s\"'\\]+"
+    r"(?<=://)[^/\s@\"]+(?=@)"  # user:password@ or token@ in a URL
+    r"|(?P<keep>[?&](?:[\w-]*(?:key|token|secret|signature|password|auth|authorization|credentials?|jwt)"
+    r"|sig|pass|pwd|code)=)[^&\s\"'\\]+"
     r"|(?P<scheme>\bBearer )[\w.~+/=-]{12,}"
     r"|\bsk[-_][\w*-]{16,}",
     re.IGNORECASE,
