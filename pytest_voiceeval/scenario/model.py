@@ -14,13 +14,13 @@ from pytest_voiceeval import registry
 from pytest_voiceeval.errors import InputError, SetupError
 from pytest_voiceeval.files import read_text
 from pytest_voiceeval.scenario.conditions import Conditions
-from pytest_voiceeval.scenario.documents import Document
+from pytest_voiceeval.scenario.documents import Document, read_document
 from pytest_voiceeval.scenario.expect import Expect
 from pytest_voiceeval.scenario.fields import OneOrMore, Part, Text
 from pytest_voiceeval.scenario.script import CallerSpec
-from pytest_voiceeval.scenario.seeds import load_seed
+from pytest_voiceeval.scenario.seeds import load_seed, part_holding
 from pytest_voiceeval.tooldb.db import ToolDB
-from pytest_voiceeval.tooldb.domain import Domain
+from pytest_voiceeval.tooldb.domain import Domain, SeedError
 from pytest_voiceeval.tooldb.draft import State, plain_copy
 from pytest_voiceeval.tooldb.paths import format_path
 from pytest_voiceeval.tooldb.stores import MemoryStore, OwnStore, Store
@@ -163,7 +163,7 @@ class Scenario(Part):
         if (connect is None) != (snapshot is None):
             raise TypeError("give both `connect` and `snapshot`, or neither")
         domain = self.load_domain()
-        seed, user_seed = self._seed(self.db, domain, "agent"), self._seed(self.user_db, domain, "user")
+        seed, user_seed = self._seed("db", domain, "agent"), self._seed("user_db", domain, "user")
 
         def open_stores() -> dict[Side, Store]:
             own = OwnStore(connect(plain_copy(seed)), snapshot) if connect and snapshot else None
@@ -179,5 +179,14 @@ class Scenario(Part):
                 raise self.error(("setup", index), problem, "check its arguments against the seed") from error
         return db
 
-    def _seed(self, parts: list[str | dict[str, Any]], domain: Domain, side: Side) -> State:
-        return load_seed([self.resolve(part) if isinstance(part, str) else part for part in parts], domain, side)
+    def _seed(self, key: str, domain: Domain, side: Side) -> State:
+        parts = [self.resolve(part) if isinstance(part, str) else part for part in getattr(self, key)]
+        try:
+            return load_seed(parts, domain, side)
+        except SeedError as error:
+            index = part_holding(parts, error.address)
+            if isinstance(part := parts[index], Path):
+                raise read_document(part).error(error.address, error.problem, error.fix) from None
+            in_a_list = self._document is not None and (key, index) in self._document.lines
+            start = (key, index) if in_a_list else (key,)
+            raise self.error((*start, *error.address), error.problem, error.fix) from None

@@ -13,6 +13,7 @@ from pytest_voiceeval.errors import InputError
 from pytest_voiceeval.scenario.documents import read_document
 from pytest_voiceeval.tooldb.domain import Domain
 from pytest_voiceeval.tooldb.draft import State, merge, plain_copy
+from pytest_voiceeval.tooldb.paths import Address, find
 from pytest_voiceeval.tooldb.tool import Side
 
 # A file as it is now: its path, and the time and size that change when it is edited.
@@ -25,6 +26,13 @@ def load_seed(parts: list[Path | dict[str, Any]], domain: Domain, side: Side) ->
     if len(files) == len(parts):
         return _from_files(tuple(map(_version, files)), domain, side)
     return _prepared([read_state(part) if isinstance(part, Path) else plain_copy(part) for part in parts], domain, side)
+
+
+def part_holding(parts: list[Path | dict[str, Any]], address: Address) -> int:
+    """The index of the last part that has the most of an address."""
+    states = [read_state(part) if isinstance(part, Path) else part for part in parts]
+    depths = [sum(bool([*find(state, address[: n + 1])]) for n in range(len(address))) for state in states]
+    return max(reversed(range(len(parts))), key=depths.__getitem__)
 
 
 def read_state(path: Path) -> State:

@@ -22,9 +22,18 @@ from typing import Any, Literal, TypeVar, overload
 from pytest_voiceeval.files import read_text
 from pytest_voiceeval.tooldb.compare import Comparison
 from pytest_voiceeval.tooldb.draft import State
+from pytest_voiceeval.tooldb.paths import Address
 from pytest_voiceeval.tooldb.tool import Side, Tool, ToolContext
 
 _F = TypeVar("_F", bound=Callable[..., Any])
+
+
+class SeedError(Exception):
+    """Raised by a domain's `prepare`. The scenario finds the file and the line that hold the address."""
+
+    def __init__(self, address: Address, problem: str, fix: str) -> None:
+        super().__init__(address, problem, fix)
+        self.address, self.problem, self.fix = address, problem, fix
 
 
 class Domain:

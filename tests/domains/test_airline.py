@@ -1,8 +1,10 @@
 """The airline's short seeds, and which ways through a call count as the same outcome."""
 
+import json
+
 import pytest
 
-from pytest_voiceeval import Scenario
+from pytest_voiceeval import Scenario, load_scenario
 from pytest_voiceeval.errors import InputError
 from pytest_voiceeval.tooldb.compare import differences
 
@@ -106,6 +108,23 @@ def test_entitlements_follow_the_policy(kind, minutes, entitled):
 def test_a_mistake_in_a_seed_is_named(special, message):
     with pytest.raises(InputError, match=message):
         open_db(**special)
+
+
+@pytest.mark.parametrize(
+    ("db", "file", "line"),
+    [
+        ("[seed.json, bad.yaml]", "bad.yaml", 3),
+        ("\n  - seed.json\n  - journeys:\n      FL_LK3_20270412: {gate: A1}", "call.yaml", 6),
+        ("\n  journeys: {}\n  timetable:\n    first_day: soon", "call.yaml", 6),
+    ],
+)
+def test_a_mistake_in_a_seed_has_its_file_and_line(tmp_path, db, file, line):
+    (tmp_path / "seed.json").write_text(json.dumps(SEED))
+    (tmp_path / "bad.yaml").write_text("reservations:\n  QX7M2K:\n    fare_type: free\n")
+    (tmp_path / "call.yaml").write_text(f"domain: airline\ncaller: {{lines: [Hello.]}}\ndb: {db}\n")
+    with pytest.raises(InputError) as raised:
+        load_scenario(tmp_path / "call.yaml").open_db()
+    assert (raised.value.path.name, raised.value.line) == (file, line)
 
 
 def test_selling_a_seat_on_one_day_leaves_other_days_and_trials_alone():

@@ -28,9 +28,10 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from pytest_voiceeval.domains.airline.arguments import CABINS, SEAT_TYPES, Cabin, MealType
 from pytest_voiceeval.domains.airline.rows import Row
-from pytest_voiceeval.errors import InputError, did_you_mean
+from pytest_voiceeval.errors import did_you_mean
+from pytest_voiceeval.tooldb.domain import SeedError
 from pytest_voiceeval.tooldb.draft import State, merge
-from pytest_voiceeval.tooldb.paths import format_path
+from pytest_voiceeval.tooldb.paths import Address, format_path
 from pytest_voiceeval.tooldb.tool import Side
 
 # Enough that no call sells a cabin out, unless the seed says that it is nearly full.
@@ -122,12 +123,14 @@ def expand(seed: State, side: Side) -> State:
         short = _Seed.model_validate(seed)
     except ValidationError as error:
         problem = error.errors()[0]
-        raise _bad_seed(f"{format_path(problem['loc'])} is wrong", problem["msg"].lower()) from None
+        raise SeedError(problem["loc"], f"{format_path(problem['loc'])} is wrong", problem["msg"].lower()) from None
     journeys = {journey["journey_id"]: journey for journey in _journeys(short)}
     flights = [key for key, journey in journeys.items() if not journey["num_stops"]]
-    for key in [*short.journeys, *(_journey_id(*_flight_and_date(key)) for key in short.disruptions)]:
+    named = {("journeys", key): key for key in short.journeys}
+    named |= {("disruptions", key): _journey_id(*_flight_and_date(key)) for key in short.disruptions}
+    for address, key in named.items():
         if key not in flights:
-            raise _bad_seed(f"the timetable has no single flight {key}", did_you_mean(key, flights))
+            raise SeedError(address, f"the timetable has no single flight {key}", did_you_mean(key, flights))
     others = {name: table for name, table in seed.items() if name != "timetable"}
     return {"travel_credits": {}, "meal_vouchers": {}, "refunds": {}, **others} | {
         "journeys": journeys,
@@ -136,13 +139,9 @@ def expand(seed: State, side: Side) -> State:
     }
 
 
-def _bad_seed(problem: str, fix: str) -> InputError:
-    return InputError("the airline's seed", None, problem, fix)
-
-
-def _look_up(table: dict[str, Any], key: str, what: str) -> Any:
+def _look_up(table: dict[str, Any], key: str, what: str, address: Address) -> Any:
     if key not in table:
-        raise _bad_seed(f"the timetable has no {what} {key}", did_you_mean(key, table))
+        raise SeedError(address, f"the timetable has no {what} {key}", did_you_mean(key, table))
     return table[key]
 
 
@@ -167,21 +166,23 @@ def _journeys(seed: _Seed) -> Iterator[Row]:
             standby = {"standby_list": changes.pop("standby_list")} if "standby_list" in changes else {}
             segments[number] = merge(segment, changes | _status(seed.disruptions.get(f"{number}_{date}")))
             yield _journey(date, [segments[number]]) | standby
-        for numbers in timetable.connections:
-            yield _journey(date, [_look_up(segments, number, "flight") for number in numbers])
+        for index, numbers in enumerate(timetable.connections):
+            address = ("timetable", "connections", index)
+            yield _journey(date, [_look_up(segments, number, "flight", address) for number in numbers])
 
 
 def _segment(number: str, flight: _Flight, utc_offsets: dict[str, float]) -> Row:
     origin, destination = flight.route.split("-")
+    address = ("timetable", "flights", number, "route")
     fares = dict.fromkeys(CABINS) | dict(zip(CABINS, flight.fares, strict=False))
     return {
         "flight_number": number,
         "origin": origin,
         "destination": destination,
         "scheduled_departure": flight.departs,
-        "origin_utc_offset": _look_up(utc_offsets, origin, "UTC offset for"),
+        "origin_utc_offset": _look_up(utc_offsets, origin, "UTC offset for", address),
         "scheduled_arrival": flight.arrives,
-        "destination_utc_offset": _look_up(utc_offsets, destination, "UTC offset for"),
+        "destination_utc_offset": _look_up(utc_offsets, destination, "UTC offset for", address),
         "status": "scheduled",
         "delay_minutes": None,
         "gate": flight.gate,
@@ -244,7 +245,7 @@ def _disruption(key: str, short: _Disruption) -> Row:
 
 
 def _reservation(code: str, short: _Reservation, journeys: dict[str, Row]) -> Row:
-    bookings = [_booking(row, _look_up(journeys, row.journey_id, "journey")) for row in short.bookings]
+    bookings = [_booking(row, journeys, ("reservations", code, "bookings", n)) for n, row in enumerate(short.bookings)]
     first_flight = datetime.date.fromisoformat(bookings[0]["segments"][0]["date"])
     return short.model_dump() | {
         "confirmation_number": code,
@@ -255,11 +256,11 @@ def _reservation(code: str, short: _Reservation, journeys: dict[str, Row]) -> Ro
     }
 
 
-def _booking(short: _Booking, journey: Row) -> Row:
+def _booking(short: _Booking, journeys: dict[str, Row], address: Address) -> Row:
     """What was paid is shared among the flights as their fares are. Seat, bags and meal are the same on each."""
-    cabin = short.fare_class
+    cabin, journey = short.fare_class, _look_up(journeys, short.journey_id, "journey", (*address, "journey_id"))
     if not journey["fares"][cabin]:
-        raise _bad_seed(f"{short.journey_id} has no {cabin} fare", "book another cabin, or add the fare")
+        raise SeedError(address, f"{short.journey_id} has no {cabin} fare", "book another cabin, or add the fare")
     segments = [
         {
             "flight_number": segment["flight_number"],
