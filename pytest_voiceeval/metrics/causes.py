@@ -83,6 +83,8 @@ def _fell_silent(record: Record) -> Cause | None:
         return _cause("unknown", record.duration, f"the call broke off: {ending.detail}")
     if not turns(record, "agent") and not any(span.party == "agent" for span in record.spans):
         return Cause(kind="speaking", explanation="The agent never spoke.", at=0)
+    if noise := gates.wordless_answer(record):
+        return _cause("speaking", noise.start, "the agent made a sound in which the caller heard no words")
     said = caller_turns(record)
     if ending.reason == "agent_silent" and said:
         return _cause("timing", said[-1].start, f"the caller said {brief(said[-1].text, 80)}, and waited in vain")

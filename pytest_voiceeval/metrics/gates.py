@@ -11,7 +11,7 @@ from pytest_voiceeval.metrics import call_gates
 from pytest_voiceeval.metrics.base import metric
 from pytest_voiceeval.record.model import Record
 from pytest_voiceeval.record.result import Failure, Score
-from pytest_voiceeval.record.turns import turns
+from pytest_voiceeval.record.turns import Turn, turns
 from pytest_voiceeval.scenario.expect import format_call
 from pytest_voiceeval.tooldb.compare import Difference, brief, differences
 
@@ -163,7 +163,15 @@ def _absence(record: Record) -> Iterator[str]:
         speech += [(span.party, span.start) for span in record.spans]
     asked = min((start for party, start in speech if party == "caller"), default=None)
     if asked is None or not any(party == "agent" and start > asked for party, start in speech):
-        yield "the agent never answered the caller"
+        noise = wordless_answer(record)
+        yield "the agent never answered the caller" + (" in words that could be made out" if noise else "")
+
+
+def wordless_answer(record: Record) -> Turn | None:
+    """The agent's first sound after the caller had spoken, if no words were heard in any of its answers."""
+    asked = min((turn.start for turn in turns(record, "caller")), default=record.duration)
+    answers = [turn for turn in turns(record, "agent") if turn.start > asked]
+    return answers[0] if answers and not any(turn.text.strip() for turn in answers) else None
 
 
 def _unused_tools(record: Record) -> Iterator[str]:

@@ -9,7 +9,7 @@ from pytest_voiceeval.scenario.expect import StateCheck
 from pytest_voiceeval.scenario.model import Scenario
 from pytest_voiceeval.scenario.seeds import read_state
 from pytest_voiceeval.tooldb.db import SIDES, ToolDB, ToolResult
-from pytest_voiceeval.tooldb.draft import Draft, State, plain_copy, touched_rows
+from pytest_voiceeval.tooldb.draft import Draft, State, merge, plain_copy, touched_rows
 from pytest_voiceeval.tooldb.paths import assign, find, parse_path
 from pytest_voiceeval.tooldb.tool import Side
 
@@ -70,7 +70,11 @@ def _changed(scenario: Scenario, seed: State, changes: State) -> State:
     draft = Draft(seed)
     for path, value in changes.items():
         try:
-            assign(draft, parse_path(path), plain_copy(value))
+            address = parse_path(path)
+            before = next(find(draft, address), None)
+            # As between seeds, tables merge. An empty one could only be meant to empty its place.
+            merging = value and isinstance(value, dict) and isinstance(before, dict)
+            assign(draft, address, plain_copy(merge(before, value) if merging else value))
         except (IndexError, TypeError):
             problem = f"the seed has nothing for {path} to go in"
             raise scenario.error(("expect", "db", path), problem, "check the path against the seed") from None

@@ -10,7 +10,9 @@ from pytest_voiceeval.metrics.verdict import decide
 from pytest_voiceeval.record.model import Ending, Heard
 from pytest_voiceeval.record.result import Score
 from pytest_voiceeval.record.turns import turns
-from pytest_voiceeval.scenario.model import Step
+from pytest_voiceeval.scenario.model import Scenario, Step
+from pytest_voiceeval.trial.expected import work_out
+from tests.judges.calls import ASK, agent, record_of
 from tests.support.faults import (
     ChangedOracle,
     airline,
@@ -93,6 +95,29 @@ async def test_the_end_state_can_be_the_seed_or_the_seed_with_changes():
     assert failed_gates(await changed_call(airline("change-date", db="unchanged"))) == ["task_completion"]
     trial = await changed_call(airline("change-date", db={bags: 2}, **loose), without(*TOOLS[2:]))
     assert f"{bags}: expected 2, found 1" in problems(trial)
+
+
+@pytest.mark.parametrize(
+    ("changes", "expected"),
+    [
+        ({"rooms": {"4": {"guest": "Ng"}}}, {"4": {"guest": "Ng", "beds": 2}, "5": {"beds": 1}}),
+        ({"rooms.4": {"guest": "Ng"}, "rooms.5": None}, {"4": {"guest": "Ng", "beds": 2}, "5": None}),
+        ({"rooms": {}}, {}),
+    ],
+)
+async def test_a_mapping_of_changes_merges_into_the_seed(changes, expected):
+    scenario = Scenario(caller={}, db={"rooms": {"4": {"beds": 2}, "5": {"beds": 1}}}, expect={"db": changes})
+    assert (await work_out(scenario, scenario.open_db())).end["agent"] == {"rooms": expected}
+
+
+async def test_an_agent_that_only_beeps_is_told_so():
+    record = record_of([agent(None, ""), ASK, agent(None, "")], reference=[])
+    for span in record.spans:
+        span.end = span.start + 8000
+    scores = await score_record(record, Scoring(OfflineJudge(), None, None))
+    verdict = decide(record, scores)
+    assert verdict.failures[0].problems == ["the agent never answered the caller in words that could be made out"]
+    assert (verdict.cause.kind, scores["speech_fidelity"].score) == ("speaking", 0)
 
 
 async def test_an_agent_that_only_chats_needs_a_tool_call():

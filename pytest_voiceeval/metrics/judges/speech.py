@@ -79,8 +79,11 @@ def _faults(turn: Turn, heard: str, record: Record) -> Iterator[Finding]:
     if turn.said is None:
         overlaps = (min(s.end, turn.end) - max(s.start, turn.start) for s in record.spans if s.party == "agent")
         seconds = sum(max(0, overlap) for overlap in overlaps) / RATE
-        if len(set(re.findall(r"\w+", heard.lower()))) < int(min(seconds, 10) * _SLOWEST_SPEECH):
-            yield Finding("garbled", f"{seconds:.0f} s of sound were heard as {quote(heard)}", turn, major=True)
+        # A recogniser may lose one short turn, but not every turn of a call.
+        never_understood = not any(other.text.strip() for other in turns(record, "agent"))
+        fewest = max(int(min(seconds, 10) * _SLOWEST_SPEECH), int(never_understood))
+        if len(set(re.findall(r"\w+", heard.lower()))) < fewest:
+            yield Finding("garbled", f"{seconds:.1f} s of sound were heard as {quote(heard)}", turn, major=True)
         return
     meant, got = normalize(turn.said), normalize(heard)
     if not got or (len(turn.said.split()) >= _FEWEST_WORDS and fuzz.ratio(squash(meant), squash(got)) < _INTELLIGIBLE):
