@@ -97,6 +97,12 @@ def redact(text: str) -> str:
     return _SECRET_IN_TEXT.sub(lambda match: f"{match['keep'] or match['scheme'] or ''}[hidden]", text)
 
 
+def excerpt(words: object, limit: int = 300) -> str:
+    """Another's words on one short line. Keys are hidden before the cut, which could leave half of one to be seen."""
+    text = " ".join(redact(str(words)).split())
+    return text if len(text) <= limit else f"{text[:limit].rstrip()}..."
+
+
 # Control characters, and those that reorder text or are not allowed in XML.
 _UNPRINTABLE = re.compile(r"[\0-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 

@@ -20,9 +20,10 @@ from pytest_voiceeval.call.phone import Phone
 from pytest_voiceeval.call.streaming import AudioFormat, first_of, merged, stream_audio
 from pytest_voiceeval.call.thinking import run_tool
 from pytest_voiceeval.config import Profile, Settings, expand_variables
+from pytest_voiceeval.errors import excerpt
 from pytest_voiceeval.providers import defaults
 from pytest_voiceeval.providers.realtime import RealtimeSession
-from pytest_voiceeval.providers.sockets import Message, quote, reading, text_of
+from pytest_voiceeval.providers.sockets import Message, reading, text_of
 
 # The only rate that the service takes.
 _SERVICE_RATE = 24_000
@@ -170,7 +171,7 @@ class _Call:
             case "conversation.item.input_audio_transcription.completed":
                 self._note_heard(event)
             case "conversation.item.input_audio_transcription.failed":
-                self._phone.note("transcription_failed", error=quote(event["error"].get("message")))
+                self._phone.note("transcription_failed", error=excerpt(event["error"].get("message")))
             case "error":
                 self._note_error(event["error"])
 
@@ -241,7 +242,7 @@ class _Call:
         if error.get("code") == "conversation_already_has_active_response":
             self._response_is_due = True  # The service began one as we asked, perhaps without what we had sent.
         elif str(error.get("event_id")).startswith(_TRUNCATION):
-            self._phone.note("truncation_refused", error=quote(error.get("message")))
+            self._phone.note("truncation_refused", error=excerpt(error.get("message")))
         else:
             raise self._session.failure(error)
 

@@ -31,7 +31,7 @@ from pytest_voiceeval.audio.vad import QUIETEST_SPEECH
 from pytest_voiceeval.call.outlet import Playback
 from pytest_voiceeval.call.phone import Phone
 from pytest_voiceeval.config import Profile, Settings, expand_variables
-from pytest_voiceeval.errors import AgentError, SetupError, redact
+from pytest_voiceeval.errors import AgentError, SetupError, excerpt, redact
 
 Message = str | bytes
 
@@ -46,7 +46,6 @@ _CLOSE_TIMEOUT = 1.0
 # Silence has no reason to outrun the line, second after second, unless it was made for a higher sample rate.
 _TOO_FAST = 1.7
 _SECONDS_TOO_FAST = 3
-_LONGEST_QUOTE = 60
 
 _answered: set[str] = set()
 
@@ -212,7 +211,7 @@ class SocketAgent(Agent):
         try:
             self.receive(message)
         except ValueError as error:
-            quote = redact(ascii(message[: 10 * _LONGEST_QUOTE]))[:_LONGEST_QUOTE]
+            quote = excerpt(ascii(message[:600]), 60)
             raise AgentError(f"the agent sent garbage: {error}. The message began {quote}") from None
 
     def _check_pace(self, pcm: Pcm) -> None:

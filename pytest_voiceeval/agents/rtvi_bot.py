@@ -17,7 +17,7 @@ from pytest_voiceeval.audio.units import RATE
 from pytest_voiceeval.audio.vad import QUIETEST_SPEECH
 from pytest_voiceeval.call.outlet import Playback
 from pytest_voiceeval.call.phone import Phone
-from pytest_voiceeval.errors import AgentError, redact
+from pytest_voiceeval.errors import AgentError, excerpt
 
 SAMPLE_RATES = (8_000, 11_025, 12_000, 16_000, 22_050, 24_000, 32_000, 44_100, 48_000)
 _VERSION = "2.0.0"
@@ -27,7 +27,6 @@ _LATEST_REPORT = RATE // 2
 _SLOW_WORD = RATE // 2
 # Characters: over ten minutes of speech.
 _LONGEST_TEXT = 20_000
-_LONGEST_QUOTE = 300
 # No service counts this high, so a larger figure is not one.
 _MOST_USAGE = 1e9
 
@@ -114,13 +113,13 @@ class RtviBot:
             case "user-transcription", {"text": str(text), "final": True} if not self._sends_user_input:
                 phone.note_heard(_bounded(text))  # The older name. Some releases send both.
             case "llm-function-call-in-progress", {"function_name": str(name)}:
-                phone.note("bot_tool", name=name[:_LONGEST_QUOTE])
+                phone.note("bot_tool", name=excerpt(name))
             case "metrics", dict(metrics):
                 self._note_usage(metrics)
             case "error", {"error": str(error), "fatal": True}:
-                raise AgentError(f"the agent reported a fatal error: {redact(error)[:_LONGEST_QUOTE]}")
+                raise AgentError(f"the agent reported a fatal error: {excerpt(error)}")
             case (("error" | "error-response"), {"error": str(error)}):
-                phone.note("bot_error", error=redact(error)[:_LONGEST_QUOTE])
+                phone.note("bot_error", error=excerpt(error))
 
     def _begin(self) -> None:
         self._speaking = True
@@ -140,7 +139,7 @@ class RtviBot:
 
     def _note(self, role: str, entry: Mapping[str, Any], **amounts: float) -> None:
         if all(0 <= amount < _MOST_USAGE for amount in amounts.values()):
-            name = self._services.get(role) or str(entry.get("model") or role)[:_LONGEST_QUOTE]
+            name = self._services.get(role) or excerpt(entry.get("model") or role)
             self._phone.note_usage(name, **amounts)
 
 

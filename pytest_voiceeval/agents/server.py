@@ -25,7 +25,7 @@ import psutil
 
 from pytest_voiceeval.agents.remote import address
 from pytest_voiceeval.config import Profile, Settings, expand_variables
-from pytest_voiceeval.errors import SetupError, display_path, printable, redact
+from pytest_voiceeval.errors import SetupError, display_path, excerpt, printable, redact
 
 # Seconds.
 _POLL = 0.05
@@ -34,7 +34,6 @@ _TAIL_LINES = 20
 # Bytes. A server that logs in a loop must not fill the disk on which the records are.
 LARGEST_LOG = 100_000_000
 _LONGEST_LINE = 1_000_000
-_LONGEST_QUOTE = 300
 
 
 @contextmanager
@@ -63,7 +62,7 @@ def serve(profile: Profile, settings: Settings, log: Path) -> Iterator[None]:
             _stop(process)
             keeper.join(GRACE)
     if problem:
-        lines = "".join(f"\n  {printable(line.rstrip())[:_LONGEST_QUOTE]}" for line in list(tail))
+        lines = "".join(f"\n  {printable(excerpt(line))}" for line in list(tail))
         raise SetupError(f"the agent's server {problem}. The end of {display_path(log)}:{lines or ' (it is empty)'}")
 
 

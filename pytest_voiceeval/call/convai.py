@@ -12,10 +12,10 @@ from pytest_voiceeval.call.party import Participant
 from pytest_voiceeval.call.phone import Phone
 from pytest_voiceeval.call.streaming import AudioFormat, first_of, merged, stream_audio
 from pytest_voiceeval.config import Profile, expand_variables
-from pytest_voiceeval.errors import SetupError
+from pytest_voiceeval.errors import SetupError, excerpt
 from pytest_voiceeval.providers.convai import Conversation
 from pytest_voiceeval.providers.elevenlabs import KEY_VARIABLE
-from pytest_voiceeval.providers.sockets import Message, quote, reading, text_of
+from pytest_voiceeval.providers.sockets import Message, reading, text_of
 
 _AUDIO_FORMAT = re.compile(r"(pcm|ulaw)_(8000|16000|22050|24000|44100|48000)")
 # The system tool that hands a caller to a person. It can succeed only on a real phone line, so using it is enough.
@@ -71,7 +71,7 @@ class ConvaiParty(Participant):
     def _audio_format(self, name: str) -> AudioFormat:
         match = _AUDIO_FORMAT.fullmatch(name)
         if not match:
-            raise SetupError(f"{self._conversation.name} uses the audio format {quote(name)!r}: choose PCM or mu-law")
+            raise SetupError(f"{self._conversation.name} uses the audio format {excerpt(name)!r}: choose PCM or mu-law")
         return AudioFormat(int(match[2]), is_mulaw=match[1] == "ulaw")
 
     async def _pass_on(self, phone: Phone) -> None:

@@ -14,9 +14,9 @@ from typing import TYPE_CHECKING, Any
 from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import ConnectionClosed
 
-from pytest_voiceeval.errors import ProviderError, SetupError, keep_secret
+from pytest_voiceeval.errors import ProviderError, SetupError, excerpt, keep_secret
 from pytest_voiceeval.providers.elevenlabs import ElevenLabsEndpoint
-from pytest_voiceeval.providers.sockets import SOCKET_OPTIONS, Message, StatusError, opening, parse, quote, text_of
+from pytest_voiceeval.providers.sockets import SOCKET_OPTIONS, Message, StatusError, opening, parse, text_of
 
 if TYPE_CHECKING:
     from elevenlabs import AsyncElevenLabs
@@ -72,7 +72,7 @@ class Conversation:
         try:
             return await self._receive()
         except StatusError as busy:
-            raise ProviderError(f"{self.name}: rate limit during the call ({quote(busy.body)})") from None
+            raise ProviderError(f"{self.name}: rate limit during the call ({excerpt(busy.body)})") from None
 
     async def aclose(self) -> None:
         await self._close()
@@ -97,10 +97,10 @@ class Conversation:
             if _BUSY.search(reason):
                 raise StatusError(429, reason) from None
             if _NO_CREDIT.search(reason):
-                raise SetupError(f"{self.name}: the account has no credit left ({quote(reason)})") from None
+                raise SetupError(f"{self.name}: the account has no credit left ({excerpt(reason)})") from None
             if code in _REFUSING_CLOSES:
                 fix = "in the agent's settings, allow each override that the profile uses; set the variables it needs"
-                raise SetupError(f"{self.name} refused the conversation ({quote(reason)})\n  fix: {fix}") from None
+                raise SetupError(f"{self.name} refused the conversation ({excerpt(reason)})\n  fix: {fix}") from None
             if code == _NORMAL_CLOSE:
                 return None
             raise

@@ -24,7 +24,7 @@ from collections.abc import Awaitable, Callable, Iterator, Mapping
 from datetime import UTC
 from typing import Generic, TypeVar
 
-from pytest_voiceeval.errors import ProviderError, SetupError, VoiceEvalError, keep_secret, redact
+from pytest_voiceeval.errors import ProviderError, SetupError, VoiceEvalError, excerpt, keep_secret, redact
 
 ATTEMPTS = 4
 # Seconds. The wait doubles with each attempt, unless the service names one.
@@ -35,7 +35,6 @@ LONGEST_WAIT = 60.0
 # workers that start together cause one.
 PREFLIGHT_TIMEOUT = 15.0
 _PREFLIGHT_ATTEMPTS = 2
-_LONGEST_QUOTE = 300
 
 _PASSING_STATUSES = (408, 409, 429)
 _NO_CREDIT = re.compile(r"insufficient_quota|quota_exceeded")
@@ -157,7 +156,7 @@ class Endpoint(ABC, Generic[Client]):
             words = f"HTTP {status}: {_message(getattr(error, 'body', None) or error)}"
         else:
             words = next((str(cause) for cause in reversed(list(_causes(error))) if str(cause)), type(error).__name__)
-        return " ".join(redact(words).split())[:_LONGEST_QUOTE]
+        return excerpt(words)
 
 
 def _status(error: Exception) -> int | None:

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any, cast
 
 from websockets.exceptions import ConnectionClosed
 
-from pytest_voiceeval.errors import ProviderError, SetupError, VoiceEvalError
+from pytest_voiceeval.errors import ProviderError, SetupError, VoiceEvalError, excerpt
 from pytest_voiceeval.providers.endpoint import LONGEST_WAIT
 from pytest_voiceeval.providers.openai import OpenAIEndpoint
-from pytest_voiceeval.providers.sockets import OPEN_TIMEOUT, SOCKET_OPTIONS, Message, StatusError, opening, parse, quote
+from pytest_voiceeval.providers.sockets import OPEN_TIMEOUT, SOCKET_OPTIONS, Message, StatusError, opening, parse
 
 if TYPE_CHECKING:
     from openai import AsyncOpenAI
@@ -71,7 +71,7 @@ class RealtimeSession:
 
     def failure(self, error: Message) -> VoiceEvalError:
         """What an error in the middle of a call comes to."""
-        status, words = _status(error), quote(error.get("message") or error)
+        status, words = _status(error), excerpt(error.get("message") or error)
         if status == 402:
             return SetupError(f"{self.model}: the account has no credit left ({words})")
         self._retry_after = min(_asked_wait(error) or 0, LONGEST_WAIT)

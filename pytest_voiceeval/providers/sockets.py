@@ -13,7 +13,7 @@ from typing import Any
 
 from websockets.exceptions import ConnectionClosed, InvalidMessage, InvalidStatus
 
-from pytest_voiceeval.errors import ProviderError, redact
+from pytest_voiceeval.errors import ProviderError, excerpt
 
 SOCKET_OPTIONS: dict[str, Any] = {
     # Two minutes of audio. No service sends more than seconds at once.
@@ -27,7 +27,6 @@ SOCKET_OPTIONS: dict[str, Any] = {
 }
 # Seconds to open a socket and agree on a session.
 OPEN_TIMEOUT = 20.0
-_LONGEST_QUOTE = 300
 
 Message = dict[str, Any]
 
@@ -72,9 +71,9 @@ def reading(service: str) -> Iterator[None]:
     try:
         yield
     except ConnectionClosed as error:
-        raise ProviderError(f"{service}: the connection dropped during the call ({quote(error)})") from None
+        raise ProviderError(f"{service}: the connection dropped during the call ({excerpt(error)})") from None
     except (LookupError, TypeError, ValueError, AttributeError, RecursionError) as error:
-        raise ProviderError(f"{service}: malformed message ({type(error).__name__}: {quote(error)})") from None
+        raise ProviderError(f"{service}: malformed message ({type(error).__name__}: {excerpt(error)})") from None
 
 
 def parse(data: str | bytes) -> Message:
@@ -88,8 +87,3 @@ def text_of(message: Message, field: str) -> str:
     if not isinstance(value, str):
         raise TypeError(f"{field} is not text")
     return value
-
-
-def quote(words: object) -> str:
-    """A service's own words, on one short line and without keys."""
-    return " ".join(redact(str(words)).split())[:_LONGEST_QUOTE]

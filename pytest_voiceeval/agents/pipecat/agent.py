@@ -20,13 +20,12 @@ from pipecat.utils.errors import ErrorCategory
 from pytest_voiceeval.agents.base import Agent
 from pytest_voiceeval.agents.pipecat.transport import PhoneTransport
 from pytest_voiceeval.call.phone import Phone
-from pytest_voiceeval.errors import AgentError, ProviderError, VoiceEvalError, redact
+from pytest_voiceeval.errors import AgentError, ProviderError, VoiceEvalError, excerpt
 
 # Seconds. A pipeline may load models before it starts.
 START_TIMEOUT = 120.0
 _STOP_TIMEOUT = 5.0
 _OUTAGES = (ErrorCategory.RATE_LIMIT, ErrorCategory.QUOTA, ErrorCategory.SERVER, ErrorCategory.CONNECTIVITY)
-_LONGEST_QUOTE = 300
 
 
 class PipecatAgent(Agent):
@@ -106,4 +105,4 @@ class PipecatAgent(Agent):
 
 def describe(error: ErrorFrame) -> str:
     source = f"{type(error.processor).__name__}: " if error.processor else ""
-    return source + " ".join(redact(str(error.error)).split())[:_LONGEST_QUOTE]
+    return source + excerpt(error.error)

@@ -10,12 +10,11 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
+from pytest_voiceeval.errors import excerpt
 from pytest_voiceeval.metrics.base import Missing
 from pytest_voiceeval.record.model import Record, ToolCall
 from pytest_voiceeval.record.result import Score
 from pytest_voiceeval.record.turns import Turn, turns
-
-_LONGEST_QUOTE = 100
 
 
 @dataclass(frozen=True)
@@ -44,7 +43,7 @@ def place(where: Turn | ToolCall | None) -> dict[str, int]:
 
 
 def quote(text: str) -> str:
-    return f'"{text}"' if len(text) <= _LONGEST_QUOTE else f'"{text[:_LONGEST_QUOTE].rstrip()}..."'
+    return f'"{excerpt(text, 100)}"'
 
 
 def agent_turns(record: Record) -> list[Turn]:
