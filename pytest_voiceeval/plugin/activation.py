@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 import uuid
+from collections.abc import Generator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -65,6 +66,14 @@ class Watcher:
     def pytest_sessionstart(self) -> None:
         if asks_for_gate(self._config):
             activate(self._config)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_collection(self) -> Generator[None, object, object]:
+        try:
+            return (yield)
+        except pytest.UsageError as error:
+            # A scenario that was named on the command line is "not found" when a setting kept it from being collected.
+            raise self._config.stash.get(_BAD_SETTING, error) from None
 
     def pytest_collection_modifyitems(self) -> None:
         if error := self._config.stash.get(_BAD_SETTING, None):

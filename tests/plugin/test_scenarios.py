@@ -196,3 +196,9 @@ def test_an_agents_words_stay_text(project):
     assert [path.parents[2] for path in project.path.parent.glob(f"{project.path.name}/**/record.json")] == [
         project.out / "records"
     ]
+
+
+def test_a_bad_setting_is_named_when_a_scenario_file_is(project):
+    result = project.run("scenarios/book.yaml", "--count=0")
+    assert result.ret == pytest.ExitCode.USAGE_ERROR
+    result.stderr.fnmatch_lines(["*--voice-count cannot be '0'*"])
