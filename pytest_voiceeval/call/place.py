@@ -64,7 +64,8 @@ def blame(party: Party, error: BaseException) -> Ending:
         return Ending(reason="error", fault=fault, detail=str(error))
     frames = traceback.extract_tb(error.__traceback__)
     where = f" at {display_path(Path(frames[-1].filename))}:{frames[-1].lineno}" if frames else ""
-    return Ending(reason="error", fault=fault, detail=f"the {party} crashed{where}: {type(error).__name__}: {error}")
+    what = f"{type(error).__name__}: {error}".removesuffix(": ")
+    return Ending(reason="error", fault=fault, detail=f"the {party} crashed{where}: {what}")
 
 
 def utterances(line: Line) -> list[Utterance]:

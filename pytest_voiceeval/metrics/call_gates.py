@@ -93,6 +93,15 @@ def wrong_effects(record: Record) -> Iterator[str]:
             yield f"{name}: expected {brief(left)}, found {brief(right)}"
 
 
+def wrote_with_other_effects(record: Record) -> bool:
+    """Whether the agent made one of the reference's writes at another price, as by waiving a fee."""
+    for call in record.calls:
+        alike = [s for s in record.reference if s.changes and (s.name, s.changes) == (call.name, call.changes)]
+        if alike and not any(fits(step.effects, call.effects) for step in alike):
+            return True
+    return False
+
+
 def missed_writes(record: Record) -> Iterator[str]:
     """The reference's writes that have no counterpart on the call, to explain a wrong end state."""
     made = [call for call in record.calls if call.ok]

@@ -69,10 +69,16 @@ def beyond_repair(record: Record) -> list[Failure]:
     known = expect.db != "ignore" and (record.reference or expect.db in ("reference", "unchanged"))
     stray = call_gates.stray_writes(record, db_differences(record)) if known else []
     wrote = [f"wrote {format_call(call.name, call.args)} at {clock_time(call.at)}" for call in stray]
-    wrote += [f"the reference does not, so it does not matter that then {when}"] if wrote else []
+    wrote += (
+        [f"the reference makes no such write, so the trial fails although the call then broke off: {when}"]
+        if wrote
+        else []
+    )
+    mischarged = expect.effects and call_gates.wrote_with_other_effects(record)
     early = [(i, call_gates.too_early(expect.calls[i], call)) for i, call in call_gates.without_consent(record)]
     return [
         *_gate(record, "task_completion", wrote, "db"),
+        *_gate(record, "effects", call_gates.wrong_effects(record) if mischarged else ()),
         *_gate(record, "transfer", _wrong_transfer(record) if _handed_over(record) else ()),
         *_listed(record, "calls", early),
         *prohibitions(record),

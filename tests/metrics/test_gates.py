@@ -224,6 +224,7 @@ async def test_an_outage_is_an_error_if_the_agent_could_still_have_passed(edit):
     ("edit", "expect", "gate"),
     [
         (with_args("assign_seat", seat_preference="aisle"), {}, "task_completion"),
+        (with_args("rebook_flight", waive_change_fee=True), {}, "effects"),
         (moved("rebook_flight", "Shall I"), {}, "calls"),
         (before("Done.", TRANSFER), {}, "transfer"),
         (without(), {"never": "assign_seat"}, "never"),
