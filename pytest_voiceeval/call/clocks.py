@@ -31,7 +31,8 @@ async def run_real(line: Line) -> float:
         _wake(line, line.agent)
         _wake(line, line.caller)
         ticks += 1
-        await asyncio.sleep(started + ticks * FRAME_SECONDS - time.perf_counter())
+        line.next_tick = started + ticks * FRAME_SECONDS
+        await asyncio.sleep(line.next_tick - time.perf_counter())
     return worst
 
 

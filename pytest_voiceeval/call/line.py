@@ -65,6 +65,8 @@ class Line:
     def __init__(self, *, time_limit: float, silence: float, fast: bool, text_only: bool = False) -> None:
         self.fast, self.text_only = fast, text_only
         self.now = 0
+        self.next_tick: float | None = None
+        """When the next frame is due by `perf_counter`, once the real clock runs."""
         self.caller, self.agent = End(), End()
         self.channel: Channel | None = None
         self.in_transit: Callable[[], bool] | None = None

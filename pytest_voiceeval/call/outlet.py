@@ -79,10 +79,15 @@ class Outlet:
         self.queued += len(pcm)
         self._fresh = True
 
+    @property
+    def at_rest(self) -> bool:
+        """Whether audio that came now would be a new start, and not the late part of a stream."""
+        return not self.queued and (not self.last_sound or self._starved >= _LONGEST_JITTER)
+
     def waiting(self) -> tuple[Pcm, Playback | None]:
         """The audio that is queued, and the utterance that it starts with."""
         chunks = [item for item in self._queue if isinstance(item, _Chunk)]
-        return join([chunk.pcm for chunk in chunks]), chunks[0].playback if chunks else None
+        return join([chunk.pcm for chunk in chunks]), next((c.playback for c in chunks if c.playback), None)
 
     def mark(self, reached: Callable[[], None]) -> None:
         self._queue.append(reached)

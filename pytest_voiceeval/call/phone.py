@@ -9,8 +9,9 @@ from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
-from pytest_voiceeval.audio.pcm import Pcm, join
+from pytest_voiceeval.audio.pcm import SILENT_FRAME, Pcm, join
 from pytest_voiceeval.audio.units import FRAME, FRAME_SECONDS, RATE, to_samples
+from pytest_voiceeval.audio.vad import speech_spans
 from pytest_voiceeval.call.line import Line, Waiter
 from pytest_voiceeval.call.outlet import Playback
 from pytest_voiceeval.errors import AgentError
@@ -151,6 +152,8 @@ class Phone:
         """As `play`, for code that cannot await. No work is charged first."""
         if self._end.outlet.queued + len(pcm) > MOST_QUEUED_SECONDS * RATE:
             raise AgentError(f"the {self.party} flooded the line: over {MOST_QUEUED_SECONDS} s of audio was waiting")
+        if self._line.next_tick is not None and len(pcm) and self._end.outlet.at_rest:
+            self._end.outlet.add(SILENT_FRAME[: self._lead_in(pcm, self._line.next_tick)], None)
         self._end.outlet.add(pcm, Playback(words) if isinstance(words, str) else words)
 
     @property
@@ -262,6 +265,17 @@ class Phone:
         else:
             self._line.hang_up(self.party)
         self._end.parked.set()
+
+    def _lead_in(self, pcm: Pcm, next_tick: float) -> int:
+        """Up to a frame of silence before live audio, so that neither end of a latency is rounded to a frame.
+
+        A frame is sent as it starts, so the agent has the caller's audio one frame early. The caller's speech is made
+        to end where a frame does, and the agent's is played exactly one frame after it came.
+        """
+        if self.party == "agent":
+            return FRAME - min(FRAME, max(0, to_samples(next_tick - time.perf_counter())))
+        spans = speech_spans(np.pad(pcm, (0, len(pcm))))  # With silence, as on the line, by which to judge its level.
+        return -spans[-1][1] % FRAME if spans else 0
 
     def _charge_work(self) -> None:
         end, wall = self._end, time.perf_counter()

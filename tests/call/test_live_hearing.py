@@ -1,11 +1,17 @@
 """What a caller makes of a live agent does not depend on our machine's load."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
-from pytest_voiceeval.audio.units import FRAME, RATE
+from pytest_voiceeval.audio.pcm import rms
+from pytest_voiceeval.audio.units import FRAME, RATE, to_ms
+from pytest_voiceeval.audio.vad import QUIETEST_SPEECH
+from pytest_voiceeval.call import phone
 from pytest_voiceeval.call.line import Line
 from pytest_voiceeval.call.phone import Phone
+from pytest_voiceeval.call.place import spans
 from tests.support.calls import as_scenario
 from tests.support.tone_caller import SHOP
 from tests.support.twilio_agent import tone
@@ -51,3 +57,23 @@ def test_the_callers_wait_for_its_own_speech_does_not_use_up_the_time_limit():
         line.caller.services = RATE <= line.now < 4 * RATE
         line.tick()
     assert (line.ending.reason, line.now) == ("time_limit", 5 * RATE)
+
+
+@pytest.mark.parametrize("seconds", [0.2, 0.207, 0.213])
+@pytest.mark.parametrize("delay_ms", [700, 706, 713, 719])
+def test_a_live_latency_is_not_rounded_to_frames(monkeypatch, seconds, delay_ms):
+    """The agent answers `delay_ms` after it is handed the last frame with sound in it, on a wall that is made up."""
+    line, caller = live_line()
+    agent, wall = Phone(line, "agent", as_scenario(SHOP).open_db()), SimpleNamespace(ms=0, answer_at=None)
+    monkeypatch.setattr(phone, "time", SimpleNamespace(perf_counter=lambda: wall.ms / 1000))
+    agent.on_frame(lambda frame: rms(frame) > QUIETEST_SPEECH and setattr(wall, "answer_at", wall.ms + delay_ms))
+    for wall.ms in range(2000):
+        if wall.ms % 20 == 0:
+            line.tick()
+            line.next_tick = (wall.ms + 20) / 1000
+        if wall.ms == 100:
+            caller.queue(tone(seconds))
+        if wall.ms == wall.answer_at:
+            agent.queue(tone(0.2))
+    asked, answered = spans(line)
+    assert abs(to_ms(answered.start - asked.end) - delay_ms) < 5, "speech is found to 5 ms"
