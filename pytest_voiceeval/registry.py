@@ -10,11 +10,15 @@ user can write anywhere in place of a name, and a module listed in `voice_module
 from __future__ import annotations
 
 import importlib
+import importlib.util
 import re
+import sys
 from collections.abc import Iterable
+from importlib.machinery import PathFinder
+from pathlib import Path
 from typing import Any, Literal
 
-from pytest_voiceeval.errors import SetupError, VoiceEvalError, did_you_mean
+from pytest_voiceeval.errors import SetupError, VoiceEvalError, did_you_mean, display_path
 
 Kind = Literal["agent", "caller", "voice", "ears", "domain"]
 
@@ -62,6 +66,8 @@ _entries: dict[Kind, dict[str, Any]] = {
         "tau2_telecom_workflow": "pytest_voiceeval.domains.tau2_telecom:workflow_domain",
     },
 }
+# The modules that only `look_in` could find.
+_found_in: dict[str, Path] = {}
 
 
 def register(kind: Kind, name: str, entry: object) -> None:
@@ -92,6 +98,18 @@ def load(kind: Kind, name: str) -> Any:
             raise SetupError(f"{kind} {name!r}: {module_name} has no {attribute!r}: {did_you_mean(attribute, public)}")
         found = getattr(found, attribute)
     return found
+
+
+def look_in(folder: Path, name: str) -> None:
+    """Let a `package.module:object` come from this folder, if it is there and Python finds it nowhere else."""
+    top = name.partition(":")[0].partition(".")[0]
+    if not is_import_path(name) or not PathFinder.find_spec(top, [str(folder)]):
+        return
+    if top not in sys.modules and importlib.util.find_spec(top) is None:
+        sys.path.append(str(folder))
+        _found_in[top] = folder
+    if (first := _found_in.get(top, folder)) != folder:
+        raise SetupError(f"another module {top} was imported from {display_path(first)}; rename one of the two")
 
 
 def import_modules(modules: Iterable[str]) -> None:

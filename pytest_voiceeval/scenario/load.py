@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from pytest_voiceeval import registry
 from pytest_voiceeval.audio.units import RATE
 from pytest_voiceeval.errors import InputError, SetupError, did_you_mean, display_path
 from pytest_voiceeval.scenario.directions import Directed
@@ -35,6 +36,7 @@ def scenario_from(document: Document) -> Scenario:
     scenario = validate(Scenario, document)
     scenario._document = document
     try:
+        registry.look_in(document.path.parent.resolve(), scenario.domain or "")
         domain = scenario.load_domain()
     except SetupError as error:
         raise scenario.error(("domain",), str(error), "name a built-in domain, or package.module:object") from error

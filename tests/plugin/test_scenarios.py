@@ -4,6 +4,8 @@ import pytest
 import soundfile
 from junitparser import Error, Failure, Properties
 
+from tests.support.project import DESK, SCENARIO
+
 FLAKY = """
 import pytest, desk
 
@@ -202,3 +204,12 @@ def test_a_bad_setting_is_named_when_a_scenario_file_is(project):
     result = project.run("scenarios/book.yaml", "--count=0")
     assert result.ret == pytest.ExitCode.USAGE_ERROR
     result.stderr.fnmatch_lines(["*--voice-count cannot be '0'*"])
+
+
+def test_a_domain_is_found_beside_its_scenario_and_never_mistaken_for_another(project):
+    for folder in ("one", "two"):
+        project.write(f"{folder}/annex.py", DESK)
+        project.write(f"{folder}/{folder}.yaml", SCENARIO.replace("desk:", "annex:"))
+    result = project.run("one", "two", "--continue-on-collection-errors")
+    result.assert_outcomes(passed=1, errors=1)
+    result.stdout.fnmatch_lines(["two/two.yaml:1: another module annex was imported from one;*"])
