@@ -73,8 +73,8 @@ def _changed(scenario: Scenario, seed: State, changes: State) -> State:
             address = parse_path(path)
             before = next(find(draft, address), None)
             # As between seeds, tables merge. An empty one could only be meant to empty its place.
-            merging = value and isinstance(value, dict) and isinstance(before, dict)
-            assign(draft, address, plain_copy(merge(before, value) if merging else value))
+            after = merge(before, value) if value and isinstance(value, dict) and isinstance(before, dict) else value
+            assign(draft, address, plain_copy(after))
         except (IndexError, TypeError):
             problem = f"the seed has nothing for {path} to go in"
             raise scenario.error(("expect", "db", path), problem, "check the path against the seed") from None
