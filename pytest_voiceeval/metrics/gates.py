@@ -69,11 +69,8 @@ def beyond_repair(record: Record) -> list[Failure]:
     known = expect.db != "ignore" and (record.reference or expect.db in ("reference", "unchanged"))
     stray = call_gates.stray_writes(record, db_differences(record)) if known else []
     wrote = [f"wrote {format_call(call.name, call.args)} at {clock_time(call.at)}" for call in stray]
-    wrote += (
-        [f"the reference makes no such write, so the trial fails although the call then broke off: {when}"]
-        if wrote
-        else []
-    )
+    if wrote:
+        wrote.append(f"the reference makes no such write, so the trial fails although the call then broke off: {when}")
     mischarged = expect.effects and call_gates.wrote_with_other_effects(record)
     early = [(i, call_gates.too_early(expect.calls[i], call)) for i, call in call_gates.without_consent(record)]
     return [

@@ -123,6 +123,10 @@ class TrialRunner:
                 main.location = (main.location[0], line - 1, main.location[2])
             elif main.failed:
                 main.sections.append(("the call", message))
+        if result.verdict.outcome == "error" and isinstance(raised, NotPassed) and hasattr(main, "wasxfail"):
+            # An xfail marker expects the agent to fail, and this call never put it to the test.
+            del main.wasxfail
+            main.outcome = "failed"
         if result.verdict.outcome == "error" and main.failed and main.when == "call":
             # pytest and JUnit call a failure an error when it is outside the call phase.
             main.when, main.duration = "setup", main.duration + reports[0].duration

@@ -213,3 +213,9 @@ def test_a_domain_is_found_beside_its_scenario_and_never_mistaken_for_another(pr
     result = project.run("one", "two", "--continue-on-collection-errors")
     result.assert_outcomes(passed=1, errors=1)
     result.stdout.fnmatch_lines(["two/two.yaml:1: another module annex was imported from one;*"])
+
+
+def test_an_xfail_marker_hides_no_error(project):
+    project.write("conftest.py", "def pytest_itemcollected(item):\n    item.add_marker('xfail')\n")
+    result = project.run("--agent=desk:Down")
+    assert (result.ret, project.junit().errors) == (pytest.ExitCode.TESTS_FAILED, 1)
