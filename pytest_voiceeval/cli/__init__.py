@@ -12,6 +12,7 @@ import importlib
 import io
 import sys
 from collections.abc import Sequence
+from importlib.metadata import version
 
 from pytest_voiceeval.errors import VoiceEvalError, printable
 
@@ -32,6 +33,7 @@ _COMMANDS = {
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     parser = argparse.ArgumentParser(prog="voiceeval", description="Scenarios and runs of pytest-voiceeval.")
+    parser.add_argument("--version", action="version", version=version("pytest-voiceeval"))
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, (module_name, summary) in _COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary)

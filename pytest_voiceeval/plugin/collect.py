@@ -50,9 +50,11 @@ class ScenarioFile(pytest.Module):
         name = safe_name(self.scenario.id)
         setattr(self.obj, name, test)
         items: list[Any] = self.ihook.pytest_pycollect_makeitem(collector=self, name=name, obj=test)
+        source = self.scenario.source
+        keywords = {self.scenario.id, self.scenario.domain or "", source.id if source else ""}
         for item in items:
             item.reportinfo = lambda name=item.name: (self.path, 0, name)
-            item.extra_keyword_matches.update({self.scenario.id, self.scenario.domain or ""})
+            item.extra_keyword_matches.update(keywords)
         return items
 
     def _marker(self, index: int, tag: str) -> pytest.MarkDecorator:

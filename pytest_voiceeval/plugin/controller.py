@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import time
 from collections.abc import Generator
 from contextlib import ExitStack
@@ -51,6 +52,9 @@ class Controller:
         if self._expecting or not self.roster.calls:
             return
         self._expecting = True
+        nearest = next(path for path in (self._run.folder, *self._run.folder.parents) if os.access(path, os.F_OK))
+        if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+            raise pytest.UsageError(printable(f"cannot write a run to {nearest}: name another folder with --voice-out"))
         manager, settings = self._config.pluginmanager, self._run.settings
         if (terminal := manager.get_plugin("terminalreporter")) and self._config.get_verbosity() >= 0:
             terminal.write_line(printable(_header(self._run)))

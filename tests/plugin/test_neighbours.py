@@ -52,6 +52,7 @@ def test_pytest_repeats_repeats_are_trials_and_are_not_multiplied(project):
     [
         (["--count=0"], "", "*--voice-count cannot be '0'*"),
         (["--voice-clock=slow"], "", "*--voice-clock cannot be 'slow'*'real' or 'fast'*"),
+        (["--voice-out=desk.py/run"], "", "*cannot write a run to *desk.py*"),
         (["--voice-domain=dsk"], "", "*did you mean 'desk'*"),
         ([], '[agents.a]\nuse = "x"\npromt = "y"\n', "*voiceeval.toml:3: unknown key 'promt'*"),
     ],

@@ -69,14 +69,16 @@ def test_a_spoken_call_leaves_its_record_and_a_stereo_recording(project):
 
 
 def test_markers_keywords_domains_and_last_failed_select_scenarios(project):
-    project.scenario("tagged", "tags: [smoke, slow day]\nexpect: {says: welcome}\n")
+    project.scenario(
+        "tagged", "source: {benchmark: own, id: 4.1.2}\ntags: [smoke, slow day]\nexpect: {says: welcome}\n"
+    )
     project.write("scenarios/other.yaml", "caller: {lines: [Hello., Goodbye.]}\n")
 
     def collected(*args):
         lines = project.run("--collect-only", "-q", "--strict-markers", *args).outlines
         return [line.partition("::")[2] for line in lines if "::" in line]
 
-    assert collected("-m", "smoke and slow_day") == ["tagged"]
+    assert collected("-m", "smoke and slow_day", "-k", "4.1.2") == ["tagged"]
     assert collected("--voice-domain=desk", "-k", "not tagged", "--voice-count", "2") == ["book[1]", "book[2]"]
     assert not project.out.exists()
     project.run().assert_outcomes(passed=2, failed=1)
