@@ -34,7 +34,8 @@ from tests.support.twilio_agent import Behaviour, Turn, TwilioProcess
 USUAL_ANSWER, SLOWEST_ANSWER = 3, 5
 # Enough for the caller to speak at each of its speeds.
 WARM_UP_CALLS = 6
-MOST_WORKERS, STEP, STEPS = 20, 4, 3
+# Each try takes a minute and a half.
+STEP, STEPS = 4, 2
 SCRIPT = [live_project.OPENING, *(answer for _, _, answer in live_project.QUESTIONS)]
 
 
@@ -157,9 +158,9 @@ def same_wording(work, workers):
 
 def new_wording(work, workers):
     """Steps up while the calls hold, or down until they do. Each step starts from the same cache."""
-    _, scripts, cache = prepare(work, max(workers, MOST_WORKERS))
+    _, scripts, cache = prepare(work, workers + STEP * (STEPS - 1))
     held = {}
-    while len(held) < STEPS and 0 < workers <= len(scripts) and workers not in held:
+    while len(held) < STEPS and workers > 0 and workers not in held:
         print(f"{workers} calls at once, in new wording", flush=True)
         folder, own = work / f"run-{workers}", shutil.copytree(cache, work / f"cache-{workers}")
         calls, *rest = run_suite(folder, own, workers, scripts[:workers])
@@ -174,7 +175,7 @@ def new_wording(work, workers):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("-n", type=int, choices=range(1, 27), metavar="N", help="calls at once, at most 26")
+    parser.add_argument("-n", type=int, choices=range(1, 26), metavar="N", help="calls at once, at most 25")
     parser.add_argument("--new-wording", action="store_true")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="a new folder in which to leave the runs")
     args = parser.parse_args()

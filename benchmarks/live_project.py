@@ -1,4 +1,4 @@
-"""The suite that live_calls.py runs: a florist's order, eight exchanges long, and the clips that its agent plays.
+"""The suite that live_calls.py runs: a florist's order, seven exchanges long, and the clips that its agent plays.
 
 The agent only plays clips. The caller finds each answer by a word in the question, so it has to hear them.
 """
@@ -10,9 +10,9 @@ import random
 import zlib
 from dataclasses import asdict
 
-import numpy as np
-
-from pytest_voiceeval.audio.pcm import encode
+from pytest_voiceeval.audio.mulaw import PHONE_RATE
+from pytest_voiceeval.audio.pcm import encode, resample, rms
+from pytest_voiceeval.audio.units import RATE
 from pytest_voiceeval.providers import defaults
 from pytest_voiceeval.providers.local import LocalEars, LocalVoice
 from tests.support.twilio_agent import LOUD, Turn
@@ -26,7 +26,6 @@ QUESTIONS = [
     ("What color should they be?", "color", "I think that yellow would be best."),
     ("Which day should we bring them?", "day", "They need to be there on Friday."),
     ("What is the address?", "address", "It is twelve Garden Road."),
-    ("What message goes on the card?", "message", "Just write happy birthday."),
     ("Your order is placed. Is there anything else?", "anything else", "No, that is all. Goodbye."),
 ]
 FAREWELL = "Thank you for calling. Goodbye."
@@ -38,6 +37,7 @@ _REMARKS = (
 )
 # Seconds. They are longer than the pauses inside the caller's turns, which the agent would take for their ends.
 _SOONEST, _LATEST = 0.7, 1.5
+_ONSET = RATE // 200
 
 CONFTEST = '''
 import json
@@ -83,7 +83,7 @@ def wordings(calls):
 
 
 async def make_clips(scripts, folder):
-    """Each script as files. A clip starts with its first sound, so the agent knows when it began to speak."""
+    """Each script as files. A clip starts with clear sound, so that its first packet is when the agent speaks."""
     for service in (LocalVoice(), LocalVoice(defaults.LOCAL_CALLER_VOICE), LocalEars()):
         await service.preflight()
     folder.mkdir()
@@ -91,7 +91,9 @@ async def make_clips(scripts, folder):
     async def clip(text):
         pcm = (await LocalVoice().speak(text)).pcm
         path = folder / f"{zlib.crc32(text.encode()):x}.wav"
-        path.write_bytes(encode(pcm[np.argmax(np.abs(pcm) > 2 * LOUD) :]))
+        carried = resample(resample(pcm, RATE, PHONE_RATE), PHONE_RATE)
+        first = next(at for at in range(0, len(pcm), _ONSET) if rms(carried[at : at + _ONSET]) > 3 * LOUD)
+        path.write_bytes(encode(pcm[first:]))
         return str(path)
 
     return [await asyncio.gather(*map(clip, script)) for script in scripts]
