@@ -36,7 +36,7 @@ _REMARKS = (
     ("that.", "all of that.", "your answer.", "that for you.", "those details.", "what you said."),
 )
 # Seconds. They are longer than the pauses inside the caller's turns, which the agent would take for their ends.
-_SOONEST, _LATEST = 0.7, 1.5
+_SOONEST, _LATEST = 0.9, 1.5
 _ONSET = RATE // 200
 
 CONFTEST = '''
