@@ -135,6 +135,8 @@ class Line:
         if self.ending is None:
             handed_over = self._transferred_at is not None and ending.reason != "error"
             self.ending = Ending(reason="transfer") if handed_over else ending
+            for end in (self.caller, self.agent):
+                end.parked.set()  # The fast clock need not wait for either any more.
 
     def _turn_began(self) -> int:
         return next((p.start for p in reversed(self.caller.outlet.playbacks) if p.start is not None), 0)

@@ -18,7 +18,7 @@ from pytest_voiceeval.errors import AgentError
 from pytest_voiceeval.record.model import Ending, Heard, Party, Usage
 from pytest_voiceeval.record.turns import other
 from pytest_voiceeval.scenario.model import Connection
-from pytest_voiceeval.tooldb.db import ToolDB, ToolResult
+from pytest_voiceeval.tooldb.db import ToolDB, ToolResult, refusal
 from pytest_voiceeval.tooldb.tool import Side
 
 # No reply is this long, so a party with more waiting to be played is flooding the line.
@@ -221,6 +221,10 @@ class Phone:
         """Never raises: a refused call has `ok` false and an error in `value`."""
         if self._line.fast:
             await self.sleep(0)
+        await asyncio.sleep(0)  # A refused call awaits nothing, and a loop of them would starve the clock.
+        if self._line.ending:
+            value = refusal("call_ended", "The call has ended.")
+            return ToolResult(name=name, args=args, side=self._side, ok=False, value=value)
         self._end.services += 1
         try:
             return await self._db.acall(name, args, self._side)
@@ -264,7 +268,6 @@ class Phone:
             self._line.end(ending)
         else:
             self._line.hang_up(self.party)
-        self._end.parked.set()
 
     def _lead_in(self, pcm: Pcm, next_tick: float) -> int:
         """Up to a frame of silence before live audio, so that neither end of a latency is rounded to a frame.
@@ -281,7 +284,7 @@ class Phone:
         end, wall = self._end, time.perf_counter()
         if self._line.fast and self.party == "agent" and (frames := round((wall - end.working_since) / FRAME_SECONDS)):
             end.busy_until = max(end.busy_until, self.time) + frames * FRAME
-        end.working_since = wall
+            end.working_since = wall
 
     async def _park(self, ready: Callable[[], bool]) -> None:
         waiter = Waiter(ready, asyncio.get_running_loop().create_future())

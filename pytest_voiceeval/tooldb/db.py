@@ -154,7 +154,7 @@ class ToolDB:
             result.authenticates = tool.authenticates
             checked = tool.check(plain_copy(result.args))
         except ToolError as error:
-            result.invalid, result.value = True, _refusal(error.error_type, str(error))
+            result.invalid, result.value = True, refusal(error.error_type, str(error))
             yield result, None
         else:
             before = {side: self.state(side) for side in SIDES}
@@ -164,12 +164,12 @@ class ToolDB:
                         yield result, lambda: tool.run(checked, ctx)
                         result.value, finished = plain_copy(result.value), True
                     except FailedMidway as error:
-                        result.value, finished = _refusal(error.error_type, str(error)), False
+                        result.value, finished = refusal(error.error_type, str(error)), False
                     self._sync(ctx)
             except ToolError as error:
-                result.value = _refusal(error.error_type, str(error))
+                result.value = refusal(error.error_type, str(error))
             except Exception as error:
-                result.crashed, result.value = True, _refusal("execution_error", f"{type(error).__name__}: {error}")
+                result.crashed, result.value = True, refusal("execution_error", f"{type(error).__name__}: {error}")
             else:
                 if finished:
                     self._note_success(result, tool)
@@ -198,7 +198,7 @@ class ToolDB:
             ]
 
 
-def _refusal(error_type: str, message: str) -> dict[str, str]:
+def refusal(error_type: str, message: str) -> dict[str, str]:
     return {"status": "error", "error_type": error_type, "message": message}
 
 
