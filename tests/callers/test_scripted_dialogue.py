@@ -27,6 +27,7 @@ def caller(seed=0, **script):
         ("May I have your booking reference and surname?", ["QX7M2K", "Turner"]),
         ("sure what's the last name on the reservation", ["Turner"]),
         ("To get started, I'll need your record locator.", ["QX7M2K"]),
+        ("Watt is your confirmation code.", ["QX7M2K"]),
         ("Who am I speaking with?", ["Nora", "Turner"]),
         ("Would you like a window or an aisle?", ["window"]),
         ("Do you have a seating preference", ["window"]),

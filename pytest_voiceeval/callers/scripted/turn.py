@@ -131,7 +131,11 @@ class Turn:
         tag = re.search(r"(?<!is)(?<!thats)(?<!youre)(?<!all)(?<!are) (?:correct|right)$", plain)
         if not (cue or marked or tag) or (not marked and _LATER.search(plain)):
             return []
-        clauses = _SECOND_QUESTION.split(plain[cue.start() :] if cue else plain)
+        question = plain[cue.start() :] if cue else plain
+        # After another word, and with no figure to confirm, "is your" most often follows a misheard "what".
+        if cue and cue.start() and re.fullmatch(r"is your \D*(?<!correct)(?<!right)", question):
+            question = f"what {question}"
+        clauses = _SECOND_QUESTION.split(question)
         return [Ask(_kind(clause), clause, number) for clause in clauses]
 
 
