@@ -51,7 +51,7 @@ jobs:
         with:
           python-version: "3.12"
           cache: pip
-      - run: pip install . "pytest-voiceeval[local]"
+      - run: pip install ".[test]" # Your project, with pytest-voiceeval and its `local` extra among its test dependencies.
       - name: Cache the speech models
         uses: actions/cache@v4
         with:
@@ -92,7 +92,7 @@ jobs:
         with:
           python-version: "3.12"
           cache: pip
-      - run: pip install . pytest-voiceeval
+      - run: pip install ".[test]"
       - uses: actions/download-artifact@v4
         with:
           pattern: voiceeval-shard-*
