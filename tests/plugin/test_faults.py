@@ -28,7 +28,9 @@ def test_a_killed_worker_is_a_counted_error(project):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends itself SIGINT")
 def test_ctrl_c_keeps_what_was_finished(project):
-    project.write("conftest.py", ON_THE_SECOND.format(action="os.kill(os.getpid(), signal.SIGINT)"))
+    # A job that a shell runs in the background inherits an ignored SIGINT.
+    as_in_a_terminal = "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+    project.write("conftest.py", ON_THE_SECOND.format(action="os.kill(os.getpid(), signal.SIGINT)") + as_in_a_terminal)
     result = project.run("--count=3")
     assert result.ret == pytest.ExitCode.INTERRUPTED
     assert project.read("summary.json")["scenarios"]["book"]["trials"] == 1
