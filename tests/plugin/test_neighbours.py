@@ -22,6 +22,19 @@ def test_a_project_without_scenarios_sees_and_loads_nothing(pytester):
     assert not (pytester.path / "voiceeval-runs").exists()
 
 
+def test_pytest_rewrites_the_users_asserts_and_not_our_modules(pytester):
+    pytester.makepyfile(
+        """
+        from pytest_voiceeval import stats
+
+        def test_loaders():
+            assert type(__loader__).__name__ == "AssertionRewritingHook"
+            assert type(stats.__loader__).__name__ == "SourceFileLoader"
+        """
+    )
+    pytester.runpytest_subprocess().assert_outcomes(passed=1)
+
+
 OWN_AGENT = "def pytest_addoption(parser):\n    parser.addoption('--agent', default='mine')\n"
 
 
