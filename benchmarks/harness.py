@@ -2,7 +2,7 @@
 
     python benchmarks/harness.py
 
-Every figure is a ratio of CPU times taken in this one run, each the least of a few repeats.
+Every figure is a ratio of CPU times taken in this one run. docs/performance.md gives the method.
 """
 
 import asyncio
@@ -13,7 +13,9 @@ import subprocess
 import sys
 import tempfile
 import time
+from importlib.metadata import entry_points
 from pathlib import Path
+from statistics import median
 
 import numpy as np
 import yaml
@@ -31,12 +33,15 @@ from pytest_voiceeval.trial.run import run_trial
 CATALOG = Path(__file__).parents[1] / "scenarios"
 # Only the plugins that come with us, so that others' start-up time does not flatter the ratios.
 OTHERS = ["-p", "xdist.plugin", "-p", "pytest_asyncio.plugin"]
-OURS = [*OTHERS, "-p", "pytest_voiceeval.plugin"]
+# By its entry point, as users load it. Named as a module, it would have its asserts rewritten.
+OURS = [*OTHERS, "-p", "voiceeval"]
+# Libraries that we depend on, and that have pytest plugins of their own.
+BROUGHT = [f"-p{point.name}" for point in entry_points(group="pytest11") if point.name in ("anyio", "platformdirs")]
 
 
 def pytest_cpu(folder, *args):
     """CPU seconds of one pytest process."""
-    env = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    env = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTHONDONTWRITEBYTECODE": ""}
     script = "import sys, time, pytest; code = pytest.main(sys.argv[1:]); print(time.process_time()); sys.exit(code)"
     command = [sys.executable, "-c", script, "-q", "-p", "no:cacheprovider", *args]
     done = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True, check=True)
@@ -89,10 +94,12 @@ def unused(work):
     for name, files, tests in (("1 test", 1, 1), ("500 tests", 25, 20)):
         folder = plain_project(work / name, files, tests)
         (folder / "compose.yaml").write_text("services: {db: {image: postgres}}\n")
-        with_us, without = least(
-            lambda f=folder: pytest_cpu(f, *OURS), lambda f=folder: pytest_cpu(f, *OTHERS), repeats=12
-        )
-        show(f"a project of {name} and no scenarios, with us / without", with_us / without, "under 1.05")
+        rounds = [[pytest_cpu(folder, *plugins) for plugins in (OURS, OTHERS, OURS + BROUGHT)] for _ in range(40)]
+        # The difference is smaller than the machine's drift, so each run is held against its neighbour.
+        alone = median(ours / without for ours, without, _ in rounds)
+        show(f"a project of {name} and no scenarios, with us / without", alone, "under 1.05")
+        together = median(brought / without for _, without, brought in rounds)
+        show("  with our dependencies' own plugins too", together, "under 1.05")
 
 
 class Instant(Voice, Ears):
