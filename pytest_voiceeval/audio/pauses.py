@@ -17,7 +17,7 @@ _PAUSE_FRAMES = 15
 def frame_levels(pcm: Pcm) -> npt.NDArray[np.float32]:
     """The RMS of each whole 20 ms frame."""
     frames = pcm[: len(pcm) // FRAME * FRAME].astype(np.float32).reshape(-1, FRAME)
-    levels: npt.NDArray[np.float32] = np.sqrt(np.square(frames).mean(axis=1))
+    levels: npt.NDArray[np.float32] = np.sqrt(np.einsum("ij,ij->i", frames, frames) / FRAME)
     return levels
 
 

@@ -12,7 +12,7 @@ from functools import lru_cache
 import numpy as np
 import numpy.typing as npt
 
-from pytest_voiceeval.audio.pcm import Pcm, from_float
+from pytest_voiceeval.audio.pcm import SILENT_FRAME, Pcm, from_float
 
 # Taps for each sample of the lower rate: about 60 dB of rejection, and flat to 85% of the band.
 _TAPS = 32
@@ -40,16 +40,22 @@ class Resampler:
         self._taps = _phases(self._up, self._down)
         self._history = np.zeros(self._taps.shape[1] - 1, np.float32)
         self._position = 0  # Of the next output, in steps of 1/up input samples.
+        self._silence: Pcm | None = None  # What a silent frame gives, until there is sound again.
 
     def __call__(self, pcm: Pcm) -> Pcm:
         if self._up == self._down or not len(pcm):
             return pcm
+        if pcm is SILENT_FRAME and self._silence is not None:
+            return self._silence
         signal = np.concatenate((self._history, pcm))
         first, count = self._position, max(0, -((self._position - len(pcm) * self._up) // self._down))
         self._position += count * self._down - len(pcm) * self._up
         self._history = signal[len(pcm) :]
         if not count or not np.count_nonzero(signal):
-            return np.zeros(count, np.int16)
+            silence = np.zeros(count, np.int16)
+            self._silence = silence if pcm is SILENT_FRAME and self._position == first else None
+            return silence
+        self._silence = None
         output = np.empty(count, np.float32)
         for offset in range(min(self._up, count)):
             start, phase = divmod(first + offset * self._down, self._up)

@@ -16,16 +16,19 @@ import numpy as np
 
 from pytest_voiceeval.audio import silero
 from pytest_voiceeval.audio.edges import REACH, refine_edges
-from pytest_voiceeval.audio.pcm import Pcm, join, silence
+from pytest_voiceeval.audio.pauses import frame_levels
+from pytest_voiceeval.audio.pcm import SILENT_FRAME, Pcm, join, silence
 from pytest_voiceeval.audio.silero import WINDOW
-from pytest_voiceeval.audio.units import RATE
+from pytest_voiceeval.audio.units import FRAME, RATE
 from pytest_voiceeval.audio.vad import MIN_PAUSE, QUIETEST_SPEECH, Detector, speech_spans
 
 # A window may be speech from the first probability. A stretch is speech once enough of its windows reach the second.
 _LIKELY, _SURE = 0.6, 0.85
 _MIN_SURE_WINDOWS = 3
-# Windows that are rated together: few while speech may be starting, and more, at less cost, once it is under way.
-_BATCH, _BATCH_IN_SPEECH = 2, 5
+# Frames that are taken together: while there is sound, and while the line is dead.
+_FRAMES, _IDLE_FRAMES = 4, 50
+# Once speech is under way the model waits for this many windows, which costs less.
+_BATCH_IN_SPEECH = 6
 # The model is not run on a line that has been quiet for this many windows.
 _IDLE_AFTER = 8
 # About a second, over which the background's lows and highs are taken.
@@ -100,7 +103,8 @@ class SpeechDetector:
         self._sound = Detector()
         self._model: silero.Silero | None = None
         self._pending: list[Pcm] = []
-        self._received = 0
+        self._frames: list[Pcm] = []
+        self._has_sound = False
         self._quiet_windows = _IDLE_AFTER
         self._powers = (0.0, 0.0)
         self._windows: list[_Window] = []
@@ -112,16 +116,26 @@ class SpeechDetector:
     def last_speech(self) -> int:
         return self.spans[-1][1] if self.spans else 0
 
-    @property
-    def last_sound(self) -> int:
-        return self._sound.last_speech
-
     def feed(self, frame: Pcm) -> None:
-        self._sound.feed(frame)
-        self._pending.append(frame)
-        self._received += len(frame)
-        batch = _BATCH_IN_SPEECH if self.spans and self._received - self.spans[-1][1] < WINDOW else _BATCH
-        if self._received >= (len(self._windows) + batch) * WINDOW:
+        """Take a frame. Frames are judged a few at a time, since a process that has slept is slow to start work."""
+        if frame is not SILENT_FRAME and not self._has_sound:
+            if len(self._frames) >= _FRAMES:
+                self._take_frames()
+            self._has_sound = True
+        self._frames.append(frame)
+        idle = not self._has_sound and self._model is None
+        if len(self._frames) >= (_IDLE_FRAMES if idle else _FRAMES):
+            self._take_frames()
+
+    def _take_frames(self) -> None:
+        frames, self._frames, self._has_sound = self._frames, [], False
+        pcm = join(frames)
+        for level in frame_levels(pcm).tolist():
+            self._sound.feed_level(level)
+        self._pending.append(pcm)
+        received = self._sound.frames * FRAME
+        batch = _BATCH_IN_SPEECH if self.spans and received - self.spans[-1][1] < REACH // 2 else 1
+        if received >= (len(self._windows) + batch) * WINDOW:
             self._rate_pending()
         if self._voice_or_tone.found:
             self._follow(self._voice_or_tone.found[-1])

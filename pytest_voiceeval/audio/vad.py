@@ -39,7 +39,7 @@ class Detector:
 
     def __init__(self) -> None:
         self.spans: list[list[int]] = []
-        self._frames = 0
+        self.frames = 0
         self._recent: deque[float] = deque(maxlen=5)
         self._quietest: deque[tuple[int, float]] = deque()
         self._voiced = 0
@@ -52,15 +52,18 @@ class Detector:
         return self.spans[-1][1] if self.spans else 0
 
     def feed(self, frame: Pcm) -> None:
-        level = 0.0 if frame is SILENT_FRAME else rms(frame)
-        self._frames += 1
+        self.feed_level(0.0 if frame is SILENT_FRAME else rms(frame))
+
+    def feed_level(self, level: float) -> None:
+        """Take a frame by its RMS."""
+        self.frames += 1
         if self._is_dropout(level):
             return
         if level <= max(QUIETEST_SPEECH, _ABOVE_NOISE * self._noise(level)):
             self._voiced = 0
             return
         self._voiced += FRAME
-        end = self._frames * FRAME
+        end = self.frames * FRAME
         if self._voiced < _SHORTEST:
             return
         if self.spans and end - self._voiced - self.spans[-1][1] < MIN_PAUSE:
@@ -70,10 +73,10 @@ class Detector:
 
     def _is_dropout(self, level: float) -> bool:
         """Taken for quiet, a lost packet would make the noise after it pass for speech."""
-        if self._frames <= OPENING_FRAMES:
+        if self.frames <= OPENING_FRAMES:
             self._opening.append(level)
             even = max(self._opening) < min(_EVEN * min(self._opening), _LOUDEST_NOISE)
-            self._noisy = even and self._frames == OPENING_FRAMES
+            self._noisy = even and self.frames == OPENING_FRAMES
         self._dropped = 0 if level else self._dropped + 1
         self._noisy = self._noisy and self._dropped <= _LONGEST_DROPOUT
         return self._noisy and not level
@@ -83,8 +86,8 @@ class Detector:
         smooth = sum(self._recent) / len(self._recent)
         while self._quietest and self._quietest[-1][1] >= smooth:
             self._quietest.pop()
-        self._quietest.append((self._frames, smooth))
-        if self._quietest[0][0] <= self._frames - self._MEMORY:
+        self._quietest.append((self.frames, smooth))
+        if self._quietest[0][0] <= self.frames - self._MEMORY:
             self._quietest.popleft()
         return self._quietest[0][1]
 

@@ -15,25 +15,53 @@ _NOTED_SLIP = 0.06
 
 async def run_real(line: Line) -> float:
     """Pace frames against the wall. Returns how many seconds the latest tick was late."""
-    started, ticks, worst = time.perf_counter(), 0, 0.0
-    slip: Event | None = None
-    while line.ending is None:
-        late = time.perf_counter() - started - ticks * FRAME_SECONDS
-        worst = max(worst, late)
+    clock = _WallClock(line)
+    try:
+        return await clock.stopped
+    finally:
+        clock.timer.cancel()
+
+
+class _WallClock:
+    """Ticks from the event loop's timer, which costs half of what a sleeping task does. Keeps the worst slip."""
+
+    def __init__(self, line: Line) -> None:
+        self._line, self._loop = line, asyncio.get_running_loop()
+        self._due = time.perf_counter()
+        self._worst = 0.0
+        self._slip: Event | None = None
+        self.stopped: asyncio.Future[float] = self._loop.create_future()
+        self.timer = self._loop.call_soon(self._tick)
+
+    def _tick(self) -> None:
+        line = self._line
+        if self.stopped.done():
+            return
+        if line.ending is not None:
+            self.stopped.set_result(self._worst)
+            return
+        self._note_slip(time.perf_counter() - self._due)
+        try:
+            line.tick()
+            for end in (line.agent, line.caller):
+                if end.waiters:
+                    _wake(line, end)
+        except Exception as error:
+            self.stopped.set_exception(error)
+            return
+        self._due = line.agent.playout.next_tick = line.caller.playout.next_tick = self._due + FRAME_SECONDS
+        # When it is behind, the parties that it woke and the sockets still get their turn first.
+        self.timer = self._loop.call_later(self._due - time.perf_counter(), self._tick)
+
+    def _note_slip(self, late: float) -> None:
+        self._worst = max(self._worst, late)
         if late <= _NOTED_SLIP:
-            slip = None
-        elif slip is None:
-            line.note("slip", ms=round(late * 1000))
-            slip = line.events[-1]
+            self._slip = None
+        elif self._slip is None:
+            self._line.note("slip", ms=round(late * 1000))
+            self._slip = self._line.events[-1]
         else:
-            slip.end, slip.detail["ms"] = line.now, max(slip.detail["ms"], round(late * 1000))
-        line.tick()
-        _wake(line, line.agent)
-        _wake(line, line.caller)
-        ticks += 1
-        due = line.agent.playout.next_tick = line.caller.playout.next_tick = started + ticks * FRAME_SECONDS
-        await asyncio.sleep(due - time.perf_counter())
-    return worst
+            self._slip.end, self._slip.detail["ms"] = self._line.now, max(self._slip.detail["ms"], round(late * 1000))
 
 
 async def run_fast(line: Line) -> float:

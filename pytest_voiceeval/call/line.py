@@ -41,8 +41,6 @@ class End:
     """One party's end of the line, as the line and the clock see it. The party itself holds a `Phone`."""
 
     playout: PlayoutBuffer
-    detector: Detector | SpeechDetector
-    """Speech in what it receives."""
     sent: list[Pcm] = field(default_factory=list)
     received: list[Pcm] = field(default_factory=list)
     on_frame: list[Callable[[Pcm], None]] = field(default_factory=list)
@@ -77,10 +75,8 @@ class Line:
         self.agent_log: list[str] = []
         """What the agent logged during the call."""
         self.agents_speech = SpeechDetector()
-        self.caller, self.agent = (
-            End(PlayoutBuffer("caller"), self.agents_speech),
-            End(PlayoutBuffer("agent"), Detector()),
-        )
+        self._callers_speech = Detector()
+        self.caller, self.agent = End(PlayoutBuffer("caller")), End(PlayoutBuffer("agent"))
         self.channel: Channel | None = None
         self.in_transit: Callable[[], bool] | None = None
         """Asked at each frame: whether the caller's queued audio has yet to reach the agent's end."""
@@ -107,6 +103,14 @@ class Line:
     def end_of(self, party: Party) -> End:
         return self.caller if party == "caller" else self.agent
 
+    def speech_heard_by(self, party: Party) -> list[list[int]]:
+        """[start, end] of each stretch so far. The caller's is found on demand, as a remote agent never asks."""
+        if party == "caller":
+            return self.agents_speech.spans
+        for frame in self.agent.received[self._callers_speech.frames :]:
+            self._callers_speech.feed(frame)
+        return self._callers_speech.spans
+
     def tick(self) -> None:
         """Carry one frame each way."""
         caller, agent = self.caller, self.agent
@@ -116,9 +120,9 @@ class Line:
             to_agent = self.channel(from_caller, from_agent) if self.channel else from_caller
             caller.sent.append(from_caller)
             agent.sent.append(from_agent)
+            self.agents_speech.feed(from_agent)
             for end, frame in ((agent, to_agent), (caller, from_agent)):
                 end.received.append(frame)
-                end.detector.feed(frame)
                 for callback in end.on_frame:
                     callback(frame)
         self.now += FRAME
@@ -190,7 +194,7 @@ class Line:
 
     def _watch(self) -> None:
         caller, agent, now = self.caller, self.agent, self.now
-        agent_last = max(caller.detector.last_speech, self.last_activity)
+        agent_last = max(self.agents_speech.last_speech, self.last_activity)
         if self._transferred_at is not None:
             quiet = now - max(agent_last, agent.busy_until)
             if quiet >= _QUIET_AFTER_TRANSFER or now - self._transferred_at >= _LONGEST_AFTER_TRANSFER:
@@ -203,7 +207,7 @@ class Line:
             self.last_activity = now  # The wait is ours.
             self._time_limit += FRAME
         elif not agent.services and now - max(agent_last, caller.playout.last_sound) >= self._longest_quiet:
-            if caller.listening or caller.playout.last_sound >= caller.detector.last_speech:
+            if caller.listening or caller.playout.last_sound >= self.agents_speech.last_speech:
                 detail = f"the line was open, but the agent said nothing for {self.silence:g} s"
                 self.end(Ending(reason="agent_silent", fault="agent", detail=detail))
             else:

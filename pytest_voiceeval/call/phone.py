@@ -89,7 +89,7 @@ class Phone:
     @property
     def speech(self) -> list[list[int]]:
         """[start, end] of each stretch of speech detected so far."""
-        return self._end.detector.spans
+        return self._line.speech_heard_by(self.party)
 
     def clip(self, start: int, end: int) -> Pcm:
         """What was received between two moments, to the frame."""

@@ -21,6 +21,7 @@ _SHORTEST_OPENING = to_samples(1.2)
 _WAIT_FOR_ANSWER = to_samples(4)
 # Kept on both sides of detected speech, whose quiet edges the detector misses.
 _MARGIN = to_samples(0.24)
+_LONGEST_TAIL = to_samples(0.6)
 
 
 def speech_clip(phone: Phone, start: int, end: int) -> Pcm:
@@ -32,7 +33,12 @@ def speech_clip(phone: Phone, start: int, end: int) -> Pcm:
     start, end = start - _MARGIN, end + _MARGIN
     if phone.control.line.fast or phone.party == "agent":
         return phone.clip(start, end)
-    return np.pad(np.trim_zeros(phone.control.far.playout.as_sent(start, end)), _MARGIN)
+    playout = phone.control.far.playout
+    if playout.last_sound < end + _LONGEST_TAIL:  # The stream has stopped, which is a surer place to cut.
+        end += _LONGEST_TAIL
+    pcm = playout.as_sent(start, end)
+    sound = np.flatnonzero(pcm)
+    return np.pad(pcm[sound[0] : sound[-1] + 1] if len(sound) else pcm, _MARGIN)
 
 
 class Talk:

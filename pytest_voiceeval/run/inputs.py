@@ -17,7 +17,7 @@ from pytest_voiceeval.record.expectation import digest
 
 _PROMPT_SUFFIXES = (".md", ".txt", ".prompt", ".j2", ".jinja", ".jinja2")
 _PROFILE = "the profile "
-_PACKAGE = Path(__file__).parents[1]
+_INSTALLED = (sysconfig.get_path("stdlib"), sysconfig.get_path("scripts"), f"{Path(__file__).parents[1]}{os.sep}")
 
 # Every prompt-like file that this process has opened, and whether it only ever read it.
 _opened: dict[str, bool] = {}
@@ -76,8 +76,7 @@ def file_digest(path: Path) -> str:
 
 
 def _is_the_projects(file: str) -> bool:
-    installed = (sysconfig.get_path("stdlib"), sysconfig.get_path("scripts"), f"{_PACKAGE}{os.sep}")
-    return not file.startswith(installed) and "site-packages" not in file and "dist-packages" not in file
+    return not file.startswith(_INSTALLED) and "site-packages" not in file and "dist-packages" not in file
 
 
 def _from_root(path: Path, root: Path) -> str:

@@ -116,11 +116,7 @@ def asks_for_person(text: str) -> bool:
 
 def word_error_rate(said: list[str], heard: list[str]) -> float:
     """Wrong, lost and added words over the words said, pooled over pairs of utterances after `normalize`."""
-    import jiwer
+    from rapidfuzz.distance import Levenshtein
 
-    pairs = [(normalize(reference), normalize(guess)) for reference, guess in zip(said, heard, strict=True)]
-    errors = sum(len(guess.split()) for reference, guess in pairs if not reference)
-    if spoken := [pair for pair in pairs if pair[0]]:
-        counts = jiwer.process_words([pair[0] for pair in spoken], [pair[1] for pair in spoken])
-        errors += counts.substitutions + counts.deletions + counts.insertions
-    return errors / max(1, sum(len(reference.split()) for reference, _ in pairs))
+    pairs = [(normalize(a).split(), normalize(b).split()) for a, b in zip(said, heard, strict=True)]
+    return sum(Levenshtein.distance(*pair) for pair in pairs) / max(1, sum(len(words) for words, _ in pairs))

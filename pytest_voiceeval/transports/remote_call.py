@@ -7,9 +7,12 @@ import logging
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
-from pytest_voiceeval.audio.pcm import Pcm, rms
+import numpy as np
+
+from pytest_voiceeval.audio.pauses import frame_levels
+from pytest_voiceeval.audio.pcm import Pcm, join
 from pytest_voiceeval.audio.resample import Resampler
-from pytest_voiceeval.audio.units import RATE
+from pytest_voiceeval.audio.units import FRAME_SECONDS, RATE
 from pytest_voiceeval.audio.vad import QUIETEST_SPEECH
 from pytest_voiceeval.call.phone import Phone
 from pytest_voiceeval.call.playout import Playback
@@ -56,7 +59,8 @@ class RemoteCall:
         self.messages = self._bytes = 0
         self._noted: set[str] = set()
         self._warnings: dict[str, str] = {}
-        self._second = self._silent_samples = self._seconds_too_fast = 0
+        self._second = self._seconds_too_fast = 0
+        self._this_second: list[Pcm] = []
         self._rate, self._resample = RATE, Resampler(RATE, RATE)
 
     def not_answered(self) -> None:
@@ -113,10 +117,10 @@ class RemoteCall:
     def _check_pace(self, pcm: Pcm) -> None:
         second = self.phone.time // RATE
         if second != self._second:
-            pace = self._silent_samples / RATE / (second - self._second)
+            pace = np.count_nonzero(frame_levels(join(self._this_second)) < QUIETEST_SPEECH) * FRAME_SECONDS
+            pace /= second - self._second
             self._seconds_too_fast = self._seconds_too_fast + 1 if pace > _TOO_FAST else 0
-            self._second, self._silent_samples = second, 0
+            self._second, self._this_second = second, []
             if self._seconds_too_fast == _SECONDS_TOO_FAST:
                 raise AgentError(f"the agent's sample rate is wrong: it streams {pace:.1f} s of audio each second")
-        if rms(pcm) < QUIETEST_SPEECH:
-            self._silent_samples += len(pcm)
+        self._this_second.append(pcm)

@@ -16,8 +16,6 @@ from functools import partial
 from pathlib import Path
 from urllib.parse import SplitResult, urlencode, urljoin, urlsplit
 
-import httpx
-
 from pytest_voiceeval import network
 from pytest_voiceeval.errors import AgentError, excerpt, redact
 from pytest_voiceeval.transports.address import host_and_port
@@ -144,11 +142,13 @@ class TwilioTransport(WebSocketTransport):
                     if not isinstance(following, Fetch):
                         return following
                     step = following
-        except (ValueError, httpx.InvalidURL) as error:
+        except ValueError as error:
             raise Unreachable(f"its TwiML cannot be followed: {excerpt(error)}", "check the webhook") from None
         raise Unreachable(f"its webhook redirected over {MAX_REDIRECTS} times", "check the webhook")
 
     async def _fetch(self, fetch: Fetch, status: str, *, wants_twiml: bool = True) -> Document | Fetch:
+        import httpx  # Only a webhook needs it, and it costs each worker 6 MB.
+
         url, form = fetch.url, self._form(status)
         if fetch.method == "GET":
             url, form = f"{url}{'&' if '?' in url else '?'}{urlencode(form)}", {}
@@ -165,6 +165,8 @@ class TwilioTransport(WebSocketTransport):
                     body += chunk
                     if len(body) > MAX_TWIML_BYTES:
                         break
+        except httpx.InvalidURL as error:
+            raise ValueError(error) from None
         except httpx.TimeoutException:
             raise Unreachable(f"its webhook did not answer in {_WEBHOOK_TIMEOUT:g} s") from None
         except httpx.HTTPError as error:

@@ -3,24 +3,38 @@
 from __future__ import annotations
 
 import gc
+import random
 from contextlib import suppress
 
 from pytest_voiceeval import spoken
 from pytest_voiceeval.audio import silero
+from pytest_voiceeval.audio.pcm import silence
+from pytest_voiceeval.audio.vad import speech_spans
 from pytest_voiceeval.config import Settings
+from pytest_voiceeval.scenario.script import CallerSpec
+
+_WARM_UP = ("Hello, how can I help?", "What is your name?", "That is $75 on March 3 at 4 PM. Shall I book it?")
 
 
 def preload(settings: Settings) -> None:
     """Import the agent's and the caller's code and the metrics, and load the speech model. Trials report any error."""
     from pytest_voiceeval import registry
     from pytest_voiceeval.agents.choose import kind_of
+    from pytest_voiceeval.callers.scripted.dialogue import Dialogue
     from pytest_voiceeval.metrics.scoring import all_metrics
 
     all_metrics()
     registry.import_modules(
-        f"pytest_voiceeval.{name}" for name in ("trial.artifacts", "judges.offline", "callers.scripted")
+        # A fixture may name any agent, and one behind a WebSocket is the likeliest.
+        f"pytest_voiceeval.{name}"
+        for name in ("trial.artifacts", "judges.offline", "agents.websocket")
     )
-    spoken.normalize(spoken.to_speech("It is $75 on March 3."))
+    # Python compiles a pattern at its first use, and the caller has many.
+    dialogue = Dialogue(CallerSpec(opening="Hello."), "2026-03-01", random.Random(0))
+    for heard in _WARM_UP:
+        dialogue.answer(heard)
+    speech_spans(silence(1))
+    spoken.normalize(spoken.to_speech(_WARM_UP[-1]))
     spoken.word_error_rate(["one"], ["one"])
     silero.load()
     registry.load("voice", "local")

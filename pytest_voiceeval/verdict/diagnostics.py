@@ -107,9 +107,12 @@ def _misfit(call: ToolCall, schema: dict[str, Any] | None) -> str | None:
     """How the arguments, as they were sent, break the schema. Our tools take "3" for 3, and stricter ones do not."""
     if not schema or not isinstance(call.args, dict):
         return None
+    sent = {name: value for name, value in call.args.items() if value is not None}
+    wanted = schema.get("properties", {})
+    if all(isinstance(value, str) and wanted.get(name, {}).get("type") == "string" for name, value in sent.items()):
+        return None  # The usual case, and it saves loading the validator while other calls are live.
     from jsonschema import Draft202012Validator
 
-    sent = {name: value for name, value in call.args.items() if value is not None}
     errors = Draft202012Validator(schema).iter_errors(sent)
     error = next((error for error in errors if error.validator in ("type", "anyOf")), None)
     return f"{'.'.join(map(str, error.path))}: {brief(error.instance, 60)} has the wrong type" if error else None

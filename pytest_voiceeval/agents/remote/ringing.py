@@ -8,8 +8,6 @@ import shlex
 from collections.abc import Mapping
 from urllib.parse import quote
 
-import httpx
-
 from pytest_voiceeval import network
 from pytest_voiceeval.agents.remote.process import environment
 from pytest_voiceeval.config import Profile, Settings, expand_variables
@@ -21,6 +19,8 @@ _FIX = "check `place_call` in the agent's profile"
 
 async def ring(profile: Profile, settings: Settings, headers: Mapping[str, str], values: Mapping[str, str]) -> None:
     """A URL is sent `values` as JSON. In it, or in a command's words, `{name}` stands for one of them."""
+    import httpx
+
     how = profile.place_call
     assert how
 

@@ -48,15 +48,18 @@ class CarrierSerializer(Serializer):
         self._call, self._send = call, send
         self._sequence = self._chunks = 0
         self._unchecked = bytearray()
+        self._frame: Pcm | None = None
+        self._payload = ""
 
     def closing(self) -> Sequence[Message]:
         return [self._event("stop", self._stop())] if self._sequence else []
 
     def audio_message(self, frame: Pcm) -> Message:
-        payload = base64.b64encode(self._encode(frame)).decode()
+        if frame is not self._frame:  # Silence is the same frame each time.
+            self._frame, self._payload = frame, base64.b64encode(self._encode(frame)).decode()
         ms = self._chunks * FRAME * 1000 // RATE
         self._chunks += 1
-        return self._event("media", self._media(ms) | {"payload": payload})
+        return self._event("media", self._media(ms) | {"payload": self._payload})
 
     def key_message(self, digit: str) -> Message:
         return self._event("dtmf", {"digit": digit})
