@@ -2,7 +2,7 @@
 
     python benchmarks/hearing.py [SOUND...]
 
-Each of the two local voices says six replies, 5 s apart, over a looped sound at 28 to 6 dB under it. The true start is
+Each of the two local voices says 14 replies, 5 s apart, over a looped sound at 28 to 6 dB under it. The true start is
 that of the clean speech. The sounds are recordings that livekit-agents ships, or the files that are named. Exits with 1
 if, at any level, over 5% of the starts are more than 60 ms off.
 """
@@ -28,6 +28,14 @@ REPLIES = [
     "Hello, how can I help you?",
     "Okay, your table is booked for four.",
     "Friday at ten is free.",
+    "Six is fine.",
+    "She will see you at four.",
+    "Okay.",
+    "Three seats are left, is that enough?",
+    "Have you got the number?",
+    "Five dollars, please.",
+    "So, shall I book it?",
+    "No.",
 ]
 LEVELS = (28, 20, 12, 6)
 

@@ -112,7 +112,7 @@ def run_suite(folder, cache, workers, scripts):
         live_project.write_project(folder, server, scripts)
         options = ["--voice-out=out", "--voice-attempts=1", "--voice-caller=scripted", "--voice-judge=offline"]
         command = [sys.executable, "-m", "pytest", "-q", f"-n{workers}", *options]
-        watched = watch([command], folder, {"VOICEEVAL_CACHE": str(cache)}, every=0.5, limit=300)
+        watched = watch([command], folder, {"VOICEEVAL_CACHE": str(cache)}, every=1, limit=400)
     if not (folder / "out" / "summary.json").exists():
         raise SystemExit(watched.output)
     calls = read_calls(folder / "out", len(scripts), {call.label: call for call in server.calls})

@@ -33,6 +33,8 @@ _EXCESS_DB = (0, 6, 26)
 _TAIL = 10
 # Where the model takes less than this share of the background for speech, its word on a step adds or takes a vote.
 _MAX_FOOLED, _FOR, _AGAINST = 0.2, 0.2, 0.5
+# The model is seldom much late for a start. Between these many steps before its own, a step loses up to this much.
+_LEAD_STEPS, _LEAD_DOUBT = (10, 20), 0.8
 
 _Steps = npt.NDArray[np.intp]
 _Floats = npt.NDArray[np.floating]
@@ -45,7 +47,7 @@ def refine_edges(pcm: Pcm, stretches: Sequence[Sequence[int]], probabilities: _F
     for rough_start, rough_end in stretches:
         first, last = rough_start // STEP, rough_end // STEP
         inside = min(_INSIDE, (last - first) // 2)
-        start = recording.outermost(np.arange(first + inside, first - REACH // STEP, -1)) * STEP
+        start = recording.outermost(np.arange(first + inside, first - REACH // STEP, -1), first) * STEP
         end = (recording.outermost(np.arange(last - inside, last + REACH // STEP)) + 1) * STEP
         if spans and start - spans[-1][1] < MIN_PAUSE:
             start = spans.pop()[0]
@@ -66,13 +68,16 @@ class _Recording:
         self._background = steps[clear]
         self._pcm = pcm
 
-    def outermost(self, steps: _Steps) -> int:
-        """The last step of the speech, along steps that lead out of it: where the evidence so far is greatest."""
+    def outermost(self, steps: _Steps, onset: int | None = None) -> int:
+        """The last step of the speech, along steps that lead out of it: where the evidence so far is greatest.
+
+        `onset` is the step at which the model has the speech start, if that is the edge that is wanted.
+        """
         steps = steps[(steps >= 0) & (steps < len(self._audible))]
-        votes = np.where(self._audible[steps], self._votes(steps), -1)
+        votes = np.where(self._audible[steps], self._votes(steps, onset), -1)
         return int(steps[np.cumsum(votes).argmax()])
 
-    def _votes(self, steps: _Steps) -> _Floats:
+    def _votes(self, steps: _Steps, onset: int | None) -> _Floats:
         """From -1 for a step that is like the background to 1 for one that stands out from it."""
         place = int(np.searchsorted(self._background, steps[-1]))
         near = self._background[max(0, place - _BACKGROUND_STEPS) : place + _BACKGROUND_STEPS]
@@ -86,7 +91,7 @@ class _Recording:
         votes: _Floats = np.interp(excess, _EXCESS_DB, [-1, 0, 1])
         if self._speechlike[near].mean() < _MAX_FOOLED:
             votes = np.where(self._speechlike[steps], np.maximum(votes, _FOR), votes - _AGAINST)
-        return votes
+        return votes if onset is None else votes - np.interp(onset - steps, _LEAD_STEPS, (0, _LEAD_DOUBT))
 
     def _band_levels(self, steps: _Steps) -> _Floats:
         """In dB, for each step and band."""

@@ -56,6 +56,9 @@ class Resampler:
             self._silence = silence if pcm is SILENT_FRAME and self._position == first else None
             return silence
         self._silence = None
+        if self._down == 1:  # Each input gives one output for each phase.
+            windows = np.ndarray((len(pcm), self._taps.shape[1]), np.float32, signal, 0, (signal.itemsize,) * 2)
+            return from_float(windows.dot(self._taps.T).ravel())
         output = np.empty(count, np.float32)
         for offset in range(min(self._up, count)):
             start, phase = divmod(first + offset * self._down, self._up)

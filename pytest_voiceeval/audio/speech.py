@@ -33,6 +33,9 @@ _BATCH_IN_SPEECH = 6
 _IDLE_AFTER = 8
 # About a second, over which the background's lows and highs are taken.
 _BLOCK = 32
+# There is babble if this share of the quiet windows is like speech. The agent then reaches this share of its usual
+# peak.
+_BABBLE_SHARE, _OVER_BABBLE = 0.15, 0.6
 # A tone has this share of its energy at one frequency, at or above 200 Hz, and no beats. A sine's kurtosis is 1.5.
 _TONE_PURITY, _MIN_TONE_BIN, _MAX_TONE_KURTOSIS = 0.95, 200 * WINDOW // RATE, 1.7
 _HANN = np.hanning(WINDOW).astype(np.float32)
@@ -148,10 +151,23 @@ class SpeechDetector:
         for number, window in enumerate(self._windows):
             if _is_voice(window, self._background.threshold):
                 voice.add(number * WINDOW, window.probability)
+        voice.found = self._without_babble(voice.found)
         if not voice.found:
             tones = self._voice_or_tone.found
             return [(start, end) for start, end in speech_spans(pcm) if any(a < end and start < b for a, b in tones)]
         return refine_edges(pcm, voice.found, np.array([window.probability for window in self._windows]))
+
+    def _without_babble(self, stretches: list[list[int]]) -> list[list[int]]:
+        """Where people talk behind the agent all the time, keep only the stretches that get about as loud."""
+        levels = np.array([window.level for window in self._windows])
+        behind = np.array([window.probability >= _LIKELY for window in self._windows])[
+            levels < self._background.threshold
+        ]
+        if not stretches or not len(behind) or behind.mean() < _BABBLE_SHARE:
+            return stretches
+        peaks = [levels[start // WINDOW : end // WINDOW].max() for start, end in stretches]
+        usual = np.median(np.repeat(peaks, [(end - start) // WINDOW for start, end in stretches]))
+        return [stretch for stretch, peak in zip(stretches, peaks, strict=True) if peak >= _OVER_BABBLE * usual]
 
     def _rate_pending(self) -> None:
         pcm = join(self._pending)

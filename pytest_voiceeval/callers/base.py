@@ -80,6 +80,11 @@ class SpeakingCaller(Speaker, Caller):
         self.voice = briefing.conditions.voice or self.voice or default_voice
         self.ears = self.ears or local_or_hosted("ears")
 
+    async def warm(self) -> None:
+        await super().warm()
+        spec = self.briefing.scenario.caller
+        spoken.to_speech(f"{spec.opening} {spec.knows} {spec.in_order}")  # Its first number loads a library.
+
     def script(self) -> list[str]:
         """The scenario's lines that this caller will say, in order. Only those can be timed."""
         return []

@@ -12,6 +12,7 @@ import pytest
 import pytest_asyncio
 
 from pytest_voiceeval.errors import SetupError, printable
+from pytest_voiceeval.machine import return_memory
 from pytest_voiceeval.plugin import _internals
 from pytest_voiceeval.plugin.collect import (
     is_call,
@@ -45,7 +46,7 @@ class Worker:
     def __init__(self, config: pytest.Config, run: Run, controller: Coordination) -> None:
         self._config, self._run, self._controller = config, run, controller
         self._roster = Roster(shard=run.shard)
-        self._selected = False
+        self._selected = self._preloaded = False
         self._duties = Duties()
         self._server: ExitStack | None = None
         self._inputs = Inputs(config.rootpath)
@@ -89,6 +90,7 @@ class Worker:
                 from pytest_voiceeval.trial.loading import preload
 
                 preload(self._run.settings)  # xdist starts no test until every worker is past this point.
+                self._preloaded = True
             self._duties = self._controller.enrol(self._roster)
             settings = self._run.settings
             settings.auto_caller, settings.auto_judge = self._duties.auto_caller, self._duties.auto_judge
@@ -121,6 +123,8 @@ class Worker:
         item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
         if self._duties.confirm:
             self._confirm(item, nextitem)
+        if self._preloaded:  # What was loaded then is out of the collector's sight, so this is quick.
+            return_memory()
         return True
 
     @pytest.hookimpl(tryfirst=True)

@@ -11,6 +11,7 @@ from pytest_voiceeval.audio import silero
 from pytest_voiceeval.audio.pcm import silence
 from pytest_voiceeval.audio.vad import speech_spans
 from pytest_voiceeval.config import Settings
+from pytest_voiceeval.machine import return_memory
 from pytest_voiceeval.scenario.script import CallerSpec
 
 _WARM_UP = ("Hello, how can I help?", "What is your name?", "That is $75 on March 3 at 4 PM. Shall I book it?")
@@ -34,11 +35,11 @@ def preload(settings: Settings) -> None:
     for heard in _WARM_UP:
         dialogue.answer(heard)
     speech_spans(silence(1))
-    spoken.normalize(spoken.to_speech(_WARM_UP[-1]))
     spoken.word_error_rate(["one"], ["one"])
     silero.load()
     registry.load("voice", "local")
     profile = settings.agents.get(settings.agent)
     with suppress(Exception):
         registry.load("agent", kind_of(profile.use if profile else settings.agent, settings))
+    return_memory()
     gc.freeze()  # A full collection would otherwise go through all of this, for longer than a frame lasts.

@@ -23,6 +23,7 @@ from pytest_voiceeval.callers.replay import Replay, departure
 from pytest_voiceeval.config import Settings
 from pytest_voiceeval.conversation.participant import Participant, Speaker
 from pytest_voiceeval.errors import CannotRun, ProviderError, SetupError, redact
+from pytest_voiceeval.machine import cores
 from pytest_voiceeval.providers import throttle
 from pytest_voiceeval.record.model import Ending, Event, Heard, Record
 from pytest_voiceeval.record.turns import turns
@@ -35,8 +36,8 @@ from pytest_voiceeval.trial.plan import Plan
 from pytest_voiceeval.verdict.said import in_doubt
 from pytest_voiceeval.verdict.validators import INTELLIGIBLE, as_heard
 
-# Seconds.
-_STAGGER = 0.3
+# Seconds between two workers' first calls, on one core. It leaves room to score each call as it ends.
+_STAGGER = 1.0
 _has_dialled = threading.Event()
 
 
@@ -163,7 +164,8 @@ async def _stagger() -> None:
     """Hold a worker's first live call back by its number, so that a run's calls do not all need the CPU at once."""
     if not _has_dialled.is_set():
         _has_dialled.set()
-        await asyncio.sleep(int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw")) * _STAGGER)
+        number = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+        await asyncio.sleep(number * _STAGGER / cores())
 
 
 async def _connect(line: Line, party: Participant, phone: Phone) -> None:

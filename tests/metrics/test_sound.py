@@ -155,3 +155,16 @@ async def test_the_recogniser_keeps_a_sentence_that_was_really_said_twice():
         np.concatenate([once, silence(0.5), await speak("Hello?"), silence(0.5), once])
     )
     assert heard.text.lower().count("anything else") == 2
+
+
+async def test_people_talking_behind_the_agent_are_not_its_reply():
+    said = [await speak(text) for text in ("I told him so yesterday.", "Where did you leave the keys?", ANSWER)]
+    crowd = sum(np.resize(np.roll(pcm, 7000 * turn), 16 * 16_000).astype(float) for turn in range(2) for pcm in said)
+    crowd[4 * 16_000 : 5 * 16_000] *= 4.5  # Someone raises their voice.
+    reply = await speak("Your table is booked for four.")
+    clean = np.zeros(len(crowd))
+    for second in (1, 8, 13):
+        clean[second * 16_000 :][: len(reply)] = reply
+    mixed = from_float(clean + crowd * reply.std() / crowd.std() / 8)
+    starts = [start for start, _ in find_speech(mixed)]
+    assert starts == pytest.approx([start for start, _ in find_speech(from_float(clean))], abs=960)

@@ -137,7 +137,8 @@ class _Session:
                     self.call.start, self.began = message["start"], time.perf_counter()
                     jobs = [asyncio.create_task(job()) for job in (self.talk, self.transmit)]
                 elif kind == "media":
-                    await self.hear(mulaw.decode(base64.b64decode(message["media"]["payload"])))
+                    if (audio := base64.b64decode(message["media"]["payload"])) != SILENCE:
+                        await self.hear(mulaw.decode(audio))
                 elif kind == "mark":
                     self.call.marks_echoed.append((message["mark"]["name"], time.perf_counter() - self.began))
                 elif kind == "dtmf":

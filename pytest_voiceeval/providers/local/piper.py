@@ -32,6 +32,7 @@ class Piper:
         model = next(path.glob("*.onnx")) if path.is_dir() else path
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.enable_cpu_mem_arena = options.enable_mem_pattern = False  # They would keep 100 MB between sentences.
         config = json.loads(Path(f"{model}.json").read_bytes())
         self._respellings = _AMERICAN if config.get("language", {}).get("code") == "en_US" else {}
         self._voice = PiperVoice(

@@ -27,6 +27,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from pytest_voiceeval.audio.pcm import from_bytes
+from pytest_voiceeval.machine import cores, return_memory
 from pytest_voiceeval.providers.local import wire
 from pytest_voiceeval.providers.local.models import BrokenModel, is_damaged
 
@@ -83,8 +84,7 @@ class Engines:
     """Runs jobs, loading each model at its first. Equal jobs that overlap are run once."""
 
     def __init__(self) -> None:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        self._jobs = min(cores, _MAX_JOBS)
+        self._jobs = min(cores(), _MAX_JOBS)
         self._pool = ThreadPoolExecutor(self._jobs)
         self._meter = CpuMeter()
         self._loading = threading.Lock()
@@ -121,6 +121,7 @@ class Engines:
         with self._loading, self._meter.measure():  # measured so that no job is charged for it
             if (job.path, job.identity) not in self._loaded:
                 self._loaded[job.path, job.identity] = self._open(job)
+                return_memory()
             return self._loaded[job.path, job.identity]
 
     def _open(self, job: wire.Job) -> Any:

@@ -14,6 +14,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from pydantic_core import to_json
 
 from pytest_voiceeval.audio import mulaw
 from pytest_voiceeval.audio.pcm import Pcm
@@ -97,7 +98,8 @@ class CarrierSerializer(Serializer):
             log.debug("sending %s", kind)
         self._sequence += 1
         head = {"event": kind, self.sequence_field: self._number(self._sequence), self.stream_field: self.stream_id}
-        return json.dumps(head | fields)
+        # Audio goes 50 times a second, and has no text of the agent's, which only `json` can be trusted to escape.
+        return to_json(head | fields).decode() if kind == "media" else json.dumps(head | fields)
 
     def _number(self, count: int) -> str | int:
         """A count as the carrier writes it."""
