@@ -37,8 +37,7 @@ class _Recorder(Ears):
 
 
 class _RecordingTalk(Talk):
-    def _note_transcript(self, text: str, start: int, end: int, seconds: float) -> None:
-        """There is no transcript, and an empty one would count as every word misheard."""
+    makes_words = False
 
 
 class AudioLlmAgent(LlmAgent):

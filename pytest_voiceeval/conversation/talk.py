@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,7 +22,10 @@ _SHORTEST_OPENING = to_samples(1.2)
 _WAIT_FOR_ANSWER = to_samples(4)
 # Kept on both sides of detected speech, whose quiet edges the detector misses.
 _MARGIN = to_samples(0.24)
-_LONGEST_TAIL = to_samples(0.6)
+# A stream that stops this soon after the margin is taken whole.
+_LONGEST_TAIL = to_samples(0.36)
+# A live caller starts its recogniser this far into a pause, which is longer than most inside a turn.
+_LISTEN_EARLY = _MARGIN + _LONGEST_TAIL
 
 
 def speech_clip(phone: Phone, start: int, end: int) -> Pcm:
@@ -34,11 +38,19 @@ def speech_clip(phone: Phone, start: int, end: int) -> Pcm:
     if phone.control.line.fast or phone.party == "agent":
         return phone.clip(start, end)
     playout = phone.control.far.playout
-    if playout.last_sound < end + _LONGEST_TAIL:  # The stream has stopped, which is a surer place to cut.
+    if playout.last_sound <= end + _LONGEST_TAIL:  # The stream has stopped, which is a surer place to cut.
         end += _LONGEST_TAIL
     pcm = playout.as_sent(start, end)
     sound = np.flatnonzero(pcm)
     return np.pad(pcm[sound[0] : sound[-1] + 1] if len(sound) else pcm, _MARGIN)
+
+
+class _Transcribed(NamedTuple):
+    text: str
+    start: int
+    end: int
+    read: int
+    """How many of the phone's stretches of speech it goes up to."""
 
 
 class Talk:
@@ -49,6 +61,9 @@ class Talk:
         yield_after: Stop speaking once talked over for this many seconds, and take anything shorter that falls
             wholly within our own speech for a backchannel. None never yields.
     """
+
+    makes_words = True
+    """False if the ears only keep the audio. An empty transcript would count as every word misheard."""
 
     def __init__(
         self,
@@ -62,6 +77,8 @@ class Talk:
     ) -> None:
         self.phone, self.voice, self.ears, self.speed = phone, voice, ears, speed
         self._pause = to_samples(pause)
+        live_caller = phone.party == "caller" and not phone.control.line.fast
+        self._listen_after = min(self._pause, _LISTEN_EARLY) if live_caller else self._pause
         self._read = 0
         """How many of the phone's stretches of speech have been dealt with."""
         self._speaking_since = 0
@@ -98,8 +115,10 @@ class Talk:
             if self.phone.text_only:
                 return await self.phone.receive_text(timeout)
             texts: list[str] = []
-            while await self._turn_ends(timeout):
-                texts.append(await self.transcribe_unread())
+            while await self._turn_ends(timeout, pause=self._listen_after):
+                if (text := await self._transcribe_if_over()) is None:
+                    continue
+                texts.append(text)
                 if not self._unread():  # Otherwise they went on while we were making it out.
                     return " ".join(texts).strip()
                 timeout = 0
@@ -108,16 +127,7 @@ class Talk:
             self.phone.control.set_listening(False)
 
     async def transcribe_unread(self, *, after_call: bool = False) -> str:
-        unread, phone = self._unread(), self.phone
-        if not unread:
-            return ""
-        start, end = unread[0][0], unread[-1][1]
-        clip = speech_clip(phone, start, end)
-        request, read = self.ears.transcribe(clip), len(phone.speech)
-        text = (await (request if after_call else phone.control.service(request))).text
-        self._read = read
-        self._note_transcript(text, start, end, len(clip) / RATE)
-        return text
+        return self._take(await self._transcribe(after_call=after_call)) if self._unread() else ""
 
     @property
     def cut_short(self) -> str | None:
@@ -127,9 +137,30 @@ class Talk:
         played = (playback.utterance(self.phone.party) for playback in self._saying)
         return " ".join(utterance.text for utterance in played if utterance).strip()
 
-    def _note_transcript(self, text: str, start: int, end: int, seconds: float) -> None:
-        self.phone.note_heard(text, start, end)
-        self.phone.note_usage(self.ears.name, heard_seconds=seconds)
+    async def _transcribe(self, *, after_call: bool = False) -> _Transcribed:
+        unread, phone = self._unread(), self.phone
+        start, end = unread[0][0], unread[-1][1]
+        clip = speech_clip(phone, start, end)
+        request, read = self.ears.transcribe(clip), len(phone.speech)
+        text = (await (request if after_call else phone.control.service(request))).text
+        if self.makes_words:
+            phone.note_usage(self.ears.name, heard_seconds=len(clip) / RATE)
+        return _Transcribed(text, start, end, read)
+
+    async def _transcribe_if_over(self) -> str | None:
+        """Transcribe during the rest of the pause that ends a turn. None, with nothing read, if the turn goes on."""
+        heard, phone = await self._transcribe(), self.phone
+        if self._listen_after < self._pause:
+            await phone.until(lambda: phone.time >= heard.end + self._pause)
+            if any(start < heard.end + self._pause for start, _ in phone.speech[heard.read :]):
+                return None
+        return self._take(heard)
+
+    def _take(self, heard: _Transcribed) -> str:
+        self._read = heard.read
+        if self.makes_words:
+            self.phone.note_heard(heard.text, heard.start, heard.end)
+        return heard.text
 
     async def _sentence(self, sentence: str, speed: float | None = None) -> Pcm:
         pcm = (await self.phone.control.service(self.voice.speak(sentence, speed=speed or self.speed))).pcm
@@ -163,12 +194,12 @@ class Talk:
     def _unread(self) -> list[list[int]]:
         return self.phone.speech[self._read :]
 
-    async def _turn_ends(self, timeout: float | None, sooner: Callable[[], bool] = bool) -> bool:
+    async def _turn_ends(self, timeout: float | None, sooner: Callable[[], bool] = bool, pause: int = 0) -> bool:
         phone, began = self.phone, self.phone.time
         patience = float("inf") if timeout is None else to_samples(timeout)
 
         def over() -> bool:
-            if phone.playing or self._hearing_speech(self._pause):
+            if phone.playing or self._hearing_speech(pause or self._pause):
                 return False
             self._skip_backchannels()
             if self._read == len(phone.speech):

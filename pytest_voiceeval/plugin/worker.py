@@ -105,6 +105,8 @@ class Worker:
         except SetupError as error:
             item.session.shouldstop = printable(str(error))
             return True
+        if self._preloaded:  # What was loaded then is out of the collector's sight, so this is quick.
+            return_memory()
         order = self._controller.before_trial(item.nodeid) if self._duties.ask_first else Place(None)
         item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
         match order:
@@ -123,8 +125,6 @@ class Worker:
         item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
         if self._duties.confirm:
             self._confirm(item, nextitem)
-        if self._preloaded:  # What was loaded then is out of the collector's sight, so this is quick.
-            return_memory()
         return True
 
     @pytest.hookimpl(tryfirst=True)

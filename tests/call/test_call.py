@@ -12,6 +12,7 @@ from pytest_voiceeval import Domain, ProviderError, Reply, TextAgent, register, 
 from pytest_voiceeval.audio.units import RATE
 from pytest_voiceeval.call.line import MAX_CALLS_PER_TURN
 from pytest_voiceeval.errors import SetupError
+from pytest_voiceeval.providers.speech import open_voice
 from pytest_voiceeval.tooldb import db as db_module
 from tests.support.calls import call
 
@@ -225,3 +226,15 @@ async def test_without_audio_the_same_scenario_has_no_timing_scores():
 async def test_an_audio_agent_is_not_run_in_a_way_that_it_cannot_be(setting):
     with pytest.raises(SetupError, match="cannot be used with"):
         await call(BOOKING, say_nothing, **setting)
+
+
+async def test_a_live_caller_transcribes_during_the_pause_and_starts_again_if_the_turn_goes_on():
+    async def agent(phone):
+        first, second = [(await open_voice("tones").speak(text)).pcm for text in ("Hello.", "How can I help?")]
+        await phone.play(np.concatenate([first, np.zeros(RATE * 68 // 100, np.int16), second]))
+        await phone.until(lambda: phone.speech)
+
+    trial = await call({"caller": {"lines": ["Goodbye."]}}, agent, clock="real", **TONES)
+    assert [heard.text for heard in trial.record.heard] == ["Hello. How can I help?"]
+    transcribed = sum(usage.heard_seconds for usage in trial.record.usage)
+    assert transcribed > (trial.record.heard[0].end - trial.record.heard[0].start) / RATE + 0.9

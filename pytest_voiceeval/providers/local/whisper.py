@@ -1,7 +1,7 @@
 """Listening with Whisper on CTranslate2: greedy, so that a clip always gives the same text.
 
 Whisper was trained on 30-second windows. Padding a clip only a little past its end is five times as fast and as
-accurate, but makes the model more apt to repeat itself or to lose a long clip, and either is decoded again in the full
+accurate, but makes the model more apt to repeat itself or to lose a long clip, and either is decoded again in a longer
 window.
 """
 
@@ -25,9 +25,11 @@ _Floats = npt.NDArray[np.float32]
 # Whisper's features: 25 ms of audio every 10 ms.
 _FFT, _HOP = 400, 160
 _FULL_WINDOW = 30 * RATE
-# In a shorter window, or with less silence after the speech, the model loops.
-_SHORTEST_WINDOW = 10 * RATE
+# In a shorter window, or with less silence after the speech, the model doubles short replies and loses spelled codes.
+_SHORTEST_WINDOW = 7 * RATE
 _TAIL = 2 * RATE
+# A clip on which it loops all the same is mostly heard right in a window that is this much longer.
+_WIDER = 6 * RATE
 # A longer clip is cut at a pause, which leaves room for the tail in the full window.
 _LONGEST_PIECE = 26 * RATE
 # Spelling out a code takes the most tokens, about 6 a second.
@@ -81,8 +83,10 @@ class Whisper:
         if not text and (Silero()(pcm) > 0.85).sum() * WINDOW >= _SURELY_SPEECH:
             # The prompt can make the model doubt that there is speech, and Silero is the better judge of that.
             text = self._decode(pcm, _FULL_WINDOW, no_prompt, is_speech=True)
-        elif _without_repeats(text, len(pcm)) != text:
-            text = self._decode(pcm, _FULL_WINDOW, prompt) or text
+        else:
+            for wider in sorted({min(window + _WIDER, _FULL_WINDOW), _FULL_WINDOW} - {window}):
+                if _without_repeats(text, len(pcm)) != text:
+                    text = self._decode(pcm, wider, prompt) or text
         return _without_repeats(text, len(pcm))
 
     def _decode(self, pcm: Pcm, window: int, prompt: list[int], *, is_speech: bool = False) -> str:
