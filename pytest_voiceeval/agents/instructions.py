@@ -61,5 +61,4 @@ def offered_tools(phone: Phone) -> list[dict[str, Any]]:
 
 
 def default_greeting() -> str:
-    language = spoken.current()
-    return TextAgent.greeting if language.is_english else language.remarks.get("hello", [""])[0]
+    return spoken.current().hello(TextAgent.greeting)

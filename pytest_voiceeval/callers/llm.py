@@ -7,6 +7,7 @@ does not hang up on its own consent or data, and does not end a call politely th
 from __future__ import annotations
 
 import json
+import re
 from functools import partial
 from typing import Literal
 
@@ -16,6 +17,7 @@ from pytest_voiceeval import spoken
 from pytest_voiceeval.call.phone import Phone
 from pytest_voiceeval.callers.base import Briefing, SpeakingCaller
 from pytest_voiceeval.callers.prompt import caller_prompt, check_playable
+from pytest_voiceeval.callers.scripted.turn import Act, Turn
 from pytest_voiceeval.config import Profile, Settings
 from pytest_voiceeval.conversation.chat import Thinker
 from pytest_voiceeval.conversation.converse import Reply
@@ -41,6 +43,8 @@ with a JSON object:
 - gives_information: true if they give the agent a fact or a choice that it asked for.
 - then: "listen" to go on, also while you hold; "hang_up" to end the call; "agent_loops" if the agent has gone round \
 in a circle for five turns although you answered it; "agent_garbled" if it has made no sense for three turns."""
+_GOODBYE = "No, that's all. Goodbye."
+_DECLINES = re.compile(r"(?:no|nope)(?: (?:thanks|thank you|very much|thats|that is|all|it))*")
 _GIVING_UP = {"agent_loops": "the agent went round in circles", "agent_garbled": "the agent could not be understood"}
 
 
@@ -59,11 +63,6 @@ class CallerTurn(BaseModel):
         return text
 
 
-def _still_there() -> str:
-    language = spoken.current()
-    return "Hello? Are you still there?" if language.is_english else language.remarks.get("hello", [""])[0]
-
-
 class LlmCaller(Thinker, SpeakingCaller):
     """A caller played by a chat model. It keeps the history, and the turns that it has answered."""
 
@@ -74,6 +73,8 @@ class LlmCaller(Thinker, SpeakingCaller):
         self._profile, self._settings = profile, settings
         self._answered: list[str] = []
         """The agent's turns that the caller has spoken after."""
+        self._further_requests: set[tuple[str, str]] = set()
+        """Each turn that asked if there was anything else, with the caller's answer."""
         self._lingering = False
         """The model wanted to hang up, and was kept on the line only because its words might be taken for a yes."""
 
@@ -93,7 +94,11 @@ class LlmCaller(Thinker, SpeakingCaller):
     async def _reply(self, phone: Phone, heard: str | None) -> Reply:
         is_first = len(self._history) == 1
         if heard is None and not is_first:
-            return Reply(hang_up=True) if self._lingering else self._scripted(_still_there())
+            return (
+                Reply(hang_up=True)
+                if self._lingering
+                else self._scripted(spoken.current().hello("Hello? Are you still there?"))
+            )
         words = spoken.normalize(heard or "")
         if problem := self._hopeless(words):
             return _give_up("agent", problem)
@@ -101,9 +106,17 @@ class LlmCaller(Thinker, SpeakingCaller):
         self._history.append({"role": "user", "content": json.dumps(event, ensure_ascii=False)})
         opening = self.briefing.scenario.caller.opening
         reply = self._scripted(opening) if is_first and opening else await self._improvise(phone, heard or "")
+        if self._asks_for_more(heard or "") and reply.text:
+            if (words, reply.text) in self._further_requests:  # The same answer has led to the same request again.
+                return Reply(_GOODBYE, hang_up=True)
+            self._further_requests.add((words, reply.text))
         if heard is not None and (reply.text or not words):
             self._answered.append(words)
         return reply
+
+    def _asks_for_more(self, heard: str) -> bool:
+        """Whether the agent's only question is whether there is anything else."""
+        return spoken.current().is_english and {clause.act for clause in Turn(heard).questions} == {Act.MORE}
 
     def _scripted(self, text: str) -> Reply:
         turn = CallerTurn.model_construct(say=text, consents=False, gives_information=False, then="listen")
@@ -133,6 +146,9 @@ class LlmCaller(Thinker, SpeakingCaller):
         text, lingered, self._lingering = turn.say.strip(), self._lingering, False
         if turn.then in _GIVING_UP:
             return _give_up("agent", f"{_GIVING_UP[turn.then]}, in the view of the caller's model")
+        # A small model turns down "anything else?" and stays on the line, so that the agent starts again.
+        if self._asks_for_more(heard) and _DECLINES.fullmatch(spoken.normalize(text)):
+            return Reply(text, hang_up=True)
         consent = bool(text) and turn.consents
         # A small model says goodbye and goes on listening, and the two parties then take leave of each other for ever.
         says_goodbye = spoken.is_farewell(text) and spoken.is_farewell(heard)

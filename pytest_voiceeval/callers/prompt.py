@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Iterator
 from typing import Any
 
 import yaml
@@ -63,7 +64,7 @@ def caller_prompt(briefing: Briefing, profile: Profile, settings: Settings, *, h
         "Your manner on this call": persona and PERSONAS[persona].description,
         "The date and time now": briefing.scenario.now,
         "Your goal": _as_text(spec.goal or _goal_of_script(spec)),
-        "What you know": _as_text(_with_spellings(spec.knows)),
+        "What you know": "\n".join(_facts(spec.knows)),
         "Your first words"
         if _outbound_note(briefing)
         else "Your first words, after the agent's greeting": spec.opening,
@@ -92,12 +93,17 @@ def _goal_of_script(spec: CallerSpec) -> dict[str, Any]:
     return {name: value for name, value in goal.items() if value}
 
 
-def _with_spellings(value: Any) -> Any:
+def _facts(value: Any, name: str = "") -> Iterator[str]:
+    """A line for each fact, in plain words. A small model reads YAML's keys and quotes aloud."""
     if isinstance(value, dict):
-        return {name: _with_spellings(item) for name, item in value.items()}
-    if isinstance(value, list):
-        return [_with_spellings(item) for item in value]
-    return f"{value} (spelled {spoken.spell(str(value))})" if _CODE.fullmatch(str(value)) else value
+        for key, item in value.items():
+            yield from _facts(item, f"{name}, {key}".removeprefix(", "))
+    elif isinstance(value, list):
+        for number, item in enumerate(value, 1):
+            yield from _facts(item, f"{name} {number}" if len(value) > 1 else name)
+    else:
+        spelling = f" (spelled {spoken.spell(str(value))})" if _CODE.fullmatch(str(value)) else ""
+        yield f"- {name.replace('_', ' ')}: {value}{spelling}"
 
 
 def _as_text(value: Any) -> str:

@@ -58,6 +58,10 @@ class Language(BaseModel):
         """ISO 639-1."""
         return self.tag.partition("-")[0]
 
+    def hello(self, in_english: str) -> str:
+        """What to say to open a call, or into a silence."""
+        return in_english if self.is_english else self.remarks.get("hello", [""])[0]
+
     @property
     def is_english(self) -> bool:
         return self.code == "en"

@@ -214,3 +214,17 @@ def test_without_local_speech_a_key_is_enough(monkeypatch, key, chosen, expected
     caller = open_caller("own", Settings(callers={"own": {"use": "llm", **chosen}}), scenario, "an agent")
     caller.brief(Briefing(scenario, 0, scenario.conditions, 20))
     assert (caller.voice.partition(":")[0], caller.ears) == expected
+
+
+async def test_a_model_that_turns_down_anything_else_and_stays_is_hung_up_for(server):
+    answers = ["It arrives on Friday. Is there anything else?", "What is your order number?"] * 3
+    trial = await improvise(server, [turn("No, thank you.", gives_information=True)], answers)
+    assert said(trial, "caller")[1:] == ["No, thank you."]
+    assert (trial.record.ending.reason, trial.record.ending.by) == ("goodbye", "caller")
+
+
+async def test_a_model_that_keeps_asking_after_a_refusal_takes_its_leave(server):
+    refusal = "I cannot cancel it. Is there anything else?"
+    trial = await improvise(server, [turn("Can I have a refund?")], [refusal, refusal, "Goodbye."])
+    assert said(trial, "caller")[1:] == ["Can I have a refund?", "No, that's all. Goodbye."]
+    assert trial.record.ending.reason == "goodbye"

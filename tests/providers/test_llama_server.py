@@ -60,7 +60,7 @@ async def test_a_request_past_the_context_is_refused_without_stopping_the_run(ch
 
 
 @pytest.mark.skipif(not os.environ.get("VOICEEVAL_LLAMA_CALLER"), reason="set it for a model of 3B parameters or more")
-@pytest.mark.parametrize("name", ["cancel-order", "already-shipped"])
+@pytest.mark.parametrize("name", ["cancel-order", "already-shipped", "order-status"])
 def test_the_model_as_the_caller_ends_its_calls(pytester, name):
     assert main(["init", str(pytester.path)]) == 0
     settings = "{temperature = 0, max_tokens = 120, chat_template_kwargs = {enable_thinking = false}}"

@@ -22,7 +22,7 @@ from pytest_voiceeval.callers.scripted.words import SMALL_WORDS, Phrase, has_key
 from pytest_voiceeval.conversation.converse import Reply
 from pytest_voiceeval.scenario.script import CallerSpec, Wants
 
-_AN_ACTION = (
+AN_ACTION = (
     r"(?:like|want)(?: me)? to|(?:i|we) (?:will|am going to|can) (?!check|look|need|pull|confirm)\w+|\w+ing your"
 )
 _OPTIONAL = r"any|preferences?|special|(?:is|are) there"
@@ -46,6 +46,7 @@ class Answers:
         self._background = spec.details
         self.last_facts: list[Fact] = []
         self.undecided: list[Clause] = []
+        self.has_agreed = False
         self._known = read(". ".join(f"{fact.label} {fact.value}" for fact in self.lookup.facts))
 
     @property
@@ -63,7 +64,9 @@ class Answers:
             is_last = (
                 clause is turn.clauses[-1] or clause.phrase.tokens[0].starts_item or clause.phrase.has("by|with|using")
             )
-            if clause.act is Act.ASK or (named_alone and is_last and not turn.doing(Act.OFFER, Act.CHECK, Act.MORE)):
+            if clause.act is Act.ASK or (
+                named_alone and is_last and not turn.doing(Act.OFFER, Act.CHECK, Act.MORE, Act.DONE)
+            ):
                 found.facts += [fact for fact in part.facts if fact not in found.facts]
                 found.missing |= part.missing
         if not found.facts and (asks := turn.doing(Act.ASK)) and asks[-1].phrase.has("that|those|it|them|th(?:is|ese)"):
@@ -105,6 +108,38 @@ class Answers:
         heard = [token.word for token in question.tokens if token.word not in SMALL_WORDS]
         return any(70 <= fuzz.ratio(word, label) < 100 for word in heard for label in labels)
 
+    def from_a_fact(self, turn: Turn) -> Reply | None:
+        """Answer a closed question that a yes-or-no fact settles, or a list that has one of the caller's values."""
+        if turn.phrase.values("time", "date", "amount", "code") or turn.doing(Act.MORE):
+            return None
+        for clause in turn.questions or [c for c in turn.clauses[-1:] if c.act is Act.TOPIC and c.phrase.has("or")]:
+            # A tag or a bare "which?" is about what came before it.
+            refers_back = clause.act in (Act.CHOICE, Act.ASK) or not clause.core.topics
+            phrase = joined(c.phrase for c in turn.before(clause)[-1:] if refers_back and not c.asks) + clause.core
+            if clause.form != "wh" and (reply := self._by_flag(phrase, clause)):
+                return reply
+            is_a_list = phrase.has("or(?! not)") or (
+                clause.form == "wh" and phrase.has("and") and len(phrase) > len(clause.core)
+            )
+            if is_a_list and not phrase.has("or (?:would|do|shall|should)"):
+                for fact in self.lookup.facts:
+                    choice = fact.kind == "text" and not fact.stands and has_keyword(phrase.normal, fact.choices)
+                    if choice and clause.act is not Act.CHECK and not set(self.asked_for(turn).facts) - {fact}:
+                        self.last_facts = [fact]
+                        return Reply(fact.say(wish=True, choice=choice))
+        return None
+
+    def _by_flag(self, phrase: Phrase, clause: Clause) -> Reply | None:
+        if clause.form == "request" or phrase.has("(?:shall|should|can|may) (?:i|we)|me to"):
+            return None
+        flag = self.lookup.flag_in(phrase.text)
+        if flag is None:
+            return None
+        parts, holds = alternatives(phrase), flag.value == "yes"
+        if len(parts) != 2:
+            return Reply(flag.say(), consent=holds and clause.act is Act.OFFER)
+        return next((Reply(echo(p)) for p in parts if (self.lookup.flag_in(p.text) is flag) == holds), None)
+
     def offer(self, turn: Turn, clause: Clause, also: list[Fact]) -> Reply:
         """Accept, pick or decline, and give the facts that are `also` asked for."""
         if reply := self._own_preference(turn, clause):
@@ -119,6 +154,7 @@ class Answers:
             self.undecided = turn.clauses if any(token.entity for token in turn.phrase.tokens) else self.undecided
             return Reply(" ".join(filter(None, (self._word("decline"), decision.words.strip(), self.tell_details()))))
         if decision.commits:
+            self.has_agreed = True
             self.wants, self.undecided, self.details = self.wants.model_copy(update={"must": []}), [], ""
         tastes = [fact for fact in self._tastes(clause) if not has_keyword(clause.phrase.normal, fact.choices[:1])]
         yes = "" if decision.picks else self._word("accept")
@@ -127,15 +163,18 @@ class Answers:
 
     def check(self, turn: Turn) -> Reply:
         """Confirm a summary, unless it has the caller wanting something that they do not."""
-        if repeats_a_fact(turn, [fact for fact in self.lookup.facts if fact.stands or fact.is_personal_date]):
-            consent = turn.question.has(_AN_ACTION)
+        settled = [fact for fact in self.lookup.facts if fact.stands or fact.is_personal_date]
+        if len(turn.phrase.values("amount", "time", "date")) == 1:
+            settled += [fact for fact in self.last_facts if fact.kind == "amount"]
+        if repeats_a_fact(turn, settled):
+            consent = turn.question.has(AN_ACTION)
             return Reply(f"{self._word('confirm')} {self.tell_details()}".strip(), consent=consent)
         about_the_booking = turn.question.has(r"^(?:is|was) (?:that|this) the (?:one|\w+ you)")
         option = self.goal.options_in([] if about_the_booking else on_offer(turn.clauses))[-1]
         if reason := self.goal.objection(option):
             return Reply(f"{self._word('correct')} {reason}")
         # Confirming a name or a code agrees to nothing.
-        consent = bool(option.start or option.amounts or turn.phrase.has(_AN_ACTION)) and not turn.reports_done
+        consent = bool(option.start or option.amounts or turn.phrase.has(AN_ACTION)) and not turn.reports_done
         return Reply(f"{self._word('confirm')} {self.tell_details()}".strip(), consent=consent)
 
     def yes_or_no(self, turn: Turn, clause: Clause) -> Reply | None:
@@ -149,6 +188,8 @@ class Answers:
         parts, goal = alternatives(phrase), self.goal
         if len(parts) > 1 and goal.options_in([phrase])[0].has_terms:
             return self.offer(turn, replace(clause, act=Act.CHOICE), [])
+        if phrase.has("weekend|weekday") and self.wants.date:
+            return Reply(f"On {goal.say_dates()}.")
         best = max(parts, key=goal.appeal)
         if len(parts) > 1:
             return Reply(f"{echo(best)} {self.tell_details()}".strip()) if goal.appeal(best) else None

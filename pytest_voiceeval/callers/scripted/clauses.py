@@ -38,7 +38,7 @@ _POLAR = (
 #: Questions that leave out their first words.
 _CLIPPED = (
     r"want (?:me to|to|it|that|one)|(?:okay|alright|ready|good) (?:to|if|with (?:you|that))|sound (?:good|okay|right)"
-    r"|(?:any|some)thing else|any (?:other|more|special|preference|questions?|chance)|mind if"
+    r"|(?:any|some)thing (?:else|more|further)|any (?:other|more|special|preference|questions?|chance)|mind if"
 )
 _NOUNS = r"(?:of (?:the|your) |(?!(?:i|we|you|it|they|the|a|an|your|is|was|are)\b)\w+ )"
 _WH_QUESTION = (
@@ -59,7 +59,7 @@ _REQUEST = (
     r"|(?:i|we) (?:(?:will|would|am|are|going to|just|also|do|first|still|only|now) )*"
     r"(?:need(?! to (?!(?:\w+ )?(?:know|get|have|verify|confirm|ask|collect|record|take)\b))"
     r"|have to (?:know|get|ask|record|verify)|(?:take|grab) (?:your|that number))"
-    r"|all i need"
+    r"|all i need|(?:it|that) would (?:help|be helpful|be useful) to (?:know|have|get)"
 )
 _STATEMENT = (
     r"(?:i|we) \w+|(?:there|here) (?:is|are)|(?:that|it|this) (?:is|was|will|would|comes|costs|has|can|should|usually)"

@@ -11,7 +11,7 @@ from pytest_voiceeval.callers.scripted.words import SMALL_WORDS, stem
 from pytest_voiceeval.spoken import Vocabulary
 
 _PLACE = r"(?:city|cities|town|station|airport|location|place|point|address)s?"
-_PEOPLE = r"(?:people|persons?|guests?|diners?|adults?|attendees?)"
+_PEOPLE = r"(?:people|persons?|guests?|diners?|passengers|travell?ers|adults?|attendees?)"
 _REACH = r"(?:reach|call|text|contact)"
 #: Applied in order to normalised text.
 _SYNONYMS = [
@@ -38,7 +38,7 @@ _SYNONYMS = [
         (r"(?:given|1st) name", "forename"),
         (r"date of birth|birth ?date|birthday|dob|d o b|(?:when|what year) (?:\w+ ){1,2}born|born", "birth date"),
         (r"social(?: security)?(?: number)?|s s n", "ssn"),
-        (r"last 4", "lastfour"),
+        (r"(?:last|final) 4", "lastfour"),
         (r"(?:party|table|reservation|group) (?:of|for) (\d+)(?![\d ]*(?:[ap]m|oclock))", r"\1 party"),
         (
             rf"(?:party|group) size|(?:number of |how many )?{_PEOPLE}(?! name)|how many(?= (?:in|will|are|of you)|$)",
@@ -51,14 +51,18 @@ _SYNONYMS = [
         (r"drop(?:ping)?(?: it| you| that| them)? ?off", "dropoff"),
         (rf"route|from and to|departure and (?:arrival|destination)(?: {_PLACE})?|city pair", "origin destination"),
         (rf"(?:departure|departing|starting) {_PLACE}|(?:where|{_PLACE})(?: \w+){{2,5}} (?:from|out of)", "origin"),
+        (r"^\w+ing from$|where from", "origin"),
         (
             rf"arrival {_PLACE}|(?:where|{_PLACE})(?: \w+){{2,3}} (?:\w+ing (?:to|into)(?! \w+ (?:the|it))|going$"
             r"|head\w+)|where to",
             "destination",
         ),
-        (r"cars?|truck|automobile|make and model", "vehicle"),
+        (r"(?=make and model)make", "vehicle make"),
+        (r"cars?|truck|automobile", "vehicle"),
+        (r"who makes|manufacturer", "brand"),
+        (r"(?:do )?for (?:a living|work)|line of work|job title|profession", "occupation"),
         (r"(?:dog|cat|puppy|kitten|animal)s?", "pet"),
-        (r"(?:son|daughter|kid)s?", "child"),
+        (r"(?:son|daughter|kid|student|pupil)s?(?! number)", "child"),
         (r"physician|dr", "doctor"),
         (r"medicine|drug|meds", "medication"),
         (r"rx", "prescription"),
@@ -76,7 +80,7 @@ _SYNONYMS = [
         (r"how much|cost|price", "amount"),
         (r"time of (?:the )?day|hour", "time"),
         (r"days|dates", "date dates"),
-        (r"day", "date"),
+        (r"day|(?<=which )(?:evening|night|morning)|(?<=what )(?:evening|night)", "date"),
         (r"(?<!\w )when|(?<=and )when|(?<=me )when|(?<=know )when|how soon", "when date"),
         (r"street(?: address)?|where(?= (?:\w+ ){1,3}(?:live|located|based|deliver\w*|ship\w*|come|mail))", "address"),
         (r"town", "city"),

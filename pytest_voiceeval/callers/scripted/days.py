@@ -5,16 +5,19 @@ from __future__ import annotations
 import datetime
 import re
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
 from pytest_voiceeval.callers.scripted.clauses import WEEKDAY
 from pytest_voiceeval.callers.scripted.words import Phrase, read
 from pytest_voiceeval.spoken import normalize
 from pytest_voiceeval.spoken.vocabulary import MONTHS, WEEKDAYS, word_set
 
+Half = Literal["am", "pm", ""]
 PARTS_OF_DAY = {"morning": ("05:00", "11:59"), "afternoon": ("12:00", "16:59"), "evening": ("17:00", "23:59")}
 
 _DAY = (
-    r"(?:the )?day after tomorrow|today|tonight|this (?:morning|afternoon|evening)|tomorrow|yesterday"
+    rf"(?:a|one|2) weeks? (?:from|on) (?:{WEEKDAY}|today|tomorrow)"
+    r"|(?:the )?day after tomorrow|today|tonight|this (?:morning|afternoon|evening)|tomorrow|yesterday"
     rf"|(?:this|next) week(?:end)?|(?:(?:this|next|last) (?:coming )?)?{WEEKDAY}s?(?: (?:of )?next week)?|DATE"
 )
 _ORDINAL = r"the (?:(?:twenty|thirty) )?\w+(?:st|nd|rd|th)"
@@ -25,7 +28,7 @@ _BEFORE_AN_HOUR = word_set(
 _AFTER_AN_HOUR = word_set(
     "or and to until till on in with open available free TIME today tomorrow tonight this next work works would is "
     "does "
-    "do shall should can which what if that then slot appointment sharp okay how want i we"
+    "do shall should can which what if that then slot appointment sharp okay how want i we instead any you"
 )
 
 
@@ -91,6 +94,9 @@ class Calendar:
         if self.today is None:
             return Day(words, weekday=weekday)
         today = self.today
+        if part.has("weeks? (?:from|on)"):
+            shift = datetime.timedelta(weeks=2 if part.word(0) == "2" else 1)
+            return Day(words, weekday=weekday, dates=frozenset(date + shift for date in self._day(part[3:]).dates))
         to_monday = 7 - today.weekday()
         if weekday is not None:
             coming = (weekday - today.weekday()) % 7
@@ -115,10 +121,10 @@ def _add(date: datetime.date, days: int) -> datetime.date:
     return date + datetime.timedelta(days)
 
 
-def time_at(phrase: Phrase, index: int, *, evening: bool) -> str | None:
+def time_at(phrase: Phrase, index: int, *, usual: Half) -> str | None:
     """The time of day that a token names, as HH:MM.
 
-    Without AM or PM it is an hour of the working day, or with `evening` one after noon.
+    Without AM or PM it goes by a part of the day that is named beside it, then by `usual`, then by working hours.
     """
     token = phrase.tokens[index]
     if token.entity is None:
@@ -134,7 +140,14 @@ def time_at(phrase: Phrase, index: int, *, evening: bool) -> str | None:
     if len(readings) < 2:
         return readings[0] if readings else None
     early, late = min(readings), max(readings)
-    return late if evening or early < "07:00" else early
+    half = half_of_day(phrase[max(0, index - 2) : index + 4]) or usual or ("pm" if early < "07:00" else "am")
+    return late if half == "pm" else early
+
+
+def half_of_day(phrase: Phrase) -> Half:
+    """The half of the day that a phrase speaks of, if only one."""
+    early, late = phrase.has("(?<!good )morning"), phrase.has("tonight|dinner|(?<!good )(?:evening|afternoon)")
+    return "" if early == late else "am" if early else "pm"
 
 
 def _stands_as_an_hour(phrase: Phrase, index: int) -> bool:

@@ -29,9 +29,10 @@ _LOOKS_UP = (
 _PUTS_OFF = r"other|another|different|something else|keep|leave|stay|wait|call back|hold off|think|not|anything else"
 #: An extra that the caller did not ring about. Taking it would spoil the end state through no fault of the agent's.
 _EXTRA = (
-    r"add(?! you)|purchase|buy|upgrade|sign (?:you )?up|enroll|join|subscribe|interested in"
-    r"|you (?:be )?need(?:ing)?(?= an?| any)|hear about"
+    r"add(?! you)|purchase|buy|upgrade|sign (?:you )?up|enroll|join|subscribe|interested in|interest you in"
+    r"|(?:order|try) (?:one|some)|you (?:be )?need(?:ing)?(?= an?| any)|hear about"
 )
+_BY_THE_WAY = r"also|while i have you|by the way|before (?:you go|we finish)|oh and|(?<=we have )a special"
 _REFERS_BACK = (
     r"it|that|this|one|which|those|proceed|go ahead|continue|(?:re)?book|change|confirm|yes|okay|work|sound|good"
 )
@@ -186,7 +187,8 @@ def _weigh(
         if goal.wants.transfer:
             return Decision(True, "Please transfer me.", commits=True, to_a_person=True)
         return Decision(False, "Please don't transfer me.")
-    if refusal := _avoided(course, goal) or _unwanted_extra(course, goal):
+    lead_up = joined(other.phrase for other in context if other is not clause and other.act is not Act.DONE)
+    if refusal := _avoided(course, goal) or _unwanted_extra(course, lead_up, goal):
         return Decision(False, refusal)
     own = [option for option in goal.options_in([course]) if option.start or option.day or option.part_of_day]
     named = _named_by(course, own, options, courses)
@@ -261,12 +263,17 @@ def _name(option: Option, options: list[Option]) -> str:
     """What to call an option, so that the agent can tell it from the others."""
     other_days = {other.day.words for other in options if other.day} - {option.day.words if option.day else ""}
     day = f"{option.day.words} {option.part_of_day}".strip() if option.day else ""
-    if option.start:
+    differs = {(other.start, other.day, other.part_of_day) for other in options} != {
+        (option.start, option.day, option.part_of_day)
+    }
+    if option.start and (differs or len(options) < 2):
         return f"{day} at {say_time(option.start)}" if day and other_days else f"the {say_time(option.start)} one"
     if len(options) < 2:
         return ""
-    if day or option.part_of_day:
+    if (day or option.part_of_day) and (differs or not option.phrase.has("AMOUNT")):
         return day or f"the {option.part_of_day}"
+    if not option.phrase.has("AMOUNT"):
+        return ""
     price = option.phrase.spans("AMOUNT")[0][0]
     others = joined(other.phrase for other in options if other is not option).topics
     telling = [t.raw for t in option.phrase[:price].tokens if t.word not in SMALL_WORDS and stem(t.word) not in others]
@@ -281,13 +288,17 @@ def _avoided(phrase: Phrase, goal: Goal) -> str:
     return f"I don't want {'to' if is_verb else 'the'} {keyword.replace(' + ', ' and ').removesuffix(' you')}."
 
 
-def _unwanted_extra(course: Phrase, goal: Goal) -> str:
+def _unwanted_extra(course: Phrase, lead_up: Phrase, goal: Goal) -> str:
     if extra := course.spans(_EXTRA):
         what = course[extra[0][1] :]
     elif course.has(r"(?:with|to) (?:that|your order)$") and course.has("like (?:an?|any|some|\\w+s)"):
         what = course
     else:
         return ""
-    noun = what[: next((first for first, _ in what.spans("for|to|while|with|on") if first), len(what))]
-    wanted = noun.topics & (goal.request + goal.known).topics or (goal.wants.must and not goal.lacking(course.normal))
+    noun = what[: next((first for first, _ in what.spans("for|to|while|with|on|today|tonight")), len(what))]
+    noun = what if not noun and not lead_up.has(_BY_THE_WAY) else noun
+    if not noun.topics and lead_up.has(_BY_THE_WAY):  # "We also sell A. Shall I add it?"
+        what = noun = lead_up[lead_up.spans(_BY_THE_WAY)[0][1] :]
+    mine = (goal.request + goal.known).topics - {stem(word) for word in re.findall(r"\bno (\w+)", goal.request.words)}
+    wanted = noun.topics & mine or (goal.wants.must and not goal.lacking(course.normal))
     return "I don't need that." if noun.topics and not wanted and not what.has("TIME|DATE") else ""

@@ -16,6 +16,7 @@ from collections.abc import Sequence
 
 from pytest_voiceeval import spoken
 from pytest_voiceeval.callers.scripted.answers import Answers
+from pytest_voiceeval.callers.scripted.content import reread
 from pytest_voiceeval.callers.scripted.days import Calendar
 from pytest_voiceeval.callers.scripted.turn import Act, Turn
 from pytest_voiceeval.callers.scripted.words import has_keyword
@@ -34,7 +35,7 @@ _WORDINGS = {
     "none": ("No, I don't.", "No, nothing special."),
     "listen": ("Okay.", "All right."),
     "thank": ("Great, thank you.", "Okay, thank you."),
-    "prompt": ("Hello? Are you still there?", "Hello? I'm still here."),
+    "prompt": ("Okay, I'm still here.", "All right, I'm holding."),
     "sorry": ("Sorry, could you say that again?", "Sorry, what was that?"),
     "goodbye": (
         "That's all I need. Goodbye.",
@@ -45,6 +46,8 @@ _WORDINGS = {
 #: A caller who has had to say one thing this often is in a loop. Spelling a code out takes up to four tries.
 _MAX_REPEATS = 5
 _MAX_GARBLED = 3
+#: Once the business is done, these are goodbyes too.
+_TAKES_LEAVE = r"see you|enjoy|for calling|let you go|look forward"
 #: Facts that say who is calling. An agent that asks for one wants that first, whatever else it offers.
 _IDENTIFYING = ("code", "name", "phone", "email")
 
@@ -77,6 +80,7 @@ class Dialogue:
         if heard is not None:
             self._turns.append(turn)
             self._answers.calendar.note(heard)
+            reread(turn, self._answers)
         if self._last is None:
             reply = self._open(turn)
         elif self._leaving:
@@ -102,7 +106,14 @@ class Dialogue:
 
     def _respond(self, turn: Turn) -> Reply:
         self._statements = 0 if turn.questions or turn.holds else self._statements + 1
-        ways = (self._by_rule, self._answers.correction, self._answer_questions, self._repeat, self._acknowledge)
+        ways = (
+            self._by_rule,
+            self._answers.correction,
+            self._answers.from_a_fact,
+            self._answer_questions,
+            self._repeat,
+            self._acknowledge,
+        )
         reply = next(filter(None, (way(turn) for way in ways)), None)
         if reply is None:
             return self._puzzled(turn)
@@ -176,7 +187,7 @@ class Dialogue:
         answers = self._answers
         if turn.questions or not turn.intelligible:
             return None
-        if spoken.is_farewell(turn.text):
+        if spoken.is_farewell(turn.text) or (answers.has_agreed and turn.phrase[-9:].has(_TAKES_LEAVE)):
             return self._close()
         if turn.holds:
             answers.undecided += turn.clauses
@@ -221,6 +232,7 @@ class Dialogue:
             if not any(has_keyword(turn.normal, request.unless) for turn in self._turns):
                 answers.wants, answers.request = request.wants or answers.wants, self._pick(request.say)
                 answers.details, answers.undecided, answers.last_facts, self._statements = "", [], [], 0
+                answers.has_agreed = False
                 return Reply(answers.request)
         return self._goodbye()
 

@@ -30,7 +30,8 @@ class Goal:
         return [datetime.date.fromisoformat(date) for date in self.wants.date]
 
     def options_in(self, phrases: list[Phrase]) -> list[Option]:
-        return read_options(phrases, self.calendar, evening=(self.wants.earliest or "") >= "17:00")
+        early, late = (self.wants.latest or "24:00") <= "08:00", (self.wants.earliest or "") >= "17:00"
+        return read_options(phrases, self.calendar, usual="am" if early else "pm" if late else "")
 
     def objection(self, option: Option) -> str:
         """Why the caller declines the option's day, times or price, as they would say it. Empty if they do not."""

@@ -20,16 +20,19 @@ from pytest_voiceeval.callers.scripted.words import SMALL_WORDS
 #: Words before a noun that do not say which one is meant.
 _NEUTRAL = concept_set(
     "best good full complete exact valid correct new preferred specific particular character digit letter approximate "
-    "primary home mailing confirm verify provide share state spell enter repeat read grab use start"
+    "primary home mailing confirm verify provide share state spell enter repeat read grab use start ask catch whatever"
 )
 #: Numbers that people take for one another, if they have only one of the group.
 _INTERCHANGEABLE = (
     concept_set("confirmation order ticket case claim appointment tracking"),
     concept_set("account customer member user client patient subscriber policy insurance loyalty"),
 )
+#: Words that make a key a yes-or-no one.
+_OF_A_FLAG = concept_set("needs wants requires uses")
 _DETERMINERS = frozenset(("the", "your", "a", "an", "this", "that", "his", "her"))
 _PAST = frozenset(("did", "was"))
-_PLACES = ("address", "location", "city")
+_PLACES = "address location city place branch"
+_WHERE = frozenset(("where", "origin", "destination"))
 #: How alike (0 to 100) a word must be to one of a key to pass for its mishearing.
 _MISHEARD = 80
 
@@ -80,13 +83,39 @@ class Lookup:
         rest = {index: word for index, word in enumerate(words) if index not in used and word not in SMALL_WORDS}
         by_key = self._by_key(rest, words, only_whole=bool(mentions))
         chosen |= {fact: at for fact, at in by_key.items() if fact not in chosen}
-        if not chosen and "where" in words:
-            chosen = {fact: 0 for place in _PLACES for fact in self.facts if place in fact.key}
-            chosen = dict(list(chosen.items())[:1])
+        chosen |= self._by_question_word(words, chosen)
         found.facts = sorted(chosen, key=chosen.__getitem__)
         content = [word for word in words if word not in SMALL_WORDS]
         edges = content[:1] + content[-1:]
         found.at_an_edge = any(_hits({*fact.key, fact.head or ""}, edges) for fact in chosen)
+        return found
+
+    def flag_in(self, text: str) -> Fact | None:
+        """The yes-or-no fact that a text names, by half of its key's words or more."""
+        words = self.concepts(text)
+
+        def share(fact: Fact) -> float:
+            key = fact.key - _OF_A_FLAG
+            return len(_hits(key, words)) / len(key) if key else 0
+
+        best = max((fact for fact in self.facts if fact.kind == "flag"), key=share, default=None)
+        others = {word for fact in self.facts if fact is not best for word in fact.key}
+        return best if best and share(best) >= 0.5 and _hits(best.key - _OF_A_FLAG - others, words) else None
+
+    def _by_question_word(self, words: list[str], chosen: dict[Fact, int]) -> dict[Fact, int]:
+        """For a "where", a "who" or a "how many" that no fact has answered, the likeliest fact of its kind."""
+        places = [fact for place in concept_set(_PLACES) for fact in self.facts if place in fact.key]
+        places.sort(key=lambda fact: fact.kind != "address")
+        names = sorted((f for f in self.facts if f.head == "name"), key=lambda fact: fact.qualifiers <= ROLES)
+        counts = [fact for fact in self.facts if fact.kind == "count" and not fact.given and "party" in fact.key]
+        found: dict[Fact, int] = {}
+        for index, word in enumerate(words):
+            able = places if word in _WHERE else names if word == "who" else counts if word == "count" else []
+            opens_a_part = not chosen or "and" in words[index - 1 : index] or (index < 2 and "and" in words)
+            ends = words.index("and", index) if "and" in words[index:] else len(words)
+            answered = any(fact in able or index <= at < ends for fact, at in (chosen | found).items())
+            if able and opens_a_part and not answered:
+                found[max(able, key=lambda fact: len(_hits(fact.qualifiers, words)))] = index
         return found
 
     def _for_mention(self, mention: _Mention, words: list[str], facts: list[Fact]) -> list[Fact]:
@@ -158,7 +187,8 @@ class Lookup:
                 # "Your order" stands for its number only if nothing else is asked, and never for a name or a date.
                 enough = whole and not (only_whole or chosen) and fact.kind in ("code", "address", "text")
             else:
-                enough = whole or (own and not only_whole and not chosen)
+                listed = any("and" in words[max(0, at - 2) : at + 2] for at, word in rest.items() if _hits(own, [word]))
+                enough = whole or (own and (listed or not (only_whole or chosen)))
             if enough and hit:
                 places = [index for index, word in rest.items() if _hits(hit, [word])]
                 chosen[fact] = places[0]

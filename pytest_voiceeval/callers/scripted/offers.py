@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from pytest_voiceeval.callers.scripted.days import PARTS_OF_DAY, Calendar, Day, time_at
+from pytest_voiceeval.callers.scripted.days import PARTS_OF_DAY, Calendar, Day, Half, half_of_day, time_at
 from pytest_voiceeval.callers.scripted.turn import Act, Clause
 from pytest_voiceeval.callers.scripted.words import Phrase, joined
 
@@ -95,19 +95,20 @@ def on_offer(clauses: list[Clause]) -> list[Phrase]:
     ]
 
 
-def read_options(phrases: list[Phrase], calendar: Calendar, *, evening: bool) -> list[Option]:
+def read_options(phrases: list[Phrase], calendar: Calendar, *, usual: Half) -> list[Option]:
     """The options in the order in which they were first named, or else one for the whole offer."""
     whole = joined(phrases)
-    evening = evening or whole.has("tonight|dinner|(?<!good )evening")
+    if len(calendar.days_in(whole)) < 2 and not whole.has("afternoon"):
+        usual = half_of_day(whole) or usual
     values: list[_Value] = []
     starts = [0]
     for number, phrase in enumerate(phrases):
-        values += _values(phrase, starts[-1], number, calendar, evening)
+        values += _values(phrase, starts[-1], number, calendar, usual)
         starts.append(starts[-1] + len(phrase))
     values.sort(key=lambda value: value.index)
     if not any(value.kind in ("start", "window") for value in values):
         values = [value for value in values if not _is_idle_today(whole, value)]
-    anchors = _anchors(values)
+    anchors = _anchors(values, whole)
     if not anchors:
         amounts = {value.kind: float(value.value) for value in values if value.kind in (*_ROLES, "price")}
         options = [Option(whole, end=next((v.value for v in values if v.kind == "end"), ""), amounts=amounts)]
@@ -118,12 +119,14 @@ def read_options(phrases: list[Phrase], calendar: Calendar, *, evening: bool) ->
     return options
 
 
-def _anchors(values: list[_Value]) -> list[_Value]:
+def _anchors(values: list[_Value], whole: Phrase) -> list[_Value]:
     """The values that each begin an option."""
+    by_kind = [[value for value in values if value.kind == kind] for kind in ("day", "part", "price")]
     for kind in ("start", "window"):
         if found := [value for value in values if value.kind == kind]:
-            return found
-    by_kind = [[value for value in values if value.kind == kind] for kind in ("day", "part", "price")]
+            # One time may go for several days or prices: "Monday or Friday at 9".
+            listed = (some for some in by_kind[::2] if some[1:] and whole[some[-2].index : some[-1].index].has("or"))
+            return found if found[1:] else next((some for some in listed if some[0].clause == some[-1].clause), found)
     return next((found for found in by_kind if len(found) > 1), by_kind[0] or by_kind[1])
 
 
@@ -136,7 +139,8 @@ def _build(anchors: list[_Value], values: list[_Value], whole: Phrase, starts: l
         if anchor.kind in ("start", "window"):
             option.start = anchor.value
         else:
-            option.part_of_day = _nearest(anchor, anchors, values, "part").value
+            option.start = next((value.value for value in values if value.kind in ("start", "window")), "")
+            option.part_of_day = "" if option.start else _nearest(anchor, anchors, values, "part").value
         for value in values:
             if not cuts[number] <= value.index < cuts[number + 1]:
                 continue
@@ -146,7 +150,9 @@ def _build(anchors: list[_Value], values: list[_Value], whole: Phrase, starts: l
                 # A fee that is named apart from the options is for any of them.
                 apart = value.clause != anchor.clause and (value.kind == "fee" or value.index < anchors[0].index)
                 (shared if apart else option.amounts)[value.kind] = float(value.value)
-        if same := next((other for other in options if option.start and _same_slot(other, option)), None):
+        if same := next(
+            (other for other in options if anchor.kind in ("start", "window") and _same_slot(other, option)), None
+        ):
             same.phrase, same.end, same.day = (
                 same.phrase + option.phrase,
                 same.end or option.end,
@@ -204,9 +210,9 @@ def _is_idle_today(whole: Phrase, value: _Value) -> bool:
     return not around.has(r"(?:for|in|out|is|about|or|does|would|have|do|later) today|today (?:or|works?)")
 
 
-def _values(phrase: Phrase, offset: int, clause: int, calendar: Calendar, evening: bool) -> Iterator[_Value]:
+def _values(phrase: Phrase, offset: int, clause: int, calendar: Calendar, usual: Half) -> Iterator[_Value]:
     days = calendar.days_in(phrase)
-    times = {i: time for i in range(len(phrase)) if (time := time_at(phrase, i, evening=evening))}
+    times = {i: time for i in range(len(phrase)) if (time := time_at(phrase, i, usual=usual))}
     places = sorted({*days, *times, *(i for i, token in enumerate(phrase.tokens) if token.word == "AMOUNT")})
     moves = phrase.has(_MOVES)
     for number, index in enumerate(places):

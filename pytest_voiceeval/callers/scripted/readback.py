@@ -237,6 +237,8 @@ def _count(reading: _Reading) -> bool:
     fact, words = reading.fact, reading.words
     if reading.turn.reports_done and not reading.checks:
         return False
+    if _is_echoed_wrongly(reading):
+        return True
     if fact.head or not (reading.checks or reading.turn.doing(Act.OFFER) or not reading.turn.questions):
         return False
     noun = reading.lookup.concepts(fact.label)[-1:] if len(fact.key) > 1 else fact.key
@@ -257,6 +259,8 @@ def _text(reading: _Reading) -> bool:
     fact = reading.fact
     if not reading.checks or fact.stands or len(fact.value.split()) > 4:
         return False
+    if _is_echoed_wrongly(reading):
+        return True
     label = " ".join(reading.lookup.concepts(fact.label))
     named = re.search(
         rf"\b(?:is (?:that|this) (?:still )?(?:the|your) (?:right )?{label}|your {label} (?:is|as))\b",
@@ -264,6 +268,19 @@ def _text(reading: _Reading) -> bool:
     )
     shared = any(read(choice).topics & reading.turn.phrase.topics for choice in fact.choices)
     return bool(named) and not shared and not spoken.mentions(reading.turn.text, fact.value)
+
+
+def _is_echoed_wrongly(reading: _Reading) -> bool:
+    """A short check, straight after the fact was given, with another number or another name in its place."""
+    fact, turn = reading.fact, reading.turn
+    if not (reading.just_given and reading.checks) or len(turn.phrase) > 12 or repeats_a_fact(turn, [fact]):
+        return False
+    known = read(" ".join(other.value for other in reading.lookup.facts))
+    if read(fact.value).values("number"):
+        numbers = {entity.value for entity in turn.phrase.values("number") if entity.text != "one"}
+        return bool(numbers) and not numbers & {entity.value for entity in known.values("number")}
+    titled = re.search(r"\b(?:mister|missus|ms|miss|doctor|mrs?|dr) (\w+)", turn.normal)
+    return titled is not None and not known.has(titled[1].removesuffix("s") + "s?")
 
 
 def _digits(text: str) -> str:

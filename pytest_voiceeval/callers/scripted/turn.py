@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from enum import Enum, auto
+from itertools import pairwise
 
 from pytest_voiceeval import spoken
 from pytest_voiceeval.callers.scripted.clauses import FILLERS, WEEKDAY, WH, Form, read_clauses
@@ -50,7 +51,7 @@ _NOT_HEARD = (
 )
 _PRESENCE = (
     r"you (?:still )?(?:there|with me|on the line)$|hear me|^hello$|(?:you|call) on (?:\w+ ){0,2}hold"
-    r"|you (?:\w+ )?(?:hold|holding|wait|waiting|hang on)(?! (?:until|for the))|bear with"
+    r"|(?:you|^mind) (?:\w+ ){0,2}(?:hold|holding|wait|waiting|hang(?:ing)? on)(?! (?:until|for the))|bear with"
     r"|give me (?:\w+ ){1,2}(?:moment|minute|second)"
 )
 _MORE = (
@@ -75,7 +76,8 @@ _CHECK = (
     r"^(?:is|was|are|does|do) (?:\w+ ){0,6}(?:correct|right|accurate|correctly)(?! (?:now|away))|^did you (?:say|mean)"
     r"|^(?:did|do|have) i (?:get|got|have|hear|catch|spell|understand|understood) (?!your (?:ok|permi|appro|cons|go))"
     r"|^is (?:that|this|it) (?:still )?(?:the|your|you|spelled|with)|am i (?:speaking|talking)|sound (?:right|correct)"
-    r"|^is (?:\w+ ){1,4}(?:still|the best|a good|your)|confirm (?:that )?(?:this|that|it|everything) is|^is your"
+    r"|^is (?!there)(?:\w+ ){1,4}(?:still|the best|a good|your)|confirm (?:that )?(?:this|that|it|everything) is"
+    r"|^is your"
 )
 _TAG = r"(?<!is )(?<!are )(?<!all )(?<!the )(?<!your )(?<!be )(?<!exactly )(?<!absolutely )(?:correct|right)$"
 _CONFIRMING = (
@@ -136,11 +138,12 @@ _DONE = (
     r"|(?:ha(?:s|ve) been|is now|are now|(?:i|we) have|i)(?: \w+)? "
     r"(?:(?!checked|located|verified|pulled|looked|searched|need|delayed|missed|wanted)\w+ed|sent|made|put)"
     r"|(?:is|are) (?:re)?(?:booked|confirmed|cancell?ed|filed|placed|submitted|reserved|updated|complete)"
+    r"|(?:that|it) is (?:all |now )?(?:moved|changed|ordered|sorted|scheduled|arranged)|order is in"
 )
 _PROPOSE = (
     r"(?:i|we) (?:can|could|am able to|are able to|would be (?:happy|glad) to)(?: (?:also|still|certainly|definitely"
     r"|just|either))*"
-    r" (?!(?:not|help|assist|see|confirm|tell|hear|understand|imagine|only|also|still|certainly|definitely|just"
+    r" (?!(?:to|not|help|assist|see|confirm|tell|hear|understand|imagine|only|also|still|certainly|definitely|just"
     r"|either)\b)\w+"
     r"|^you (?:can|could) either|what i can do"
 )
@@ -187,10 +190,28 @@ class Turn:
                 replace(c, act=Act.INFORM) if lead and not c.phrase.has(_TAG) else c
                 for c, lead in zip(self.clauses, list(lead_ins), strict=True)
             ]
+        for before, clause in pairwise(list(self.clauses)):
+            # "Let me look at what is available" asks nothing.
+            if (
+                before.act is Act.HOLD
+                and clause.form == "wh"
+                and (before.phrase + clause.phrase[:2]).has(rf"(?:at|see|check|out) (?:{WH})")
+                and not before.phrase.tokens[-1].mark
+            ):
+                self.revise(clause, Act.INFORM)
         self.phrase = joined(clause.phrase for clause in self.clauses)
-        self.questions = [clause for clause in self.clauses if clause.asks]
-        self.question = joined(clause.phrase for clause in self.questions)
         self.normal = spoken.normalize(self.text)
+
+    @property
+    def questions(self) -> list[Clause]:
+        return [clause for clause in self.clauses if clause.asks]
+
+    @property
+    def question(self) -> Phrase:
+        return joined(clause.phrase for clause in self.questions)
+
+    def revise(self, clause: Clause, act: Act) -> None:
+        self.clauses[len(self.before(clause))] = replace(clause, act=act)
 
     def doing(self, *acts: Act) -> list[Clause]:
         return [clause for clause in self.clauses if clause.act in acts]
@@ -285,6 +306,8 @@ def _plain_act(form: Form, core: Phrase, marked: bool) -> Act:
     if core.has(rf"^if (?:there is|you (?:need|have)) (?:\w+ )?(?:nothing else|{_MORE})|^should you need"):
         return Act.MORE
     if marked:
+        if core.has(r"\w+ (?:yes|yeah)$") and not core.has(r"(?:i|we) (?:will|can|shall)|let us"):
+            return Act.CHECK
         if core.has(r"(?:okay|alright|all right|good|deal|yes)$"):
             return Act.OFFER
         if core.has("or(?! not)"):

@@ -21,12 +21,14 @@ from pytest_voiceeval.spoken.vocabulary import word_set
 SMALL_WORDS = word_set(
     "a an the i me my we us our you your yours it its he him his she her they their that this these those them there "
     "is are was were be been am do does did have has had can could will would shall should may to of for on in at by "
-    "with from about as and or but if so not no yes any what which when where who why how please thanks thank one "
+    "with from about as and or but if so not no yes any what which when where who whose why how please thanks thank "
+    "one "
     "sorry okay like want need just now again also here all sure great done hello hi tell know say get let go going "
     "up out then than some right alright well got give take much many still before after while both either too"
 )
 
 _ITEM = re.compile(r"\s*(?:[-*+•]|\d{1,2}[.)])\s+")
+_INLINE_ITEM = re.compile(r"(?:(?<=[:,;] )|(?<=, and )|(?<=, or ))\(?(\d)[.)] ")
 _WORD = re.compile(r"[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+|\w+(?:['\u2019]\w+)?")
 _ENDINGS = {"m": "am", "re": "are", "ve": "have", "ll": "will", "d": "would"}
 _WHOLE = {
@@ -36,6 +38,9 @@ _WHOLE = {
     "lets": "let us",
     "ok": "okay",
     "gonna": "going to",
+    "gimme": "give me",
+    "lemme": "let me",
+    "wanna": "want to",
 }
 _CONTRACTED = re.compile(
     r"(?P<stem>is|are|was|were|do|does|did|have|has|could|would|should)(?P<ending>nt)"
@@ -133,7 +138,10 @@ def read_sentences(text: str) -> Iterator[Phrase]:
     """The sentences and list items of a text. Without punctuation, all of it is one."""
     for line in text.splitlines():
         is_item = bool(_ITEM.match(line))
-        for sentence in spoken.sentences(strip_markup(line)):
+        plain = strip_markup(line)
+        if _INLINE_ITEM.findall(plain)[:2] == ["1", "2"]:
+            plain = _INLINE_ITEM.sub("", plain)
+        for sentence in spoken.sentences(plain):
             if tokens := list(_tokens(sentence)):
                 ending = re.search(r"[?:.!]", sentence[-2:])
                 tokens[-1] = replace(tokens[-1], mark=ending[0].replace("!", ".") if ending else "")
@@ -185,7 +193,7 @@ def _written_out(raw: str, following: str) -> list[Token]:
 def stem(word: str) -> str:
     """A word without its ending, so that "moving", "moved" and "moves" meet."""
     word = re.sub(r"(?<=...)(?:ies|ied)$", "y", word)
-    word = re.sub(r"(?<=...)(?:ing|ed|(?<![su])s)$", "", word)
+    word = re.sub(r"(?<=...)(?:ings?|ed|(?<![su])s)$", "", word)
     return re.sub(r"(?<=...)e$|(?<=..([b-df-hj-np-rt-z]))\1$", "", word)
 
 
