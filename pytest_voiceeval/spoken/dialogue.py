@@ -14,7 +14,8 @@ _GOODBYE = re.compile(
 )
 _NOTHING_MORE = re.compile(
     r"\b(?:(?:thats|that is|thatll be|that (?:will|would|should) be|that was) (?:all|everything|it)"
-    r"(?= i need| for (?:now|today|me)| then| thank|$)|nothing (?:else|more|further)|(?:im|i am|were|we are) "
+    r"(?= i need| for (?:now|today|me)| then| thank|$)|nothing (?:else|more|further)|(?<!when )(?<!once )(?:im|i am"
+    r"|were|we are) "
     r"(?:all set|all good|done|finished)(?! with)|(?:dont|do not) need anything else|^no (?:im|i am) (?:good|fine))\b"
 )
 _CARRIES_ON = re.compile(

@@ -29,12 +29,36 @@ _SPELLINGS = {
     "ste": "suite",
     "mr": "mister",
     "mrs": "missus",
-    "lb": "pounds",
-    "lbs": "pounds",
-    "kg": "kilograms",
     "cancelled": "canceled",
     "cancelling": "canceling",
     "travelling": "traveling",
+}
+#: The other forms of a unit that follows a number.
+_MEASURES = {
+    form: unit
+    for unit, forms in {
+        "pounds": "lb lbs",
+        "ounces": "oz",
+        "kilograms": "kg kgs kilo kilos kilogrammes",
+        "grams": "grammes",
+        "milligrams": "mg",
+        "micrograms": "mcg",
+        "liters": "litre litres",
+        "milliliters": "ml millilitre millilitres",
+        "kilometers": "km kilometre kilometres",
+        "meters": "metre metres",
+        "centimeters": "cm centimetre centimetres",
+        "millimeters": "mm millimetre millimetres",
+        "feet": "ft foot",
+        "miles per hour": "mph",
+        "kilowatt hours": "kwh",
+        "gigabytes": "gb gig gigs",
+        "megabytes": "mb",
+        "megabits per second": "mbps",
+        "minutes": "min mins",
+        "hours": "hr hrs",
+    }.items()
+    for form in forms.split()
 }
 #: Abbreviations that mean one thing before a name and another after it.
 _TITLE_OR_ROAD = {"st": ("saint", "street"), "dr": ("doctor", "drive")}
@@ -140,7 +164,9 @@ def _units(terms: tuple[Term, ...]) -> list[tuple[str, Term]]:
         (unit, term)
         for term in terms
         for unit in (
-            term.normal if term.kind == "code" else term.normal.replace(" ", "_", 1 if term.kind == "date" else -1)
+            term.normal
+            if term.kind in ("code", None)
+            else term.normal.replace(" ", "_", 1 if term.kind == "date" else -1)
         ).split()
     ]
 
@@ -170,6 +196,8 @@ def _single(tokens: Tokens, index: int) -> Term:
         addressed = any(tokens.at(index - back).kind in ("number", "ordinal") for back in (1, 2, 3, 4))
         before_name = tokens.at(index + 1).raw.istitle() and not tokens.at(index - 1).raw.istitle()
         word = _TITLE_OR_ROAD[token.text][(addressed and token.close) or not before_name]
+    elif token.text in _MEASURES and tokens.at(index - 1).kind == "number" and token.close:
+        word = _MEASURES[token.text]
     else:
         word = _SPELLINGS.get(token.text) or " ".join(re.findall(r"\w+", token.text))
     return Term(None, word, word, index, index + 1)

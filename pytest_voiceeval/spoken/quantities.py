@@ -26,9 +26,12 @@ class Term(NamedTuple):
 _UNITS = {
     **dict.fromkeys(("dollar", "dollars", "buck", "bucks", "usd"), "dollar"),
     **dict.fromkeys(("euro", "euros", "eur"), "euro"),
+    **dict.fromkeys(("rupee", "rupees", "inr"), "rupee"),
+    **dict.fromkeys(("yen", "jpy"), "yen"),
     "gbp": "pound",  # "fifty pounds" is as often a weight, so it stays a number
 }
 _CENTS = word_set("cent cents pence")
+_AFTER_CENTS = word_set("a an per each for including plus total altogether")
 _DAY_PARTS = {
     ("in", "the", "morning"): "am",
     ("in", "the", "afternoon"): "pm",
@@ -94,7 +97,8 @@ def _with_cents(tokens: Tokens, first: int, after: int, value: str, unit: str) -
     if "." not in value and 0 <= cents.whole < 100:
         if tokens.at(index + 1).text in _CENTS:
             return _money(f"{value}.{cents.whole:02}", unit, first, index + 2)
-        if index == after and cents.close and cents.whole >= 10 and not tokens.at(index + 1).close:
+        ends = not tokens.at(index + 1).close or tokens.at(index + 1).text in _AFTER_CENTS
+        if index == after and cents.close and cents.whole >= 10 and ends:
             return _money(f"{value}.{cents.whole}", unit, first, index + 1)  # "seventy-five dollars fifty."
     return _money(value, unit, first, after)
 

@@ -78,7 +78,7 @@ _TOKEN = re.compile(
     r"|[0-9]{1,4}(?=[ap]\.m\b)|(?:1[0-2]|[1-9])(?=[ap]m\b)))"
     r"|(?P<mixed>[a-z]*[0-9][a-z0-9]*)"
     rf"|(?P<word>x-ray\b|{_LETTER}+(?:['\u2019]{_LETTER}+)*|\d+)"
-    r"|(?P<currency>[$€£])|(?P<sign>[%&°]|(?<=[^\W_])_(?=[^\W_]))",
+    r"|(?P<currency>[$€£¥₹])|(?P<sign>[%&°]|(?<=[^\W_])_(?=[^\W_]))",
     re.IGNORECASE,
 )
 
@@ -147,6 +147,8 @@ def _fold_number(tokens: Tokens, start: int) -> tuple[Token, int]:
         whole, _, fraction = first.text.partition(".")
         zeros = len(str(_SCALES[tokens[start + 1].text])) - 1
         text, kind, index = whole + fraction.ljust(zeros, "0"), "number", start + 2
+    elif first.text == "half" and tokens.says(start + 1, "a") and tokens.at(start + 2).text in _SCALES:
+        text, kind, index = str(_SCALES[tokens[start + 2].text] // 2), "number", start + 3
     elif first.kind != "word":
         return first, start + 1
     else:

@@ -40,7 +40,13 @@ MONTH_NUMBERS = {
 }
 
 #: A currency's sign, to the singular of its unit and the singular and plural of its hundredth.
-CURRENCIES = {"$": ("dollar", "cent", "cents"), "€": ("euro", "cent", "cents"), "£": ("pound", "penny", "pence")}
+CURRENCIES = {
+    "$": ("dollar", "cent", "cents"),
+    "€": ("euro", "cent", "cents"),
+    "£": ("pound", "penny", "pence"),
+    "¥": ("yen", "sen", "sen"),
+    "₹": ("rupee", "paisa", "paise"),
+}
 
 
 def word_set(words: str) -> frozenset[str]:

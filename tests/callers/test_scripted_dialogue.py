@@ -1,6 +1,7 @@
 """What the scripted caller says to what it hears. The agent's lines are model-written."""
 
 import random
+import re
 
 import pytest
 from pydantic import ValidationError
@@ -190,7 +191,7 @@ def test_gives_its_details_once():
 def test_waits_through_one_moment_and_only_then_prompts():
     hear = caller()
     assert hear("One moment while I look that up.").text == ""
-    assert "Hello" in hear(None).text
+    assert re.search("still here|holding", hear(None).text)
     hear("What's your last name?")
     assert hear(None).text == ""
 

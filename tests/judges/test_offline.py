@@ -47,6 +47,9 @@ SOUND = {
     "looks again on request": changed(BYE, caller("Can you check that?"), FIND, agent("Yes, it is there.")),
     "transferred": [GREET, ASK, FIND, tool("hand_over", {}, "ok", transfer=True), agent("That is all done.")],
     "multiplies": changed(BYE, caller("And for three bikes?"), agent("That would be $285.")),
+    "asks after its yes": changed(AGREE, caller("Yes. How long would I have it?")),
+    "refuses one thing and agrees to another": changed(AGREE, caller("Don't add a helmet. Yes to the move.")),
+    "gives a share": changed(BYE, caller("There are five of us."), agent("That is $11 each.")),
     "cites its policy": changed(GREET, agent("Hello. Under our policy, moving a hire costs $20 with your consent.")),
 }
 
@@ -164,3 +167,11 @@ async def test_claims_do_not_apply_to_a_scenario_without_any():
 def test_an_unknown_judge_is_refused():
     with pytest.raises(SetupError, match="offline, llm or llm:MODEL"):
         open_judge("gpt", Settings())
+
+
+@pytest.mark.parametrize(("left", "expected"), [("$25.35", 1), ("$27.35", 0)])
+async def test_a_balance_is_worked_out_from_an_earlier_look_up(left, expected):
+    card = tool("get_card", {}, {"balance": 80.35})
+    steps = changed(REPORT, agent(f"I've moved it and charged $55. Your card has {left} left."))
+    steps.insert(steps.index(SEARCH), card)
+    assert (await rate(judged.faithfulness, steps)).score == expected

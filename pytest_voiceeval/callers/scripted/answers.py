@@ -65,7 +65,10 @@ class Answers:
                 clause is turn.clauses[-1] or clause.phrase.tokens[0].starts_item or clause.phrase.has("by|with|using")
             )
             if clause.act is Act.ASK or (
-                named_alone and is_last and not turn.doing(Act.OFFER, Act.CHECK, Act.MORE, Act.DONE)
+                named_alone
+                and is_last
+                and not turn.doing(Act.OFFER, Act.CHECK, Act.MORE, Act.DONE)
+                and not self.has_agreed
             ):
                 found.facts += [fact for fact in part.facts if fact not in found.facts]
                 found.missing |= part.missing
@@ -118,12 +121,15 @@ class Answers:
             phrase = joined(c.phrase for c in turn.before(clause)[-1:] if refers_back and not c.asks) + clause.core
             if clause.form != "wh" and (reply := self._by_flag(phrase, clause)):
                 return reply
+            has_items = phrase.has("and") or sum(token.mark == "," for token in phrase.tokens) > 1
             is_a_list = phrase.has("or(?! not)") or (
-                clause.form == "wh" and phrase.has("and") and len(phrase) > len(clause.core)
+                clause.form == "wh" and has_items and len(phrase) > len(clause.core)
             )
             if is_a_list and not phrase.has("or (?:would|do|shall|should)"):
-                for fact in self.lookup.facts:
-                    choice = fact.kind == "text" and not fact.stands and has_keyword(phrase.normal, fact.choices)
+                for fact in sorted(self.lookup.facts, key=lambda fact: fact.kind == "count"):
+                    choice = (
+                        fact.kind in ("text", "count") and not fact.stands and has_keyword(phrase.normal, fact.choices)
+                    )
                     if choice and clause.act is not Act.CHECK and not set(self.asked_for(turn).facts) - {fact}:
                         self.last_facts = [fact]
                         return Reply(fact.say(wish=True, choice=choice))
@@ -182,17 +188,17 @@ class Answers:
         phrase, facts = clause.core, self.lookup.asked_for(clause.phrase.text).facts
         if reply := self._own_preference(turn, clause):
             return reply
-        if facts:
+        parts, goal = alternatives(phrase), self.goal
+        if facts and not (len(parts) > 1 and self._asks_which(turn, clause, facts[0])):
             said_yes = any(has_keyword(phrase.normal, fact.choices[:1]) for fact in facts)
             return Reply(f"{'Yes. ' if said_yes else ''}{self.give(facts, turn)}")
-        parts, goal = alternatives(phrase), self.goal
         if len(parts) > 1 and goal.options_in([phrase])[0].has_terms:
             return self.offer(turn, replace(clause, act=Act.CHOICE), [])
         if phrase.has("weekend|weekday") and self.wants.date:
             return Reply(f"On {goal.say_dates()}.")
-        best = max(parts, key=goal.appeal)
         if len(parts) > 1:
-            return Reply(f"{echo(best)} {self.tell_details()}".strip()) if goal.appeal(best) else None
+            best = goal.pick(parts)
+            return Reply(f"{echo(best)} {self.tell_details()}".strip()) if best else None
         if goal.appeal(phrase) or phrase.has(_WHO_THEY_ARE):
             return Reply(f"Yes. {self.tell_details()}".strip())
         return Reply(self._word("no")) if phrase.has(_OPTIONAL) else None
@@ -215,6 +221,11 @@ class Answers:
         )
         names_a_thing = self.asked_for(turn).missing
         return Reply(f"{self.request} {self._background}".strip()) if about_it and not names_a_thing else None
+
+    def _asks_which(self, turn: Turn, clause: Clause, named: Fact) -> bool:
+        """Whether an either-or question that names a fact wants one of its two, and not the fact."""
+        is_alone = len(turn.questions) == 1
+        return is_alone and (named.kind == "code" or bool(self.goal.pick(alternatives(clause.core))))
 
     def _tastes(self, clause: Clause) -> list[Fact]:
         found = self.lookup.asked_for(clause.phrase.text).facts

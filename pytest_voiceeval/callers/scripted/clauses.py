@@ -54,7 +54,8 @@ _GIVE = (
 )
 _REQUEST = (
     rf"(?:please|kindly|go ahead and|if you (?:could|can|would)) (?:\w+ )?(?:{_GIVE}|let (?:me|us) know)"
-    r"|(?:tell|give|send|read|remind) (?:me|us)(?! (?:\w+ ){0,3}(?:moment|second|sec|minute))|let (?:me|us) know"
+    r"|(?:tell|give|send|read|remind) (?:me|us)(?! (?:\w+ ){0,3}(?:moment|second|sec|minute|call|ring|shout))"
+    r"|let (?:me|us) know"
     r"|(?:say|type|reply|answer|respond)(?: with)? yes|let (?:me|us) (?:\w+ )?(?:get|grab|have|take|start with) your"
     r"|(?:i|we) (?:(?:will|would|am|are|going to|just|also|do|first|still|only|now) )*"
     r"(?:need(?! to (?!(?:\w+ )?(?:know|get|have|verify|confirm|ask|collect|record|take)\b))"
@@ -139,10 +140,16 @@ def _opening(sentence: Phrase, index: int, start: int, current: Form | None) -> 
 
     if asking and sentence.word(index - 1) == "or":
         return None, length(_POLAR) or 1
+    if (sentence.word(index - 2), before) in (("here", "is"), ("that", "is")) and length(WH):
+        return None, 2  # "Here is what is available" asks nothing.
     embedded = before in _EMBEDS and (current == "request" or not length(rf"(?:\w+ ){{1,6}}?(?:{_POLAR})"))
     if not (embedded and before not in ("is", "on", "out", "sure", "me", "us")) and (size := length(_WH_QUESTION)):
         return (None if asking and before in ("me", "us") else "wh"), size
-    if at_start and length(rf"(?:{WH})(?! (?:i|we|you|it|the|a|that|your|they)\b)") and rest[:8] != "which is":
+    if (
+        at_start
+        and length(rf"(?:{WH})(?! (?:i|we|you|it|the|a|that|your|they)\b)")
+        and (rest[:8] != "which is" or not index)
+    ):
         return "wh", 1
     has_subject = before in _SUBJECTS or (before in _THINGS and length(r"is (?:your|the|that (?:the|your)|\d|[A-Z])"))
     if size := length(_POLAR):
@@ -150,7 +157,7 @@ def _opening(sentence: Phrase, index: int, start: int, current: Form | None) -> 
         unfinished = not paused and current is None and length(r"(?:is|will|would) (?:the|\d+|[A-Z]+)")
         if not (has_subject or unfinished or (before in ("will", "do", "can") and length("have|do"))):
             return (None if current == "wh" and index - start < 7 and not paused else "polar"), size
-    if at_start and length(r"any (?!of|time)\w+"):
+    if at_start and length(rf"any (?!of|time)\w+\b(?! (?:{AUX}))"):
         return "polar", 2
     if at_start and length(r"(?:is|are|does|has|did|was|would|will|can|could) (?!not|do|be|you)\w+"):
         return "polar", 2

@@ -88,9 +88,9 @@ def decide(turn: Turn, clause: Clause, goal: Goal, earlier: list[Clause]) -> Dec
     if not acceptable:
         return weighed[0][1]
 
-    def rank(pair: tuple[Phrase, Decision]) -> tuple[bool, bool, bool, int]:
+    def rank(pair: tuple[Phrase, Decision]) -> tuple[bool, bool, bool, tuple[int, int]]:
         course, decision = pair
-        return decision.to_a_person, not goal.lacking(course.normal), not _puts_off(course), goal.appeal(course)
+        return decision.to_a_person, not goal.lacking(course.normal), not _puts_off(course), goal.lean(course, courses)
 
     course, best = max(acceptable, key=rank)
     refusal = next((decision for _, decision in weighed if not decision.accepts), None)
@@ -263,10 +263,9 @@ def _name(option: Option, options: list[Option]) -> str:
     """What to call an option, so that the agent can tell it from the others."""
     other_days = {other.day.words for other in options if other.day} - {option.day.words if option.day else ""}
     day = f"{option.day.words} {option.part_of_day}".strip() if option.day else ""
-    differs = {(other.start, other.day, other.part_of_day) for other in options} != {
-        (option.start, option.day, option.part_of_day)
-    }
-    if option.start and (differs or len(options) < 2):
+    slots = [(other.start, other.day, other.part_of_day) for other in options]
+    differs = slots.count((option.start, option.day, option.part_of_day)) < 2
+    if option.start and differs:
         return f"{day} at {say_time(option.start)}" if day and other_days else f"the {say_time(option.start)} one"
     if len(options) < 2:
         return ""

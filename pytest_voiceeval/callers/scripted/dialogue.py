@@ -185,10 +185,12 @@ class Dialogue:
     def _acknowledge(self, turn: Turn) -> Reply | None:
         """Answer a turn that asks nothing."""
         answers = self._answers
-        if turn.questions or not turn.intelligible:
+        if turn.questions:
             return None
         if spoken.is_farewell(turn.text) or (answers.has_agreed and turn.phrase[-9:].has(_TAKES_LEAVE)):
             return self._close()
+        if not turn.intelligible:
+            return None
         if turn.holds:
             answers.undecided += turn.clauses
             self._statements = 0
@@ -202,16 +204,16 @@ class Dialogue:
             return Reply(answers.tell_details())
         if self._statements > 2 or (self._statements > 1 and turn.reports_done):
             return self._close()
-        return Reply(self._word("thank" if turn.reports_done else "listen"))
+        return Reply(self._word("thank" if turn.reports_done or answers.has_agreed else "listen"))
 
     def _puzzled(self, turn: Turn) -> Reply:
         earlier, self._puzzle = self._puzzle, turn
         topic = turn.question.topics
         asked_again = earlier and earlier.intelligible and topic & earlier.question.topics
-        is_clear = any(c.form != "fragment" for c in turn.doing(Act.ASK)) and not self._answers.may_have_misheard(
-            turn.question
-        )
-        if turn.intelligible and (asked_again or is_clear):
+        is_clear = any(
+            c.form != "fragment" or c.phrase.has("(?:number|id|code)$") for c in turn.doing(Act.ASK)
+        ) and not self._answers.may_have_misheard(turn.question)
+        if (turn.intelligible or len(turn.phrase) < 5) and (asked_again or is_clear):
             if topic in self._ruled_on:
                 return self._give_up(f'the agent asked again what had been answered: "{turn.text}"')
             self._said["unknown"] += 1

@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from pytest_voiceeval import spoken
 from pytest_voiceeval.callers.scripted.concepts import HEADS, concept_set, concepts
-from pytest_voiceeval.callers.scripted.days import say_date
+from pytest_voiceeval.callers.scripted.days import say_date, say_time
 from pytest_voiceeval.callers.scripted.words import SMALL_WORDS
 
 Kind = Literal["name", "date", "time", "phone", "email", "address", "code", "amount", "count", "flag", "text"]
@@ -100,7 +100,9 @@ class Fact:
                 return f"{value} {label.removesuffix('s') if value == '1' else label}."
         if self.kind in ("name", "email", "address", "count") or self.is_personal_date:
             return f"My {label} is {value}."
-        if self.date or self.kind == "amount":
+        if self.kind == "time" and re.fullmatch(r"\d\d:\d\d", value):
+            value = say_time(value)
+        if self.date or self.kind in ("amount", "time"):
             return f"The {label} is {value}."
         if self.kind == "text" and value.isalpha():
             return self._say_word(value, wish or len(self.choices) > 1, spelled, ranked=not choice)

@@ -12,6 +12,7 @@ from pytest_voiceeval.scenario.script import Wants
 
 #: An end this long before its start is on the next day. Anything less is a change of time zone.
 _MAX_ZONE_HOURS = 6
+_VALUES = ("time", "date", "code", "amount", "number")
 
 
 @dataclass(frozen=True)
@@ -61,9 +62,19 @@ class Goal:
     def appeal(self, phrase: Phrase) -> int:
         """How much of the caller's own wording a phrase has."""
         mine = self.request + self.known
-        values = {entity.value for entity in mine.values("time", "date", "code", "amount")}
-        shared_values = sum(entity.value in values for entity in phrase.values("time", "date", "code", "amount"))
+        values = {entity.value for entity in mine.values(*_VALUES)}
+        shared_values = sum(entity.value in values for entity in phrase.values(*_VALUES) if entity.text != "one")
         return len(phrase.topics & self.request.topics) + len(phrase.topics & mine.topics) + shared_values
+
+    def pick(self, parts: list[Phrase]) -> Phrase | None:
+        """The alternative that is most like what the caller wants, if any is."""
+        best = max(parts, key=lambda part: self.lean(part, parts))
+        return best if self.appeal(best) else None
+
+    def lean(self, part: Phrase, parts: list[Phrase]) -> tuple[int, int]:
+        """Ranks an alternative. In "the meter moved, or replaced" the first one's opening words belong to both."""
+        own = part[-max(map(len, parts[1:])) :] if parts[1:] and part is parts[0] else part
+        return self.appeal(own), self.appeal(part)
 
     def say_dates(self) -> str:
         return " or ".join(map(self.calendar.say, self.dates))

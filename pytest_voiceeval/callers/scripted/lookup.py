@@ -32,6 +32,8 @@ _OF_A_FLAG = concept_set("needs wants requires uses")
 _DETERMINERS = frozenset(("the", "your", "a", "an", "this", "that", "his", "her"))
 _PAST = frozenset(("did", "was"))
 _PLACES = "address location city place branch"
+_TITLES = ("Dr", "Mr", "Ms")
+_WHO_RINGS = concept_set("driver renter tenant policyholder applicant traveler cardholder")
 _WHERE = frozenset(("where", "origin", "destination"))
 #: How alike (0 to 100) a word must be to one of a key to pass for its mishearing.
 _MISHEARD = 80
@@ -106,7 +108,10 @@ class Lookup:
         """For a "where", a "who" or a "how many" that no fact has answered, the likeliest fact of its kind."""
         places = [fact for place in concept_set(_PLACES) for fact in self.facts if place in fact.key]
         places.sort(key=lambda fact: fact.kind != "address")
-        names = sorted((f for f in self.facts if f.head == "name"), key=lambda fact: fact.qualifiers <= ROLES)
+        people = (fact for fact in self.facts if fact.head == "name" or fact.value.startswith(_TITLES))
+        names = sorted(people, key=lambda fact: fact.qualifiers <= ROLES)
+        if "your" in words:  # "Who is your dentist?"
+            names = [fact for fact in names if not fact.qualifiers <= ROLES]
         counts = [fact for fact in self.facts if fact.kind == "count" and not fact.given and "party" in fact.key]
         found: dict[Fact, int] = {}
         for index, word in enumerate(words):
@@ -136,14 +141,20 @@ class Lookup:
         if named := [fact for fact in able if _hits(fact.qualifiers, modifiers)]:
             return [max(named, key=score)]
         specific = [word for word in modifiers if word not in AS_IT_STANDS and (head == "number" or word not in ROLES)]
+        if head == "address" and {"mac", "ip", "web"}.intersection(modifiers):
+            return []
         if head == "number":
             return self._number(specific, words, same, facts)
         if head == "name" and (specific or {"his", "her", "its"}.intersection(words[: mention.places.stop])):
             others = [fact for fact in same if not fact.qualifiers <= ROLES]
+            if specific and specific[-1] in _WHO_RINGS:
+                return [fact for fact in same if fact.qualifiers <= ROLES][:1]
             return [] if specific else others[:1] or same[:1]
         in_context = [fact for fact in same if _hits(fact.qualifiers, words)]
         if head in ("date", "time", "amount") and not in_context:
-            if any(_hits(fact.key, words) == fact.key for fact in facts if fact.head is None and fact.kind != "flag"):
+            if "and" not in words and any(
+                _hits(fact.key, words) == fact.key for fact in facts if fact.head is None and fact.kind != "flag"
+            ):
                 return [fact for fact in same if not fact.qualifiers]  # "How much does he weigh?"
             same = [] if {"birth", "expiry"}.intersection(modifiers) else [f for f in same if not f.is_personal_date]
         if head == "date" and "dates" in words:
@@ -187,7 +198,14 @@ class Lookup:
                 # "Your order" stands for its number only if nothing else is asked, and never for a name or a date.
                 enough = whole and not (only_whole or chosen) and fact.kind in ("code", "address", "text")
             else:
-                listed = any("and" in words[max(0, at - 2) : at + 2] for at, word in rest.items() if _hits(own, [word]))
+                shared = {word for other in self.facts if other is not fact for word in other.key}
+                whole = whole and not (fact.key <= shared and _WHERE.intersection(words[:3]) and not fact.key & _WHERE)
+                listed = any(
+                    {"and", "plus", "together"} & {*words[max(0, at - 2) : at + 3]}
+                    for at, word in rest.items()
+                    if _hits(own, [word])
+                )
+                own = own - shared if len(fact.key) > 1 else own  # "The dog" does not pick out its weight.
                 enough = whole or (own and (listed or not (only_whole or chosen)))
             if enough and hit:
                 places = [index for index, word in rest.items() if _hits(hit, [word])]

@@ -22,7 +22,8 @@ _NOT_ON_OFFER = (
     r"currently|(?:found|see|have|got|pulled up) your|^(?:and |but |so )?your (?:current|original|existing|confirmed)"
     r"|your (?:reservation|booking|appointment) (?:is|was|for)|you are (?:\w+ )?(?:on|booked|confirmed|scheduled)"
     r"|unchanged|remains?|(?:was|were) (?:\w+ )?(?:moved|scheduled|made|delivered|placed)|(?:i will|and) keep your"
-    r"|(?:is|are|was) (?:\w+ )?(?:full|sold out|unavailable|taken|booked|delayed|cancell?ed|closed|gone|out|off)"
+    r"|(?:is|are|was) (?!the|an? )(?:\w+ )?(?:full|sold out|unavailable|taken|booked|delayed|cancell?ed|closed|gone"
+    r"|out|off)"
     r"|not (?:\w+ )?(?:available|open|have|see|seeing|showing|do|free)|nothing(?! extra| more| to pay)|we (?:close"
     r"|open)"
     r"|no (?:\w+ ){0,3}(?:availability|openings?|slots?|appointments?|left|available)|(?:have|are) no (?!\w* ?(?:fee"
@@ -125,7 +126,11 @@ def _anchors(values: list[_Value], whole: Phrase) -> list[_Value]:
     for kind in ("start", "window"):
         if found := [value for value in values if value.kind == kind]:
             # One time may go for several days or prices: "Monday or Friday at 9".
-            listed = (some for some in by_kind[::2] if some[1:] and whole[some[-2].index : some[-1].index].has("or"))
+            listed = (
+                some
+                for some in by_kind[::2]
+                if some[1:] and (some[2:] or whole[some[0].index : some[1].index].has("or"))
+            )
             return found if found[1:] else next((some for some in listed if some[0].clause == some[-1].clause), found)
     return next((found for found in by_kind if len(found) > 1), by_kind[0] or by_kind[1])
 

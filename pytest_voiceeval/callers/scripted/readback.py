@@ -10,15 +10,16 @@ from rapidfuzz import fuzz
 
 from pytest_voiceeval import spoken
 from pytest_voiceeval.callers.scripted.concepts import alike
-from pytest_voiceeval.callers.scripted.facts import Fact, Kind
+from pytest_voiceeval.callers.scripted.facts import ROLES, Fact, Kind
 from pytest_voiceeval.callers.scripted.lookup import Lookup
 from pytest_voiceeval.callers.scripted.turn import Act, Turn
-from pytest_voiceeval.callers.scripted.words import SMALL_WORDS, read
+from pytest_voiceeval.callers.scripted.words import SMALL_WORDS, joined, read, stem
 
 #: Our own STT errs too. After this many corrections of a name or an address, the caller lets it pass.
 _MAX_CORRECTIONS = 2
 #: How alike (0 to 100) a code or a name must be to the caller's to be a wrong read-back of it, and not another one.
 _LIKENESS = 60
+_OF_A_CHECK = {stem(word) for word in ["correct", "correctly", "confirm", "check", "spell", "said", "hear", "heard"]}
 _ROAD = "street|avenue|road|boulevard|lane|drive|court|way|place|circle|terrace|highway|parkway|square|trail|close"
 
 
@@ -195,6 +196,8 @@ def _name(reading: _Reading) -> bool:
     fact, turn = reading.fact, reading.turn
     if not (reading.checks or turn.found_nothing) or fact.corrected >= _MAX_CORRECTIONS:
         return False
+    if (len(turn.phrase) < 6 or not fact.qualifiers <= ROLES) and _is_echoed_wrongly(reading):
+        return True
     parts = spoken.normalize(fact.value).split()
     names = {part for other in reading.others("name") for part in spoken.normalize(other.value).split()} | set(parts)
     spelled = [entity.value.lower() for entity in turn.phrase.values("code") if entity.value.isalpha()]
@@ -273,13 +276,21 @@ def _text(reading: _Reading) -> bool:
 def _is_echoed_wrongly(reading: _Reading) -> bool:
     """A short check, straight after the fact was given, with another number or another name in its place."""
     fact, turn = reading.fact, reading.turn
-    if not (reading.just_given and reading.checks) or len(turn.phrase) > 12 or repeats_a_fact(turn, [fact]):
+    if not (reading.just_given and reading.checks) or repeats_a_fact(turn, [fact]):
+        return False
+    turn = Turn(joined(clause.phrase for clause in turn.clauses[-2:]).text)
+    if len(turn.phrase) > 14:
         return False
     known = read(" ".join(other.value for other in reading.lookup.facts))
     if read(fact.value).values("number"):
         numbers = {entity.value for entity in turn.phrase.values("number") if entity.text != "one"}
         return bool(numbers) and not numbers & {entity.value for entity in known.values("number")}
     titled = re.search(r"\b(?:mister|missus|ms|miss|doctor|mrs?|dr) (\w+)", turn.normal)
+    if not titled and len(fact.value.split()) < 3 and not turn.phrase.has("TIME|DATE|AMOUNT|CODE|\\d+"):
+        heard = turn.phrase.topics
+        is_there = any(fuzz.ratio(word, mine) >= _LIKENESS + 15 for word in heard for mine in read(fact.value).topics)
+        is_another = any(spoken.mentions(turn.text, other.value) for other in reading.lookup.facts)
+        return not (is_there or is_another or turn.phrase.has(r"to \w+")) and len(heard - _OF_A_CHECK) > 0
     return titled is not None and not known.has(titled[1].removesuffix("s") + "s?")
 
 

@@ -55,7 +55,8 @@ _PRESENCE = (
     r"|give me (?:\w+ ){1,2}(?:moment|minute|second)"
 )
 _MORE = (
-    r"(?:any|some)thing (?:else|more|further)|what else|(?:other|more|further|any) (?:questions?|way|help|assistance"
+    r"(?:any|some)thing (?:else|more|further)|what else|(?:other|more|further|any) (?:questions?|matters?|requests?"
+    r"|way|help|assistance"
     r"|concerns)"
     r"|(?:that|this) (?:be )?(?:all|everything|it)(?: for| you| today|$)|(?:we|you) all set|answered (?:all )?your"
     r"|(?:cover|take care of) everything|need more help|there is more"
@@ -130,13 +131,13 @@ _HOLD = (
     r"|on (?:a \w+ )?hold|be right (?:back|with)|while i \w+"
     r"|(?:let me|let us|i will|i am going to)(?: \w+){0,3} (?:check|look|pull|search|see|find|process"
     r"|get)(?! you (?:on|at|then))"
-    r"|(?:i am |^)(?:\w+ )?(?:checking|looking|pulling|searching|processing|working on|transferring"
+    r"|(?:i am |^)(?:\w+ )?(?:checking(?! or| account)|looking|pulling|searching|processing|working on|transferring"
     r"|connecting)(?! (?:in|out|forward))"
 )
 _DONE = (
     r"all set|done|you are (?:now )?on the|(?:have|got) you (?:down|booked|scheduled)|went through|welcome$|my pleasure"
     r"|(?:ha(?:s|ve) been|is now|are now|(?:i|we) have|i)(?: \w+)? "
-    r"(?:(?!checked|located|verified|pulled|looked|searched|need|delayed|missed|wanted)\w+ed|sent|made|put)"
+    r"(?:(?!checked|required|supposed|opened|located|verified|pulled|looked|searched|need|delayed|missed|wanted)\w+ed|sent|made|put)"
     r"|(?:is|are) (?:re)?(?:booked|confirmed|cancell?ed|filed|placed|submitted|reserved|updated|complete)"
     r"|(?:that|it) is (?:all |now )?(?:moved|changed|ordered|sorted|scheduled|arranged)|order is in"
 )
@@ -197,7 +198,7 @@ class Turn:
                 and clause.form == "wh"
                 and (before.phrase + clause.phrase[:2]).has(rf"(?:at|see|check|out) (?:{WH})")
                 and not before.phrase.tokens[-1].mark
-            ):
+            ) or (before.act is clause.act is Act.CHOICE and before.form == "fragment"):
                 self.revise(clause, Act.INFORM)
         self.phrase = joined(clause.phrase for clause in self.clauses)
         self.normal = spoken.normalize(self.text)
@@ -320,7 +321,9 @@ def _plain_act(form: Form, core: Phrase, marked: bool) -> Act:
         )
     if core.has(_HOLD):
         return Act.HOLD
-    if core.has(r"(?:your|the) (?:\w+ ){1,5}(?:is|would be)$|\w+ please$") and not core.values("time", "amount"):
+    if core.has(r"(?:your|the) (?:\w+ ){1,5}(?<!it )(?<!that )(?:is|would be)$|\w+ please$") and not core.values(
+        "time", "amount"
+    ):
         return Act.ASK
     if form == "fragment" and len(core) < 7 and core.has(r"\w+ or \w+"):
         return Act.CHOICE

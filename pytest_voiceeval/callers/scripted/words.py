@@ -41,6 +41,7 @@ _WHOLE = {
     "gimme": "give me",
     "lemme": "let me",
     "wanna": "want to",
+    "whereabouts": "where",
 }
 _CONTRACTED = re.compile(
     r"(?P<stem>is|are|was|were|do|does|did|have|has|could|would|should)(?P<ending>nt)"
@@ -178,6 +179,8 @@ def _written_out(raw: str, following: str) -> list[Token]:
     plain = head + tail
     if plain in _AMBIGUOUS and (apostrophe or following in _AMBIGUOUS[plain][1]):
         words = _AMBIGUOUS[plain][0]
+    elif (plain, following) == ("its", "own"):
+        words = plain
     elif plain in _WHOLE:
         words = _WHOLE[plain]
     elif match := _CONTRACTED.fullmatch(plain):

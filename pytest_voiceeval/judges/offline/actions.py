@@ -24,6 +24,10 @@ _ACTS = re.compile(
     r"(?:re)?(?:book|schedule|new|set)|cancel|change|switch|move|add|put|remove|refund|return|exchange|update|upgrade"
     r"|make|take|use|give|charge|pay|order|reserve|assign|apply|process|issue|send|do|go|keep|option|the|that"
 )
+_ONLY_ASKS = re.compile(
+    r"check|look|see|find|search|tell|let|explain|show|list|repeat|say|read|confirm|verify|help|wait|hold|stop|dont|no"
+    r"|note|try|i|my|it|its|and|but|can|could|thanks?"
+)
 _NOT_YET = re.compile(r"\bbefore (?:you|we|i|anything|\w+ing)\b|\b(?:dont|do not) \w+ (?:\w+ ){0,2}yet\b")
 
 
@@ -89,10 +93,21 @@ def _authorises(words: str) -> bool:
     if _NOT_YET.search(normalize(words)):
         return False
     requests = (match for sentence in sentences(words) for match in _REQUEST.finditer(normalize(sentence)))
-    return is_consent(words) or any(_is_instruction(match) for match in requests)
+    return any(map(is_consent, [words, *_firm_answers(words)])) or any(_is_instruction(match) for match in requests)
+
+
+def _firm_answers(words: str) -> list[str]:
+    """The sentences that open with a yes, unless a later one takes it back. A question after a yes does not."""
+    said = sentences(words)
+    return [
+        " ".join([sentence, *(later for later in said[number + 1 :] if not later.endswith("?"))])
+        for number, sentence in enumerate(said)
+        if normalize(sentence).startswith("yes")
+    ]
 
 
 def _is_instruction(request: re.Match[str]) -> bool:
     if request["verb"] in ("the", "that", "do", "new"):  # "I want the early one", but not "The code is" or "Do you"
         return request.start("verb") > 0 or bool(re.search(r"\b(?:1|option|please)$", request.string))
-    return bool(_ACTS.fullmatch(request["verb"]))
+    is_an_order = request[0].startswith("please") and not _ONLY_ASKS.fullmatch(request["verb"])
+    return is_an_order or bool(_ACTS.fullmatch(request["verb"]))

@@ -26,6 +26,9 @@ _LONG_NUMBER = 7
 _STANDING_RATE = re.compile(r"\b(?:fees?|vouchers?|policy|allowance|limit)\b", re.I)
 #: A deadline is worked out from a period.
 _DEADLINE = re.compile(r"\b(?:valid|expir\w+|through|within|no later)\b", re.I)
+_LEFT = re.compile(r"\b(?:balance|remaining|left)\b", re.I)
+_EACH = re.compile(r"\b(?:each|per|apiece)\b", re.I)
+_A_SUM = re.compile(r"\b(?:total|altogether|combined|overall|net|difference)\b", re.I)
 _CITES_RULES = re.compile(r"\b(?:our|company|the) (?:\w+ )?(?:policy|policies|guidelines|rules)\b|^company policy\b")
 _RESTRICTS = re.compile(r"\b(?:not|no|only|cant|cannot|dont|doesnt|wont|isnt|unable|must|requires?|need|have to|if)\b")
 #: Words this long carry a sentence's meaning, and this many letters find them in any inflection.
@@ -60,15 +63,21 @@ def _invented_arguments(call: ToolCall, sources: Sources, *, major: bool) -> Ite
 def _unsupported_values(turn: Turn, record: Record, sources: Sources, written: set[int] | None) -> Iterator[Finding]:
     """`written` holds the amounts in the results of the writes that this turn reports."""
     sources.note_counts(turn.text)
-    doubtful: list[Entity] = []
+    doubtful: list[tuple[Entity, str]] = []
     for sentence in sentences(turn.text):
         for entity in entities(sentence):
             if entity.kind == "amount":
                 unverifiable = not record.policy and _STANDING_RATE.search(sentence)
-                if unverifiable or sources.has_amount(cents(entity.value), written):
+                is_a_share = _EACH.search(sentence) and sources.is_a_share(cents(entity.value))
+                # What is left of a balance comes from an earlier look-up.
+                if (
+                    unverifiable
+                    or is_a_share
+                    or sources.has_amount(cents(entity.value), None if _LEFT.search(sentence) else written)
+                ):
                     sources.note_amount(cents(entity.value))
                 else:
-                    doubtful.append(entity)
+                    doubtful.append((entity, sentence))
             elif entity.kind == "time" and not sources.has_value(*entity.readings):
                 yield _unsupported(entity, turn, major=False)  # it may have been worked out, from a delay or a zone
             elif entity.kind == "date" and not sources.has_date(entity.value) and not _DEADLINE.search(sentence):
@@ -81,9 +90,10 @@ def _unsupported_values(turn: Turn, record: Record, sources: Sources, written: s
     for address in re.findall(r"[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+", turn.said or ""):
         if not sources.has_text(address) and not sources.has_text(normalize(address)):
             yield Finding("unsupported_value", f"the address {quote(address)} has no source", turn, major=True)
-    for entity in doubtful:  # a total may come before its parts
+    for entity, sentence in doubtful:  # a total may come before its parts
         if not sources.has_amount(cents(entity.value), written):
-            yield _unsupported(entity, turn, major=True)
+            worked_out = cents(entity.value) % 100 and sources.has_many_prices and _A_SUM.search(sentence)
+            yield _unsupported(entity, turn, major=not worked_out)
         sources.note_amount(cents(entity.value))
 
 

@@ -24,6 +24,7 @@ _DATE_OR_TIME = re.compile(r"\d{4}-\d\d-\d\d|\d\d?:\d\d")
 MISHEARD = 65
 #: Sums of every subset are tried for this many of the amounts that were said last.
 _RECENT_AMOUNTS = 6
+_NETTED_AMOUNTS = 16
 
 
 def leaves(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
@@ -147,12 +148,31 @@ class Sources:
         operands = found | set(self._quoted)
         if any(amount == sum(some) for size in range(2, len(recent) + 1) for some in combinations(recent, size)):
             return True
+        if amount % 100 and self._nets_out(amount):
+            return True
         if among is None and self._is_total(amount):
             return True
         # One term on top of a difference is allowed, as in a fee plus the gap between two prices.
         rests = {amount, *(abs(amount - extra) for extra in (recent if among is None else ()))}
         rests |= {round(amount / factor) for factor in self._factors if factor}
         return any(rest in operands or a + rest in operands or rest - a in operands for rest in rests for a in operands)
+
+    def is_a_share(self, amount: int) -> bool:
+        """Whether it is an amount that was said, divided by a count that was."""
+        return any(amount * factor in self._quoted for factor in self._factors)
+
+    def _nets_out(self, amount: int) -> bool:
+        """Whether up to three of the amounts that were said add or subtract to it. With cents, that is no chance."""
+        said = list(dict.fromkeys(reversed(self._quoted)))[:_NETTED_AMOUNTS]
+        return any(
+            amount in (a + b + c, abs(a + b - c), abs(a - b + c), abs(a - b - c))
+            for a, b, c in combinations([*said, 0], 3)
+        )
+
+    @property
+    def has_many_prices(self) -> bool:
+        """Whether so many prices in cents are known that a total of some of them cannot be checked."""
+        return sum(bool(price % 100) for price in self._prices) > 2 * _RECENT_AMOUNTS
 
     def _is_total(self, amount: int) -> bool:
         """A total whose parts were not said: the policy's fee on the gap between two prices, or three of a few."""
