@@ -74,3 +74,15 @@ def postgres():
         return f"{server.replace('postgresql:', 'postgresql+psycopg:')}/{name}"
 
     return create
+
+
+@pytest.fixture
+def waits(monkeypatch):
+    """The waits between attempts, which are noted and not waited out."""
+    noted = []
+
+    async def note(seconds):
+        noted.append(seconds)
+
+    monkeypatch.setattr("pytest_voiceeval.providers.endpoint.sleep", note)
+    return noted

@@ -5,7 +5,6 @@ Each call is a pytest run of its own, so that the project's fixtures and the age
 
 from __future__ import annotations
 
-import math
 import subprocess
 import sys
 import tempfile
@@ -22,6 +21,7 @@ from pytest_voiceeval.record.store import load_results
 from pytest_voiceeval.reports.summary import cost
 from pytest_voiceeval.scenario.conditions import GROUPS, Conditions
 from pytest_voiceeval.scenario.directions import direction_of
+from pytest_voiceeval.stats import Stratum, drop_p_value
 
 # The chance that counts as far apart would come about with no cause.
 _CHANCE = 0.05
@@ -44,12 +44,10 @@ class Count(NamedTuple):
 
     def beats(self, other: Count) -> bool:
         """Fisher's exact test, one-sided."""
-        passes, calls = self.passed + other.passed, self.scored + other.scored
-        ways = sum(
-            math.comb(passes, k) * math.comb(calls - passes, self.scored - k)
-            for k in range(self.passed, self.scored + 1)
+        counts = Stratum(
+            old_passes=self.passed, old_trials=self.scored, new_passes=other.passed, new_trials=other.scored
         )
-        return ways <= _CHANCE * math.comb(calls, self.scored)
+        return drop_p_value([counts]) <= _CHANCE
 
 
 @dataclass

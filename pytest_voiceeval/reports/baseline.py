@@ -102,7 +102,8 @@ def changes(main: Record, record: Record) -> list[Change]:
         found.append(Change("transfer", f"{'now' if _transfers(record) else 'no longer'} transfers the call"))
     for name in dict.fromkeys(call.name for call in (*main.calls, *record.calls) if not call.transfer):
         old, new = ([call for call in side.calls if call.name == name] for side in (main, record))
-        kind: ChangeKind = "write" if main.writes(name) or record.writes(name) else "read"
+        signs_in = any(call.authenticates for call in old + new)  # It changes only who is known to be calling.
+        kind: ChangeKind = "write" if (main.writes(name) or record.writes(name)) and not signs_in else "read"
         found += [Change(kind, *words) for words in _tool_changes(name, old, new)]
     return sorted(found, key=_gravity)
 

@@ -18,7 +18,6 @@ from tests.support.shop import CANCEL, END_CALL, SCENARIO, Lines, ending, heard_
 from tests.support.tone_speech import ToneSpeech
 
 AUDIO_AGENT = "audio-llm:gpt-audio-mini,tts=openai:coral"
-waits = shop.waits
 
 
 @pytest.fixture

@@ -11,7 +11,6 @@ from tests.support.shop import CANCEL, SCENARIO, Lines, ending, heard_by, said, 
 from tests.support.socket_server import Close, Long, Raw
 
 NAME = f"elevenlabs:{AGENT}"
-waits = shop.waits
 
 
 @pytest.fixture

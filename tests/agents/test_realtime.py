@@ -16,7 +16,6 @@ from tests.support.shop import CANCEL, END_CALL, SCENARIO, Lines, ending, heard_
 from tests.support.socket_server import Close, Long, Raw
 
 MODEL = defaults.REALTIME_MODEL
-waits = shop.waits
 
 
 @pytest.fixture

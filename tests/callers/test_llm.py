@@ -14,8 +14,6 @@ from tests.support.openai_server import KEY, OpenAIServer, tool_call
 from tests.support.shop import SCENARIO, Answers, ending, said, usage_of
 from tests.support.tone_speech import ToneSpeech
 
-waits = shop.waits
-
 
 def turn(say="", then="listen", consents=False, gives_information=False):
     return {"say": say, "then": then, "consents": consents, "gives_information": gives_information}

@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from pytest_voiceeval.files import cache_dir
-from pytest_voiceeval.providers import defaults, endpoint
+from pytest_voiceeval.providers import defaults
 from pytest_voiceeval.providers.local import LocalEars, LocalVoice, client
 from pytest_voiceeval.providers.local.models import Model
 
@@ -13,18 +13,6 @@ from pytest_voiceeval.providers.local.models import Model
 def own_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("VOICEEVAL_CACHE", str(tmp_path / "cache"))
     return tmp_path / "cache"
-
-
-@pytest.fixture
-def waits(monkeypatch):
-    """The waits between attempts, which are noted and not waited out."""
-    noted = []
-
-    async def note(seconds):
-        noted.append(seconds)
-
-    monkeypatch.setattr(endpoint, "sleep", note)
-    return noted
 
 
 @pytest.fixture(scope="session")

@@ -2,13 +2,10 @@
 
 import socket
 
-import pytest
-
 from pytest_voiceeval.agents.base import TextAgent
 from pytest_voiceeval.call.playout import Playback
 from pytest_voiceeval.callers.base import SpeakingCaller
 from pytest_voiceeval.conversation.converse import Reply
-from pytest_voiceeval.providers import endpoint
 from pytest_voiceeval.providers.speech import Ears, Speech, Transcript, Voice
 from pytest_voiceeval.tooldb.domain import Domain
 from pytest_voiceeval.tooldb.tool import ToolError
@@ -87,18 +84,6 @@ def dead_url():
     """A port of this machine that was ours a moment ago, and on which nothing listens now."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return f"http://127.0.0.1:{listener.getsockname()[1]}"
-
-
-@pytest.fixture
-def waits(monkeypatch):
-    """The waits between attempts, which are noted and not waited out."""
-    noted = []
-
-    async def note(seconds):
-        noted.append(seconds)
-
-    monkeypatch.setattr(endpoint, "sleep", note)
-    return noted
 
 
 class _Tones(Voice, Ears):

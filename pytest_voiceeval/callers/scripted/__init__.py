@@ -3,7 +3,8 @@
 words -> clauses -> turn            what each clause of the agent's does
 facts, concepts, lookup, readback   what the caller knows: which fact is asked for, and whether one is misread
 days, offers, goal, deciding        what the caller wants: which option suits
-answers, dialogue                   what it says
+content                             what a turn does, where its wording does not tell
+answers, closed, dialogue           what it says
 """
 
 from __future__ import annotations

@@ -82,6 +82,15 @@ class Answers:
         spelled, wish = turn.question.has(r"spell\w*"), turn.question.has(r"like|prefer\w*|want")
         return " ".join(fact.say(spelled=spelled, wish=wish) for fact in facts)
 
+    def pick_from(self, listed: Phrase, facts: list[Fact]) -> Reply | None:
+        """Say the first of the facts whose value is in a list, with its second choice if that is there too."""
+        for fact in facts:
+            if not fact.stands and (choice := has_keyword(listed.normal, fact.choices)):
+                self.last_facts = [fact]
+                both = choice == fact.value and has_keyword(listed.normal, fact.choices[1:2])
+                return Reply(fact.say(wish=True, choice="" if both else choice))
+        return None
+
     def tell_details(self) -> str:
         details, self.details = self.details, ""
         return details
@@ -110,41 +119,6 @@ class Answers:
         labels = {word for fact in self.lookup.facts for word in fact.label.split() if word not in HEADS}
         heard = [token.word for token in question.tokens if token.word not in SMALL_WORDS]
         return any(70 <= fuzz.ratio(word, label) < 100 for word in heard for label in labels)
-
-    def from_a_fact(self, turn: Turn) -> Reply | None:
-        """Answer a closed question that a yes-or-no fact settles, or a list that has one of the caller's values."""
-        if turn.phrase.values("time", "date", "amount", "code") or turn.doing(Act.MORE):
-            return None
-        for clause in turn.questions or [c for c in turn.clauses[-1:] if c.act is Act.TOPIC and c.phrase.has("or")]:
-            # A tag or a bare "which?" is about what came before it.
-            refers_back = clause.act in (Act.CHOICE, Act.ASK) or not clause.core.topics
-            phrase = joined(c.phrase for c in turn.before(clause)[-1:] if refers_back and not c.asks) + clause.core
-            if clause.form != "wh" and (reply := self._by_flag(phrase, clause)):
-                return reply
-            has_items = phrase.has("and") or sum(token.mark == "," for token in phrase.tokens) > 1
-            is_a_list = phrase.has("or(?! not)") or (
-                clause.form == "wh" and has_items and len(phrase) > len(clause.core)
-            )
-            if is_a_list and not phrase.has("or (?:would|do|shall|should)"):
-                for fact in sorted(self.lookup.facts, key=lambda fact: fact.kind == "count"):
-                    choice = (
-                        fact.kind in ("text", "count") and not fact.stands and has_keyword(phrase.normal, fact.choices)
-                    )
-                    if choice and clause.act is not Act.CHECK and not set(self.asked_for(turn).facts) - {fact}:
-                        self.last_facts = [fact]
-                        return Reply(fact.say(wish=True, choice=choice))
-        return None
-
-    def _by_flag(self, phrase: Phrase, clause: Clause) -> Reply | None:
-        if clause.form == "request" or phrase.has("(?:shall|should|can|may) (?:i|we)|me to"):
-            return None
-        flag = self.lookup.flag_in(phrase.text)
-        if flag is None:
-            return None
-        parts, holds = alternatives(phrase), flag.value == "yes"
-        if len(parts) != 2:
-            return Reply(flag.say(), consent=holds and clause.act is Act.OFFER)
-        return next((Reply(echo(p)) for p in parts if (self.lookup.flag_in(p.text) is flag) == holds), None)
 
     def offer(self, turn: Turn, clause: Clause, also: list[Fact]) -> Reply:
         """Accept, pick or decline, and give the facts that are `also` asked for."""
@@ -242,11 +216,8 @@ class Answers:
             or listed.has("or (?:would|do|shall|should|is there)")
         ):
             return None
-        for fact in self.lookup.facts:
-            choice = fact.kind in ("text", "name") and has_keyword(listed.normal, fact.choices)
-            if choice and not fact.stands:
-                self.last_facts = [fact]
-                return Reply(fact.say(wish=True, choice=choice))
+        if reply := self.pick_from(listed, [fact for fact in self.lookup.facts if fact.kind in ("text", "name")]):
+            return reply
         tastes = self._tastes(clause)
         return Reply(self.give(tastes[:1], turn)) if tastes and len(listed) < 14 else None
 

@@ -13,9 +13,11 @@ import random
 import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 
 from pytest_voiceeval import spoken
 from pytest_voiceeval.callers.scripted.answers import Answers
+from pytest_voiceeval.callers.scripted.closed import from_a_fact
 from pytest_voiceeval.callers.scripted.content import reread
 from pytest_voiceeval.callers.scripted.days import Calendar
 from pytest_voiceeval.callers.scripted.turn import Act, Turn
@@ -109,7 +111,7 @@ class Dialogue:
         ways = (
             self._by_rule,
             self._answers.correction,
-            self._answers.from_a_fact,
+            partial(from_a_fact, self._answers),
             self._answer_questions,
             self._repeat,
             self._acknowledge,

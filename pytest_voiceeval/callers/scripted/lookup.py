@@ -205,7 +205,7 @@ class Lookup:
                     for at, word in rest.items()
                     if _hits(own, [word])
                 )
-                own = own - shared if len(fact.key) > 1 else own  # "The dog" does not pick out its weight.
+                own = own - shared if len(fact.key) > 1 or not whole else own  # "The dog" does not pick out its weight.
                 enough = whole or (own and (listed or not (only_whole or chosen)))
             if enough and hit:
                 places = [index for index, word in rest.items() if _hits(hit, [word])]
