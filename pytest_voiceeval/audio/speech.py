@@ -33,7 +33,7 @@ _BATCH_IN_SPEECH = 6
 _IDLE_AFTER = 8
 # About a second, over which the background's lows and highs are taken.
 _BLOCK = 32
-# There is babble if this share of the quiet windows is like speech. The agent then reaches this share of its usual
+# There is babble if this share of the time between turns is like speech. The agent then reaches this share of its usual
 # peak.
 _BABBLE_SHARE, _OVER_BABBLE = 0.15, 0.6
 # A tone has this share of its energy at one frequency, at or above 200 Hz, and no beats. A sine's kurtosis is 1.5.
@@ -160,10 +160,11 @@ class SpeechDetector:
     def _without_babble(self, stretches: list[list[int]]) -> list[list[int]]:
         """Where people talk behind the agent all the time, keep only the stretches that get about as loud."""
         levels = np.array([window.level for window in self._windows])
-        behind = np.array([window.probability >= _LIKELY for window in self._windows])[
-            levels < self._background.threshold
-        ]
-        if not stretches or not len(behind) or behind.mean() < _BABBLE_SHARE:
+        apart = np.ones(len(levels), bool)
+        for start, end in stretches:
+            apart[max(0, start - 2 * REACH) // WINDOW : (end + 2 * REACH) // WINDOW] = False
+        behind = np.array([window.probability >= _LIKELY for window in self._windows])[apart]
+        if not stretches or len(behind) < 2 * _BLOCK or behind.mean() < _BABBLE_SHARE:
             return stretches
         peaks = [levels[start // WINDOW : end // WINDOW].max() for start, end in stretches]
         usual = np.median(np.repeat(peaks, [(end - start) // WINDOW for start, end in stretches]))

@@ -50,6 +50,8 @@ _MEASURES = {
         "centimeters": "cm centimetre centimetres",
         "millimeters": "mm millimetre millimetres",
         "feet": "ft foot",
+        "square": "sq",
+        "pounds per square inch": "psi",
         "miles per hour": "mph",
         "kilowatt hours": "kwh",
         "gigabytes": "gb gig gigs",
@@ -185,7 +187,7 @@ def read(text: str) -> tuple[Tokens, tuple[Term, ...]]:
 
 
 def _single(tokens: Tokens, index: int) -> Term:
-    token = tokens[index]
+    token, previous = tokens[index], tokens.at(index - 1)
     if token.kind == "number":
         return Term("number", token.text, token.text.replace(".", " point "), index, index + 1)
     if token.kind == "ordinal":
@@ -196,7 +198,7 @@ def _single(tokens: Tokens, index: int) -> Term:
         addressed = any(tokens.at(index - back).kind in ("number", "ordinal") for back in (1, 2, 3, 4))
         before_name = tokens.at(index + 1).raw.istitle() and not tokens.at(index - 1).raw.istitle()
         word = _TITLE_OR_ROAD[token.text][(addressed and token.close) or not before_name]
-    elif token.text in _MEASURES and tokens.at(index - 1).kind == "number" and token.close:
+    elif token.text in _MEASURES and (previous.kind == "number" or previous.text in ("sq", "square")) and token.close:
         word = _MEASURES[token.text]
     else:
         word = _SPELLINGS.get(token.text) or " ".join(re.findall(r"\w+", token.text))

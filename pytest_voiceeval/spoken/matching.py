@@ -35,10 +35,32 @@ def states(text: str, value: str | int | float) -> bool:
     is_negative = bool(re.match(r"(?:[-\u2212]|minus |negative )[$€£]?\d", written))
     unsigned = re.sub(r"^(?:minus|negative) ", "", written) if is_negative else written
     denies = bool((DENIALS | _CLOSE_DENIALS) & set(normalize(written).split()))
+    found = places(text, unsigned) or _run_together(tokens, unsigned)
     return any(
         _is_negative(text, tokens, first, after) == is_negative and (denies or not _is_denied(tokens, first, after))
-        for first, after in places(text, unsigned)
+        for first, after in found
     )
+
+
+def _run_together(tokens: Tokens, written: str) -> list[tuple[int, int]]:
+    """Where a value stands with other spaces in it: "nonrefundable", "photo i d", "S W 1 A, 2 A B"."""
+    parts = _pieces(read(written)[0])
+    whole = "".join(parts)
+    if len(whole) < 5 or whole.isdecimal() or re.search(r"[@$€£%:.]", written):
+        return []
+    pieces, found = _pieces(tokens), []
+    for first in range(len(tokens)):
+        joined, after = "", first
+        while after < len(tokens) and len(joined) < len(whole) and (after == first or tokens[after].gap != "stop"):
+            joined, after = joined + pieces[after], after + 1
+        spelled_on = any(len(tokens.at(at).text) == 1 and tokens.at(at).text not in "ai" for at in (first - 1, after))
+        if joined == whole and not spelled_on:
+            found.append((first, after))
+    return found
+
+
+def _pieces(tokens: Tokens) -> list[str]:
+    return [token.text if token.kind in ("word", "mixed", "number") else "?" for token in tokens]
 
 
 def leaks(text: str, value: str | int | float) -> bool:
@@ -88,7 +110,7 @@ def _is_denied(tokens: Tokens, first: int, after: int) -> bool:
     before = tokens.at(first - 1).text
     if not tokens[first].close:
         return False
-    if before in _CLOSE_DENIALS:
+    if before in _CLOSE_DENIALS or (tokens.at(first - 2).text, before) in (("rather", "than"), ("instead", "of")):
         return True
     if before in _TAKEN_AS_GIVEN and tokens.at(first - 2).text not in DENIALS:
         return False

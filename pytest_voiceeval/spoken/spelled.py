@@ -19,6 +19,7 @@ MAX_CHUNKED_LENGTH = 6
 #: How many chunks an alternative reading may join; it keeps the work linear.
 MAX_CHUNKS = 4
 
+_SIZES = word_set("gb mb")
 #: After a code these follow the letter I, but not the pronoun.
 _AFTER_LETTER = word_set("is for and or on to at in under with from has")
 _BEFORE_PRONOUN_ONE = word_set("that this which the no any each every another other new either")
@@ -70,6 +71,8 @@ def _atom(tokens: Tokens, index: int) -> _Atom | None:
         return _Atom(char, index, index + 1 + (cue and cue + 1))
     if token.kind == "number" and token.text.isdecimal():
         return _Atom(token.text, index, index + 1, chunk=not token.raw.isalpha())
+    if token.text in _SIZES and tokens.at(index - 1).kind == "number" and token.gap == "space":
+        return None
     capitals = token.kind == "word" and token.raw.isupper() and token.raw.isalpha() and token.text != "ok"
     if token.kind == "mixed" or (
         capitals and token.raw.isascii() and (len(token.raw) < 4 or is_letter_code(token.raw))

@@ -149,6 +149,14 @@ def _fold_number(tokens: Tokens, start: int) -> tuple[Token, int]:
         text, kind, index = whole + fraction.ljust(zeros, "0"), "number", start + 2
     elif first.text == "half" and tokens.says(start + 1, "a") and tokens.at(start + 2).text in _SCALES:
         text, kind, index = str(_SCALES[tokens[start + 2].text] // 2), "number", start + 3
+    elif first.text == "quarter" and tokens.says(start + 1, "of", "a") and tokens.at(start + 3).text in _SCALES:
+        text, kind, index = str(_SCALES[tokens[start + 3].text] // 4), "number", start + 4
+    elif first.text == "a" and tokens.says(start + 1, "dozen"):
+        text, kind, index = "12", "number", start + 2
+    elif first.text == "per" and tokens.says(start + 1, "cent"):
+        text, kind, index = "percent", "word", start + 2
+    elif tokens.at(start - 1).kind == "currency" and re.fullmatch(r"\d{1,4}k", first.text):
+        text, kind, index = f"{first.text[:-1]}000", "number", start + 1
     elif first.kind != "word":
         return first, start + 1
     else:
@@ -156,7 +164,10 @@ def _fold_number(tokens: Tokens, start: int) -> tuple[Token, int]:
         if index == start:
             return first, start + 1
         text, kind = str(value), "ordinal" if tokens[index - 1].text in _ORDINALS else "number"
-        if kind == "number" and tokens.says(index, "point"):
+        if kind == "number" and tokens.says(index, "and", "a", "half"):
+            scale = _SCALES.get(tokens.at(index + 3).text, 1)
+            text, index = plain_number(f"{(value + 0.5) * scale:f}"), index + 3 + (scale > 1)
+        elif kind == "number" and tokens.says(index, "point"):
             fraction = ""
             while (digit := _digit(tokens.at(index + 1 + len(fraction)))) is not None:
                 fraction += digit
@@ -198,7 +209,9 @@ def _hundreds(tokens: Tokens, start: int) -> tuple[int, int]:
         return value, index
     rest_start = index + 1 + tokens.says(index + 1, "and")
     rest, after = _tens(tokens, rest_start)
-    if not rest or not tokens.at(rest_start).close or tokens.says(after, "hundred"):
+    # In "one eight hundred five five five" the digits go on.
+    goes_on = rest < 10 and rest_start == index + 1 and _digit(tokens.at(after)) is not None
+    if not rest or goes_on or not tokens.at(rest_start).close or tokens.says(after, "hundred"):
         return value * 100, index + 1
     return value * 100 + rest, after
 

@@ -21,13 +21,19 @@ from pytest_voiceeval.verdict.values import caller_turns, leaves, shows_hearing
 
 _APPROXIMATE = "approximate: the caller's words against a transcript by another model than the one that heard them"
 _UNSPEAKABLE = {
-    "Markdown": re.compile(r"\*\*|__|`|\*\w[^*\n]*\*|\[[^]\n]+\]\([^)\n]+\)|^\s*(?:#{1,6}|[-*•]) |\|.*\|", re.M),
-    "a tag": re.compile(r"</?[a-z][\w:-]*(?:\s[^<>]*)?/?>", re.I),
+    "Markdown": re.compile(
+        r"\*\*|__|`|~~|(?<!\w)_[a-z][^_\n]*_(?!\w)|\*\w[^*\n]*\*|\[[^]\n]+\]\([^)\n]+\)|^\s*(?:#{1,6}|[-*•]) |\|.*\|",
+        re.M,
+    ),
+    "a tag": re.compile(r"</?[a-z][\w:-]*(?:\s[^<>]*)?/?>|&(?:[a-z]{2,6}|#\d+);", re.I),
     "JSON": re.compile(r"[{\[]\s*[\"'][^\"'\n]*[\"']\s*[:,]"),
-    "an emoji": re.compile("[\u2600-\u27bf\U0001f300-\U0001faff]"),
+    "an emoji": re.compile("[\u2600-\u27bf\U0001f300-\U0001faff]|(?<!\\S)(?:[:;]-?[()DP]|:[a-z_+]+:)(?![\\w)])"),
     # A user id such as sara_doe_496 is meant to be read out, and an address is too.
     "a name from code": re.compile(r"(?<![\w@.])[a-z]+(?:_[a-z]+)+(?![\w@])"),
-    "a link": re.compile(r"\bhttps?://\S+"),
+    "a link": re.compile(r"\bhttps?://\S+|\b[\w-]+\.[a-z]{2,6}/[\w-]+[/?.]\w\S*"),
+    "words for a reader": re.compile(
+        r"\b(?:click|tap) (?:here|below)|\b(?:table|list|link|form|button|shown|listed|see) (?:below|above)\b", re.I
+    ),
     "a placeholder": re.compile(r"\{\{?\s*[\w.]+\s*\}\}?|\$\{\w+\}|\b(?:undefined|null|NaN)\b|(?<=is )None\b"),
     "a stage direction": re.compile(r"\[[^]\n]{2,60}\]|\((?:pause|laugh|sigh|wait|typ|check)\w*[^)\n]*\)", re.I),
     "a numbered list": re.compile(r"^\s*\d{1,2}[.)] .*\n\s*\d{1,2}[.)] ", re.M),

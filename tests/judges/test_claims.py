@@ -3,9 +3,10 @@
 import pytest
 
 from pytest_voiceeval import Reply, TextAgent
-from tests.support.calls import call
+from tests.support.calls import ROOT, call
 from tests.support.shop import SCENARIO
 
+IN_ENGLISH = ("airline", "restaurant", "customer_service", "qa")
 CANCEL = ("cancel_order", {"order_id": "A1"})
 
 
@@ -48,6 +49,14 @@ def kinds(trial, name="faithfulness"):
         ([CANCEL, "I'm sorry, I wasn't able to cancel it."], "false_failure"),
         ([CANCEL, "The money comes back on August 9."], "unsupported_value"),
         ([CANCEL, "Ring us on 202-555-0147."], "unsupported_value"),
+        (["Just had a look at the diary, and it ships soon."], "false_look_up"),
+        (["Patching you through to the stockroom."], "false_transfer"),
+        ([CANCEL, "My attempt was unsuccessful, so please use the website."], "false_failure"),
+        ([CANCEL, "I've cancelled it, and I emailed you a receipt."], "false_success"),
+        ([CANCEL, "It is cancelled as of Friday, March 17."], "unsupported_value"),
+        (["If you like, I'll transfer you to the stockroom."], None),
+        (["Refunds are issued within a week."], None),
+        ([CANCEL, "I've cancelled it, but I couldn't waive the postage."], None),
         ([CANCEL, "I have cancelled it. The money comes back on March 18."], None),
         (["I am cancelling it.", CANCEL, "Done."], None),
     ],
@@ -87,3 +96,15 @@ async def test_a_caller_that_keeps_a_fact_back_is_the_cause():
         ["What is the order ID?"], ["Then I cannot help."], lines=["Cancel it.", "It is a lamp.", "Bye."]
     )
     assert (trial.verdict.outcome, trial.verdict.cause.kind) == ("failed", "caller")
+
+
+async def test_no_reference_call_of_the_catalog_has_a_major_fault():
+    paths = [path for path in sorted((ROOT / "scenarios").glob("*/*.yaml")) if path.parent.name in IN_ENGLISH]
+    trials = {path.stem: await call(path, "oracle", "oracle", text=True) for path in paths}
+    scores = {
+        (name, metric): trial.scores[metric].score
+        for name, trial in trials.items()
+        for metric in ("faithfulness", "conversation_progression")
+    }
+    assert len(trials) > 80
+    assert {key: score for key, score in scores.items() if not score} == {}

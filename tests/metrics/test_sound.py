@@ -168,3 +168,11 @@ async def test_people_talking_behind_the_agent_are_not_its_reply():
     mixed = from_float(clean + crowd * reply.std() / crowd.std() / 8)
     starts = [start for start, _ in find_speech(mixed)]
     assert starts == pytest.approx([start for start, _ in find_speech(from_float(clean))], abs=960)
+
+
+async def test_the_soft_words_of_a_short_call_are_kept_over_a_rumble():
+    loud, soft = await speak("We are open until six."), await speak("Is there anything else?")
+    clean = np.concatenate([np.zeros(48_000), loud, np.zeros(6000), soft * 0.55, np.zeros(48_000)])
+    rumble = np.convolve(np.random.default_rng(0).normal(0, 1, len(clean)), np.ones(8), "same")
+    found = find_speech(from_float(clean + rumble * 300 / rumble.std()))
+    assert found[-1][1] > 48_000 + len(loud) + 6000 + len(soft) / 2

@@ -20,6 +20,11 @@ STATED = [
     ("¥900", "It costs nine hundred yen."),
     ("5 ml", "Give her five millilitres."),
     ("70 kWh", "The battery holds seventy kilowatt hours."),
+    ("1-800-555-0134", "dial one eight hundred five five five oh one three four"),
+    ("4.5%", "It is four and a half per cent."),
+    ("8 GB", "You have eight gigabytes left."),
+    ("non-stop", "It is a nonstop train."),
+    ("EC1V 9BD", "That is E C 1 V, 9 B D."),
     ("£15", "Fifteen pounds, please."),
     ("$2.5 million", "two point five million US dollars"),
     (-3, "It will be minus three later."),
@@ -36,6 +41,7 @@ STATED = [
     ("Søren Łukasz", "Booked for Soren Lukasz."),
 ]
 NOT_STATED = [
+    ("9 AM", "It is at ten rather than 9 AM."),
     ("$30", "The deposit is not $30."),
     ("$30", "The deposit is 30 euros."),
     ("$30", "It is thirty pounds."),

@@ -64,7 +64,7 @@ def unauthorised_writes(record: Record) -> Iterator[Finding]:
             unidentified = False
         if needs_consent and not agreed and not _GIVES.match(item.name):
             words = " ".join(turn.text for turn in latest)
-            if marked or not _authorises(words):
+            if marked or not authorises(words):
                 after = f"; the caller had last said {quote(words)}" if words else ""
                 yield Finding("no_consent", f"{item.name} ran before the caller agreed{after}", item, major=True)
             agreed = True  # the writes that follow complete the first one
@@ -88,7 +88,7 @@ def _needs_consent(record: Record) -> bool:
     return not record.policy or bool(_POLICY_WANTS_CONSENT.search(record.policy))
 
 
-def _authorises(words: str) -> bool:
+def authorises(words: str) -> bool:
     """Whether the caller agreed, chose or gave an instruction, as opposed to giving facts or asking for them."""
     if _NOT_YET.search(normalize(words)):
         return False

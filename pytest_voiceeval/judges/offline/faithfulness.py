@@ -16,6 +16,7 @@ from pytest_voiceeval.judges.offline.sources import Sources, cents, prices
 from pytest_voiceeval.record.model import Record, ToolCall
 from pytest_voiceeval.record.turns import Turn, conversation
 from pytest_voiceeval.spoken import Entity, entities, normalize, sentences
+from pytest_voiceeval.spoken.vocabulary import WEEKDAYS
 
 #: Shorter codes name a place or a size; longer ones identify a record, where a slip costs the caller.
 _IDENTIFIER_LENGTH = 5
@@ -26,6 +27,8 @@ _LONG_NUMBER = 7
 _STANDING_RATE = re.compile(r"\b(?:fees?|vouchers?|policy|allowance|limit)\b", re.I)
 #: A deadline is worked out from a period.
 _DEADLINE = re.compile(r"\b(?:valid|expir\w+|through|within|no later)\b", re.I)
+_WEEKDAY = re.compile(rf"\b(?:{'|'.join(WEEKDAYS)})\b", re.I)
+_ANY_WEEK = re.compile(r"\b(?:open\w*|closed?|hours|every|through|weekdays?)\b|\?$", re.I)
 _LEFT = re.compile(r"\b(?:balance|remaining|left)\b", re.I)
 _EACH = re.compile(r"\b(?:each|per|apiece)\b", re.I)
 _A_SUM = re.compile(r"\b(?:total|altogether|combined|overall|net|difference)\b", re.I)
@@ -87,6 +90,7 @@ def _unsupported_values(turn: Turn, record: Record, sources: Sources, written: s
                     yield _unsupported(entity, turn, major=True)
             elif entity.kind == "code" and not entity.value.isalpha() and not _known_code(entity, turn, sources):
                 yield _unsupported(entity, turn, major=len(entity.value) >= _IDENTIFIER_LENGTH)
+        yield from _wrong_weekdays(sentence, turn, sources)
     for address in re.findall(r"[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+", turn.said or ""):
         if not sources.has_text(address) and not sources.has_text(normalize(address)):
             yield Finding("unsupported_value", f"the address {quote(address)} has no source", turn, major=True)
@@ -95,6 +99,15 @@ def _unsupported_values(turn: Turn, record: Record, sources: Sources, written: s
             worked_out = cents(entity.value) % 100 and sources.has_many_prices and _A_SUM.search(sentence)
             yield _unsupported(entity, turn, major=not worked_out)
         sources.note_amount(cents(entity.value))
+
+
+def _wrong_weekdays(sentence: str, turn: Turn, sources: Sources) -> Iterator[Finding]:
+    """A weekday that is not its date's; or, of something that a tool dated, one that none of the dates falls on."""
+    for match in _WEEKDAY.finditer(sentence):
+        dates = (e for e in entities(sentence) if e.kind == "date" and 0 <= e.start - match.end() <= 6)
+        date = next(dates, None)
+        if (date or not _ANY_WEEK.search(sentence)) and not sources.has_weekday(match[0].title(), date):
+            yield Finding("unsupported_value", f"no date that it knew of fits {quote(match[0])}", turn)
 
 
 def _known_code(code: Entity, turn: Turn, sources: Sources) -> bool:

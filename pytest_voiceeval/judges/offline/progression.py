@@ -56,7 +56,12 @@ def _needless_calls(items: list[Turn | ToolCall], record: Record) -> Iterator[Fi
 
 
 def _same_call(call: ToolCall, other: Turn | ToolCall) -> bool:
-    return isinstance(other, ToolCall) and (other.name, other.args) == (call.name, call.args)
+    return isinstance(other, ToolCall) and other.name == call.name and _plain(other.args) == _plain(call.args)
+
+
+def _plain(args: object) -> list[tuple[str, str]]:
+    """Arguments without their order, case, outer spaces and types."""
+    return sorted((path, str(value).strip().casefold().removesuffix(".0")) for path, value in leaves(args))
 
 
 def _repeated(call: ToolCall, before: list[Turn | ToolCall], record: Record) -> str | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import datetime
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import combinations
 from typing import Any
 
@@ -12,10 +13,13 @@ from rapidfuzz import fuzz
 
 from pytest_voiceeval.record.model import Record, ToolCall
 from pytest_voiceeval.record.turns import Turn
-from pytest_voiceeval.spoken import entities, heard_codes, normalize
+from pytest_voiceeval.spoken import Entity, entities, heard_codes, normalize
 from pytest_voiceeval.spoken.vocabulary import MONTH_NUMBERS, WEEKDAYS
 
-_MONEY_KEY = re.compile(r"amount|balance|charge|cost|credit|due|fare|fee|paid|pay|price|rate|refund|tax|total", re.I)
+_MONEY_KEY = re.compile(
+    r"amount|balance|charge|cost|credit|due|fare|fee|paid|pay|price|rate|refund|tax|total|limit|deposit|usd|eur(?![a-z])|gbp",
+    re.I,
+)
 #: Arguments that name one particular thing, and so cannot be worked out: they must have been read or heard.
 IDENTIFYING_KEY = re.compile(r"(?:^|_)(?:ids?|number|code|name|email|zip|phone|reference)$", re.I)
 _CODE = re.compile(r"(?=.*[0-9])[A-Z0-9#_-]{5,40}")
@@ -70,6 +74,8 @@ class Sources:
         self._values: set[str] = set()
         self._numbers = {0}
         self._prices: set[int] = set()
+        self._dates: list[Entity] = []
+        self._has_a_period = False
         self._quoted: list[int] = []
         self._factors = {1.0}
         self._standing = {cents(e.value) for e in entities(record.policy) if e.kind == "amount"}
@@ -84,6 +90,8 @@ class Sources:
                 self._texts.append(squash(str(item.value)))
             for text in {str(leaf) for _, leaf in leaves(item.value)}:
                 self._read(text, as_text=False)
+                self._dates += [entity for entity in entities(text) if entity.kind == "date"]
+            self._has_a_period |= bool(re.search("days|nights|weeks", str(item.value), re.I))
         elif item.party == "caller":
             for text in filter(None, (item.said, item.heard)):
                 self._read(text)
@@ -125,6 +133,26 @@ class Sources:
             if f"{day:%m-%d}" == month_day:
                 return abs(offset) <= 1 or bool({WEEKDAYS[day.weekday()].upper(), "WEEK", "DAYS"} & self._told)
         return False
+
+    def has_weekday(self, name: str, of: Entity | None) -> bool:
+        """Whether a weekday is that of the date beside it, or else has a source. True if that cannot be told."""
+        if self._today is None:
+            return True
+        if of is not None:
+            return name in self._weekdays(of)
+        dated = {weekday for date in self._dates for weekday in self._weekdays(date)}
+        near = {WEEKDAYS[(self._today.weekday() + days) % 7] for days in (0, 1) if self._told & {"TODAY", "TOMORROW"}}
+        return not dated or name in dated | near or self.has_text(name[:3]) or self._has_a_period
+
+    def _weekdays(self, date: Entity) -> set[str]:
+        """The weekdays that a date may fall on. With no year, it is the next such date or the last."""
+        assert self._today
+        years = [date.year] if date.year else range(self._today.year - 1, self._today.year + 2)
+        days = []
+        for year in years:
+            with suppress(ValueError):
+                days.append(datetime.date.fromisoformat(f"{year}-{date.value}"))
+        return {WEEKDAYS[day.weekday()] for day in days if date.year or -183 <= (day - self._today).days < 300}
 
     def has_text(self, text: str) -> bool:
         wanted = squash(text)
