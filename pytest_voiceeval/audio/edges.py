@@ -35,6 +35,8 @@ _TAIL = 10
 _MAX_FOOLED, _FOR, _AGAINST = 0.2, 0.2, 0.5
 # The model is seldom much late for a start. Between these many steps before its own, a step loses up to this much.
 _LEAD_STEPS, _LEAD_DOUBT = (10, 20), 0.8
+# A word starts softly, so a background hides its first steps: about this many, when it is this many dB under the voice.
+_UNDER_DB, _HIDDEN_STEPS = (7, 12, 20, 26), (5, 4, 2, 0)
 
 _Steps = npt.NDArray[np.intp]
 _Floats = npt.NDArray[np.floating]
@@ -47,7 +49,8 @@ def refine_edges(pcm: Pcm, stretches: Sequence[Sequence[int]], probabilities: _F
     for rough_start, rough_end in stretches:
         first, last = rough_start // STEP, rough_end // STEP
         inside = min(_INSIDE, (last - first) // 2)
-        start = recording.outermost(np.arange(first + inside, first - REACH // STEP, -1), first) * STEP
+        onset = recording.outermost(np.arange(first + inside, first - REACH // STEP, -1), first)
+        start = max(0, onset - recording.hidden_steps(first, last)) * STEP
         end = (recording.outermost(np.arange(last - inside, last + REACH // STEP)) + 1) * STEP
         if spans and start - spans[-1][1] < MIN_PAUSE:
             start = spans.pop()[0]
@@ -59,7 +62,8 @@ class _Recording:
     """A recording in 5 ms steps: which are audible, which the model took for speech, and which are background."""
 
     def __init__(self, pcm: Pcm, stretches: Sequence[Sequence[int]], probabilities: _Floats) -> None:
-        self._audible = step_levels(pcm) > QUIETEST_SPEECH
+        self._levels = step_levels(pcm)
+        self._audible = self._levels > QUIETEST_SPEECH
         steps = np.arange(len(self._audible))
         self._speechlike = probabilities.take(steps * STEP // WINDOW, mode="clip") >= 0.5
         clear = np.ones(len(steps), bool)
@@ -77,11 +81,22 @@ class _Recording:
         votes = np.where(self._audible[steps], self._votes(steps, onset), -1)
         return int(steps[np.cumsum(votes).argmax()])
 
+    def hidden_steps(self, first: int, last: int) -> int:
+        """How much of the start of the speech between two steps is likely to be lost under the background."""
+        near = self._background_near(first)
+        if not self._audible[near].any() or not self._levels[max(0, first - REACH // STEP) : first].all():
+            return 0
+        db = 10 * np.log10(np.mean(self._levels[first:last] ** 2) / np.mean(self._levels[near] ** 2))
+        return round(float(np.interp(db, _UNDER_DB, _HIDDEN_STEPS)))
+
+    def _background_near(self, step: int) -> _Steps:
+        place = int(np.searchsorted(self._background, step))
+        near = self._background[max(0, place - _BACKGROUND_STEPS) : place + _BACKGROUND_STEPS]
+        return near[np.abs(near - step).argsort()[:_BACKGROUND_STEPS]]
+
     def _votes(self, steps: _Steps, onset: int | None) -> _Floats:
         """From -1 for a step that is like the background to 1 for one that stands out from it."""
-        place = int(np.searchsorted(self._background, steps[-1]))
-        near = self._background[max(0, place - _BACKGROUND_STEPS) : place + _BACKGROUND_STEPS]
-        near = near[np.abs(near - steps[-1]).argsort()[:_BACKGROUND_STEPS]]
+        near = self._background_near(int(steps[-1]))
         if not self._audible[near].any():
             return np.ones(len(steps))
         levels = self._band_levels(steps)

@@ -25,6 +25,8 @@ from pytest_voiceeval.audio.vad import MIN_PAUSE, QUIETEST_SPEECH, Detector, spe
 # A window may be speech from the first probability. A stretch is speech once enough of its windows reach the second.
 _LIKELY, _SURE = 0.6, 0.85
 _MIN_SURE_WINDOWS = 3
+# On a phone line the model may all but lose a voice for a second. With nothing behind it, speech goes on down to this.
+_FAINT = 0.1
 # Frames that are taken together: while there is sound, and while the line is dead.
 _FRAMES, _IDLE_FRAMES = 4, 50
 # Once speech is under way the model waits for this many windows, which costs less.
@@ -62,6 +64,7 @@ class _Background:
     def __init__(self) -> None:
         self.threshold = 0.0
         """Speech under this level is not the agent's. It is 0 on a line that is silent between words."""
+        self.is_silent = True
         self._lows: list[float] = []
         self._highs: list[float] = []
 
@@ -74,6 +77,7 @@ class _Background:
         over_constant_chatter = min(1.4 * chatter, 3 * floor)
         near_the_voice = min(0.4 * voice, 10 * floor)
         self.threshold = max(over_constant_chatter, near_the_voice)
+        self.is_silent = floor <= QUIETEST_SPEECH
 
 
 class _Stretches:
@@ -92,6 +96,12 @@ class _Stretches:
             self._sure += 1
             if self._sure == _MIN_SURE_WINDOWS:
                 self.found.append(self._open)
+
+    def takes(self, start: int, window: _Window, background: _Background) -> bool:
+        """Whether a window is the agent's voice, given the stretch that is open."""
+        goes_on = background.is_silent and self._sure and start - self._open[1] < MIN_PAUSE
+        least = _FAINT if goes_on else _LIKELY
+        return window.probability >= least and window.level >= background.threshold and not window.is_tone
 
 
 class SpeechDetector:
@@ -149,7 +159,7 @@ class SpeechDetector:
         self._rate_pending()
         voice = _Stretches()
         for number, window in enumerate(self._windows):
-            if _is_voice(window, self._background.threshold):
+            if voice.takes(number * WINDOW, window, self._background):
                 voice.add(number * WINDOW, window.probability)
         voice.found = self._without_babble(voice.found)
         if not voice.found:
@@ -200,7 +210,7 @@ class SpeechDetector:
             self._background.add(self._windows[-_BLOCK:])
         if window.is_tone:
             self._voice_or_tone.add(start, 1)
-        elif _is_voice(window, self._background.threshold):
+        elif self._voice.takes(start, window, self._background):
             self._voice_or_tone.add(start, window.probability)
             self._voice.add(start, window.probability)
             self.heard_voice = bool(self._voice.found)
@@ -223,10 +233,6 @@ class SpeechDetector:
 def find_speech(pcm: Pcm) -> list[tuple[int, int]]:
     """(start, end) in samples of the speech in a whole recording of one party."""
     return SpeechDetector().final_spans(pcm)
-
-
-def _is_voice(window: _Window, threshold: float) -> bool:
-    return window.probability >= _LIKELY and window.level >= threshold and not window.is_tone
 
 
 def _is_tone(samples: np.typing.NDArray[np.float32]) -> bool:

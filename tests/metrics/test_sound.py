@@ -8,6 +8,7 @@ import pytest
 from pytest_voiceeval import Agent, Reply, TextAgent
 from pytest_voiceeval.audio import sounds
 from pytest_voiceeval.audio.pcm import from_float, resample, silence
+from pytest_voiceeval.audio.silero import Silero
 from pytest_voiceeval.audio.speech import find_speech
 from pytest_voiceeval.call.noise import Noise
 from pytest_voiceeval.providers.speech import open_ears, open_voice
@@ -79,6 +80,20 @@ async def test_speech_is_found_over_a_sound(bed, db):
     clean = np.concatenate([silence(4), voice, silence(3)])
     mixed = from_float(clean + np.resize(sounds.background(bed), len(clean)) * voice.std() / 10 ** (db / 20))
     assert find_speech(mixed)[0][0] == pytest.approx(find_speech(clean)[0][0], abs=960)
+
+
+async def test_no_pause_is_found_where_the_model_all_but_loses_a_voice(monkeypatch):
+    """It does so on a phone line now and then, depending on where in its window a word starts."""
+    sent = np.pad(await speak("We are open until six this evening and until four on Sunday."), 8000)
+    whole, rate = find_speech(sent), Silero.__call__
+
+    def doubting(model, pcm):
+        probabilities = rate(model, pcm)
+        probabilities[25:55] *= 0.25
+        return probabilities
+
+    monkeypatch.setattr(Silero, "__call__", doubting)
+    assert find_speech(sent) == whole
 
 
 @pytest.mark.parametrize("rate", [8000, 10_667, 24_000, 32_000])
