@@ -23,6 +23,8 @@ MAX_CALLS_PER_TURN = 100
 # After a transfer the agent may still say so. The call ends when it has been quiet, or has gone on, this long.
 _QUIET_AFTER_TRANSFER = 3 * RATE
 _LONGEST_AFTER_TRANSFER = 30 * RATE
+# This far into the agent's turn, its latency is settled.
+_SETTLED = RATE // 2
 
 # What the agent receives, given the caller's frame and the agent's own.
 Channel = Callable[[Pcm, Pcm], Pcm]
@@ -80,6 +82,10 @@ class Line:
         self.channel: Channel | None = None
         self.in_transit: Callable[[], bool] | None = None
         """Asked at each frame: whether the caller's queued audio has yet to reach the agent's end."""
+        self.set_reading: Callable[[bool], None] | None = None
+        """Stops and starts the reading of the agent's socket, where its messages can wait there."""
+        self.sent_ahead = 0
+        """How many frames of silence the agent has had that are not yet on the timeline."""
         self.calls: list[ToolCall] = []
         self.heard: list[Heard] = []
         self.events: list[Event] = []
@@ -111,20 +117,40 @@ class Line:
             self._callers_speech.feed(frame)
         return self._callers_speech.spans
 
+    @property
+    def is_monologue(self) -> bool:
+        """Whether the agent is in mid-speech to a silent caller, so that no timing rests on when its audio is read."""
+        caller, agent, spoke = self.caller.playout, self.agent.playout, self.agents_speech.last_speech
+        if self.channel or self.ending or caller.queued or agent.has_marks or agent.last_sound < self.now:
+            return False
+        return spoke >= max(caller.last_sound + _SETTLED, self.last_activity + _SETTLED, self.now - _SETTLED)
+
+    def send_ahead(self) -> None:
+        """Give the agent a frame of silence on time, and leave the rest of that tick for later."""
+        self.sent_ahead += 1
+        for callback in self.agent.on_frame:
+            callback(SILENT_FRAME)
+
     def tick(self) -> None:
         """Carry one frame each way."""
         caller, agent = self.caller, self.agent
         if not self.text_only:
-            from_caller = SILENT_FRAME if self.in_transit and self.in_transit() else caller.playout.take(self.now)
+            held_back = self.sent_ahead or (self.in_transit and self.in_transit())
+            from_caller = SILENT_FRAME if held_back else caller.playout.take(self.now)
             from_agent = agent.playout.take(self.now)
             to_agent = self.channel(from_caller, from_agent) if self.channel else from_caller
             caller.sent.append(from_caller)
             agent.sent.append(from_agent)
             self.agents_speech.feed(from_agent)
-            for end, frame in ((agent, to_agent), (caller, from_agent)):
-                end.received.append(frame)
-                for callback in end.on_frame:
-                    callback(frame)
+            agent.received.append(to_agent)
+            caller.received.append(from_agent)
+            if self.sent_ahead:
+                self.sent_ahead -= 1
+            else:
+                for callback in agent.on_frame:
+                    callback(to_agent)
+            for callback in caller.on_frame:
+                callback(from_agent)
         self.now += FRAME
         self._watch()
         if self.on_change:

@@ -70,6 +70,8 @@ class PlayoutBuffer:
         """When the latest audio that was played ended."""
         self.next_tick: float | None = None
         """When the next frame is due by `perf_counter`, once the real clock runs."""
+        self.has_marks = False
+        """Whether the party has ever asked to be told when its audio has played."""
         self._party = party
         self._queue: deque[_Chunk | Callable[[], None]] = deque()
         self._as_sent: list[Pcm] = []
@@ -97,6 +99,7 @@ class PlayoutBuffer:
         return join([chunk.pcm for chunk in chunks]), next((c.playback for c in chunks if c.playback), None)
 
     def mark(self, reached: Callable[[], None]) -> None:
+        self.has_marks = True
         self._queue.append(reached)
 
     def clear(self) -> None:

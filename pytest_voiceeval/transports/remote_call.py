@@ -108,6 +108,7 @@ class RemoteCall:
     async def drop_unplayed(self) -> None:
         """Lose the audio that is still queued, as a carrier does when the agent closes its stream."""
         phone = self.phone
+        await phone.until(lambda: not phone.control.line.sent_ahead)
         if not await phone.until(lambda: not phone.playing, _IN_FLIGHT):
             playout = phone.control.end.playout
             lost = f"it closed the stream with {playout.queued / RATE:.1f} s of its audio unplayed, which is lost"

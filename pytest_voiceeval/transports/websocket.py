@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import asyncio
 import logging
+import socket as sockets
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +39,8 @@ log = logging.getLogger(__name__)
 # Two minutes of 24 kHz audio as base64.
 MAX_MESSAGE_BYTES = 8_000_000
 _CLOSE_TIMEOUT = 1.0
+# Several batches of audio.
+_UNREAD_BYTES = 32_000
 _DROPPED = "its socket is dead: it dropped without closing, as when a handler returns or raises, or a process crashes"
 
 
@@ -94,6 +99,8 @@ class WebSocketTransport(Transport):
     async def run(self) -> None:
         assert self._socket is not None
         self._send(*self._serializer.opening())
+        if sys.platform == "linux":
+            self._call.phone.control.line.set_reading = partial(_set_reading, self._socket)
         await first_of(self._read(self._socket), self._ping(self._socket))
         if not self._serializer.plays_after_close:
             await self._call.drop_unplayed()
@@ -181,6 +188,13 @@ class WebSocketTransport(Transport):
                         problem = f"for {patience:g} s it sent nothing and did not answer a ping"
                         raise AgentError(f"the agent's socket is dead: {problem}") from None
         await asyncio.Event().wait()  # `_read` has still to take what arrived, and says how the socket closed.
+
+
+def _set_reading(connection: ClientConnection, reading: bool) -> None:
+    """Have the kernel wake us for each message, or not. It does for a close, which a paused transport would miss."""
+    if not connection.transport.is_closing() and (socket := connection.transport.get_extra_info("socket")):
+        with suppress(OSError):
+            socket.setsockopt(sockets.SOL_SOCKET, sockets.SO_RCVLOWAT, 1 if reading else _UNREAD_BYTES)
 
 
 def connection_failure(error: Exception, url: str) -> Exception:

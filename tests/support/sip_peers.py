@@ -6,7 +6,7 @@ import shutil
 import socket
 import subprocess
 import time
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, suppress
 
 import httpx
 import numpy as np
@@ -48,8 +48,11 @@ request_route {{
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """A port that is free, as is the next, which baresip takes for TLS."""
+    while True:
+        with socket.create_server(("127.0.0.1", 0)) as listener, socket.socket() as next_up, suppress(OSError):
+            next_up.bind(("127.0.0.1", listener.getsockname()[1] + 1))
+            return listener.getsockname()[1]
 
 
 @contextmanager

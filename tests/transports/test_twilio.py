@@ -94,6 +94,29 @@ async def test_an_eva_style_server_needs_no_stream_id_marks_or_silence():
     assert span.end - span.start == pytest.approx(4800, abs=160)
 
 
+async def test_a_long_turn_is_whole_from_an_agent_that_is_paced_by_our_frames_and_so_is_its_crash():
+    """Such a turn is read several frames at a time."""
+    audio, arrivals = mulaw.encode(tone(3.04, 8000)), []
+
+    async def serve(socket):
+        packets = [audio[start : start + 160] for start in range(0, len(audio), 160)]
+        async for text in socket:
+            if json.loads(text)["event"] == "media":
+                arrivals.append(asyncio.get_running_loop().time())
+                await socket.send(media(packets.pop(0)))
+            if not packets:
+                socket.protocol.send_close(1011, "out of memory")
+                socket.send_data()
+                socket.transport.close()
+                return
+
+    with SocketServer(serve) as server:
+        trial = await dial(server.use, wait)
+    assert "out of memory" in trial.record.ending.detail
+    assert [span.end - span.start for span in trial.record.spans] == [pytest.approx(3 * 16_000, abs=2400)]
+    assert np.median(np.diff(arrivals)) == pytest.approx(0.02, abs=0.01), "our own frames do not come in bursts"
+
+
 async def _stream(socket, packet, times_as_fast):
     loop, due = asyncio.get_running_loop(), asyncio.get_running_loop().time()
     while True:

@@ -64,7 +64,7 @@ class ToolsUrl:
         except OSError as error:
             raise SetupError(f"the tools URL cannot listen on {host}: {error}; check `tools_host`") from None
         # uvicorn's protocol without its `Server`, which takes over Ctrl-C and wakes ten times a second.
-        config = uvicorn.Config(self._app, interface="asgi3", ws="none", log_config=None, access_log=False)
+        config = uvicorn.Config(self._app, interface="asgi3", http="h11", ws="none", log_config=None, access_log=False)
         config.timeout_keep_alive = _KEEP_ALIVE_SECONDS
         protocol = partial(H11Protocol, config, self._clients, {})
         self._server = await asyncio.get_running_loop().create_server(protocol, sock=listener)
