@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from pytest_voiceeval import Agent, Reply, TextAgent
-from pytest_voiceeval.audio import sounds
+from pytest_voiceeval.audio import mulaw, sounds
 from pytest_voiceeval.audio.pcm import from_float, resample, silence
+from pytest_voiceeval.audio.resample import Resampler
 from pytest_voiceeval.audio.silero import Silero
 from pytest_voiceeval.audio.speech import find_speech
 from pytest_voiceeval.call.noise import Noise
@@ -170,6 +171,12 @@ async def test_the_recogniser_keeps_a_sentence_that_was_really_said_twice():
         np.concatenate([once, silence(0.5), await speak("Hello?"), silence(0.5), once])
     )
     assert heard.text.lower().count("anything else") == 2
+
+
+async def test_unclear_words_are_not_heard_as_a_spelled_code():
+    voice = await speak("Lovely, I will remember that. What is the address?")
+    carried = Resampler(8000, 16_000)(mulaw.decode(mulaw.encode(resample(voice, 16_000, 8000))))
+    assert "address" in (await open_ears("local").transcribe(np.pad(carried, 3840))).text
 
 
 async def test_people_talking_behind_the_agent_are_not_its_reply():

@@ -38,12 +38,15 @@ _MAX_TOKENS = 448
 
 # Read as the text before the clip. The made-up codes make spelling come out letter by letter, and the plain words after
 # them keep a word such as "fee" from being taken for a letter.
+_PLAIN_WORDS = " No, sorry. Yes, that's right. Is there a fee? Thank you."
 _PROMPT = (
     " Alpha, Bravo, Charlie, Delta, Echo, Foxtrot, Golf, Hotel, India, Juliet, Kilo, Lima, Mike, November, Oscar, Papa,"
     " Quebec, Romeo, Sierra, Tango, Uniform, Victor, Whiskey, X-ray, Yankee, Zulu."
-    " The code is W, 4, J, D, 8, R. Is that H, 2, V, 9, T, C?"
-    " No, sorry. Yes, that's right. Is there a fee? Thank you."
+    f" The code is W, 4, J, D, 8, R. Is that H, 2, V, 9, T, C?{_PLAIN_WORDS}"
 )
+# Unclear words may come out as a code like the prompt's. A true one is heard with more confidence than this.
+_SPELLED, _SURE_OF_A_CODE = re.compile(r"\b(?:[A-Z\d], ){3}"), -0.35
+_PART_OF_A_CODE = re.compile(r"\d|[A-Z]{2}|\b[B-HJ-Z]\b")
 
 # Speech rises and falls with each syllable; hiss, hum and tones keep within this ratio of loud frames to quiet ones.
 _STEADY = 1.4
@@ -70,38 +73,42 @@ class Whisper:
         if language != "en" and not (self._model.is_multilingual and self._tokenizer.token_to_id(f"<|{language}|>")):
             raise ValueError(f"this Whisper model does not know the language {language!r}")
         task = f"<|{language}|><|transcribe|>" if self._model.is_multilingual else ""
-        plain = f"<|startoftranscript|>{task}<|notimestamps|>"
-        prompts = (f"<|startofprev|>{_PROMPT}{plain}" if language == "en" else plain, plain)
-        prompt, no_prompt = (self._tokenizer.encode(text, add_special_tokens=False).ids for text in prompts)
+        start = f"<|startoftranscript|>{task}<|notimestamps|>"
         pieces = filter(_may_be_speech, split_at_pauses(pcm, _LONGEST_PIECE))
-        return " ".join(filter(None, (self._transcribe_piece(piece, prompt, no_prompt) for piece in pieces)))
+        prompt = _PROMPT if language == "en" else ""
+        return " ".join(filter(None, (self._transcribe_piece(piece, prompt, start) for piece in pieces)))
 
-    def _transcribe_piece(self, pcm: Pcm, prompt: list[int], no_prompt: list[int]) -> str:
+    def _transcribe_piece(self, pcm: Pcm, prompt: str, start: str) -> str:
         # With no prompt, the model needs the window that it was trained on.
-        window = _FULL_WINDOW if prompt == no_prompt else max(_SHORTEST_WINDOW, len(pcm) + _TAIL)
-        text = self._decode(pcm, window, prompt)
+        window = max(_SHORTEST_WINDOW, len(pcm) + _TAIL) if prompt else _FULL_WINDOW
+        text = self._decode(pcm, window, prompt, start)
         if not text and (Silero()(pcm) > 0.85).sum() * WINDOW >= _SURELY_SPEECH:
             # The prompt can make the model doubt that there is speech, and Silero is the better judge of that.
-            text = self._decode(pcm, _FULL_WINDOW, no_prompt, is_speech=True)
+            text = self._decode(pcm, _FULL_WINDOW, "", start, is_speech=True)
         else:
             for wider in sorted({min(window + _WIDER, _FULL_WINDOW), _FULL_WINDOW} - {window}):
                 if _without_repeats(text, len(pcm)) != text:
-                    text = self._decode(pcm, wider, prompt) or text
+                    text = self._decode(pcm, wider, prompt, start) or text
         return _without_repeats(text, len(pcm))
 
-    def _decode(self, pcm: Pcm, window: int, prompt: list[int], *, is_speech: bool = False) -> str:
+    def _decode(self, pcm: Pcm, window: int, prompt: str, start: str, *, is_speech: bool = False) -> str:
         features = ctranslate2.StorageView.from_array(_log_mel(pcm, window, self._filters))
+        given = self._tokenizer.encode(f"<|startofprev|>{prompt}{start}" if prompt else start, add_special_tokens=False)
         tokens = _SPARE_TOKENS + len(pcm) * _TOKENS_A_SECOND // RATE
         # CTranslate2 counts the prompt in `max_length`, and also stops at half of it.
-        limit = min(_MAX_TOKENS, max(2 * tokens, len(prompt) + tokens))
+        limit = min(_MAX_TOKENS, max(2 * tokens, len(given.ids) + tokens))
         (result,) = self._model.generate(
-            features, [prompt], beam_size=1, max_length=limit, return_scores=True, return_no_speech_prob=True
+            features, [given.ids], beam_size=1, max_length=limit, return_scores=True, return_no_speech_prob=True
         )
         most = _DOUBTFUL_SPEECH if result.scores[0] < _UNSURE_LOG_PROBABILITY else _NO_SPEECH
         if result.no_speech_prob > most and not is_speech:
             return ""
-        text: str = self._tokenizer.decode(result.sequences_ids[0])
-        return text.strip()
+        text: str = self._tokenizer.decode(result.sequences_ids[0]).strip()
+        if prompt == _PROMPT and result.scores[0] < _SURE_OF_A_CODE and _SPELLED.search(text):
+            unprompted = self._decode(pcm, window, _PLAIN_WORDS, start)
+            if unprompted and not _PART_OF_A_CODE.search(unprompted):
+                return unprompted
+        return text
 
 
 def without_loops(text: str) -> str:
