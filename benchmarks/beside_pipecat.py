@@ -3,7 +3,8 @@
     pip install 'pipecat-ai[cli,whisper]'
     python benchmarks/beside_pipecat.py
 
-docs/performance.md gives the method, and what differs. Exits with 1 if we are behind on any figure.
+docs/performance.md gives the method, and what differs. Exits with 1 if we take longer than it does, or over half of its
+CPU time or memory.
 """
 
 import argparse
@@ -34,6 +35,8 @@ SCRIPT = [
     ("Sorry, I meant to say Saturday.", "name"),
 ]
 AT_ONCE = 4
+# Of Pipecat's wall time, CPU time and memory.
+MOST = (1, 0.5, 0.5)
 
 # Pipecat's evals take any voice but Kokoro through a factory.
 FACTORY = """
@@ -111,7 +114,7 @@ def run(folder, commands, env):
 
 
 def compare(work, url, calls):
-    """Prints a cold run and a warm one, and returns our figures as shares of Pipecat's."""
+    """Prints a cold run and a warm one, and returns our figures as shares of their targets."""
     runs, ratios = [], []
     for harness in (ours, theirs):
         (folder := work / f"{harness.__name__}-{calls}").mkdir()
@@ -121,8 +124,9 @@ def compare(work, url, calls):
         figures = [(watched.wall, watched.cpu, watched.pss / MB) for watched in (run(*each) for each in runs)]
         for name, (wall, cpu, pss) in zip(("pytest-voiceeval", "pipecat.evals"), figures, strict=True):
             print(f"  {name:<22} {wall:8.1f} {cpu:8.1f} {pss:12.0f}")
-        ratios += (shares := [our / their for our, their in zip(*figures, strict=True)])
-        print("  {:<22} {:8.2f} {:8.2f} {:12.2f}   target: each at most 1".format("ours / theirs", *shares), flush=True)
+        shares = [our / their for our, their in zip(*figures, strict=True)]
+        ratios += [share / most for share, most in zip(shares, MOST, strict=True)]
+        print("  {:<22} {:8.2f} {:8.2f} {:12.2f}".format("ours / theirs", *shares), f"  target: {MOST}", flush=True)
     return ratios
 
 
