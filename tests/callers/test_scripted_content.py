@@ -82,3 +82,43 @@ def test_a_statement_gets_no_fact_and_no_consent(turn):
 
 def test_a_statement_that_ends_in_is_does_not_hide_the_question_after_it():
     assert last_answer("Then I'll leave your booking as it is. Is there anything else?").hang_up
+
+
+@pytest.mark.parametrize(
+    "turn",
+    [
+        "We have a special on bench cushions this month, only $25. Want me to throw that in?",
+        "Many customers like our humidity kit, which is $22. Can I add that to your visit?",
+        "Metronomes are in stock again. Would you like to get one when we come?",
+    ],
+)
+def test_an_extra_that_is_named_before_the_question_is_declined(turn):
+    reply = last_answer(turn)
+    assert (reply.text[:2], reply.consent) == ("No", False)
+
+
+@pytest.mark.parametrize(
+    ("turn", "has", "consents"),
+    [
+        ("What day would suit you, and are you okay with a trainee coming along?", "June 12", False),
+        ("Shall I book Friday at 7 AM? And is it just the one piano?", "Yes", True),
+        ("Shall I book Friday at 11 AM? And is it just the one piano?", "No", False),
+        ("Which day do you want, June 11 or June 12? And is a trainee okay?", "June 12", True),
+        ("I can get you on Friday's round at 7 AM.", "Yes", True),
+        ("Would you like me to confirm the 7 AM visit on Friday, or put you on the waiting list?", "7 AM", True),
+    ],
+)
+def test_the_main_question_is_answered_and_not_the_one_beside_it(turn, has, consents):
+    reply = last_answer(turn)
+    assert (has in reply.text, reply.consent) == (True, consents), reply.text
+
+
+def test_after_a_failed_look_up_all_is_repeated_whatever_else_is_asked():
+    again = "I'm not finding that. Can you read the digits again slowly? Also, is it Marchetti with two Ts?"
+    reply = last_answer("What are your name and customer number?", again)
+    assert "four, eight, two, one, three" in reply.text
+    assert "Marchetti" in reply.text
+
+
+def test_anything_else_before_the_work_is_done_ends_no_call():
+    assert not last_answer("Before I book that, is there anything else I should know?").hang_up

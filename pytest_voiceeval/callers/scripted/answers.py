@@ -12,7 +12,7 @@ from pytest_voiceeval import spoken
 from pytest_voiceeval.callers.scripted.concepts import HEADS
 from pytest_voiceeval.callers.scripted.days import Calendar, say_time
 from pytest_voiceeval.callers.scripted.deciding import alternatives, decide, echo
-from pytest_voiceeval.callers.scripted.facts import AS_IT_STANDS, Fact, read_facts
+from pytest_voiceeval.callers.scripted.facts import AS_IT_STANDS, ROLES, Fact, read_facts
 from pytest_voiceeval.callers.scripted.goal import Goal, say_amount
 from pytest_voiceeval.callers.scripted.lookup import Found, Lookup
 from pytest_voiceeval.callers.scripted.offers import on_offer
@@ -72,12 +72,18 @@ class Answers:
             ):
                 found.facts += [fact for fact in part.facts if fact not in found.facts]
                 found.missing |= part.missing
-        if not found.facts and (asks := turn.doing(Act.ASK)) and asks[-1].phrase.has("that|those|it|them|th(?:is|ese)"):
-            earlier = joined(clause.phrase for clause in turn.before(asks[-1])[-1:])
-            found.facts = self.lookup.asked_for(earlier.text).facts if not found.missing else []
+        for ask in turn.doing(Act.ASK)[-1:]:
+            earlier = joined(clause.phrase for clause in turn.before(ask)[-1:])
+            if ask.phrase.has("(?:me|us) both"):
+                found.facts = self.lookup.asked_for(earlier.text).facts + found.facts
+            elif not found.facts and ask.phrase.has("that number"):
+                found.facts = [f for f in self.lookup.asked_for(f"{earlier.text} number").facts if f.head == "number"]
+            elif not (found.facts or found.missing) and ask.phrase.has("that|those|it|them|th(?:is|ese)"):
+                found.facts = self.lookup.asked_for(earlier.text).facts
         return found
 
     def give(self, facts: list[Fact], turn: Turn) -> str:
+        facts = list(dict.fromkeys(facts))
         self.last_facts = facts or self.last_facts
         spelled, wish = turn.question.has(r"spell\w*"), turn.question.has(r"like|prefer\w*|want")
         return " ".join(fact.say(spelled=spelled, wish=wish) for fact in facts)
@@ -100,6 +106,8 @@ class Answers:
         wrong = misread(turn, self.lookup, self.last_facts)
         for fact in wrong[:1]:
             fact.corrected += 1
+            if turn.found_nothing and not turn.doing(Act.CHECK):
+                return Reply(f"No. {self.give([fact, *self.last_facts], turn)}")
             return Reply(f"{self._word('correct')} {self.give([fact], turn)}")
         return None
 
@@ -107,18 +115,36 @@ class Answers:
         """Give the facts and the wishes that are asked for."""
         asked = joined(clause.phrase for clause in turn.doing(Act.ASK))
         text = f"{self.give(found.facts, turn)} {self._wishes(asked, found)}".strip()
-        agreed = (
-            f"{self._word('confirm')} "
-            if turn.doing(Act.CHECK) and turn.doing(Act.CHECK)[0].phrase.tokens[-1].mark == "?"
-            else ""
-        )
-        return Reply(agreed + text) if text else None
+        if not text:
+            return None
+        checked = any(clause.phrase.tokens[-1].mark == "?" for clause in turn.doing(Act.CHECK))
+        lacks_a_number = "number" in found.missing and not any(fact.head == "number" for fact in self.lookup.facts)
+        parts = (self._word("confirm") if checked else "", text, "I don't have the number." if lacks_a_number else "")
+        return Reply(" ".join(filter(None, parts)))
+
+    def is_asked_when(self, turn: Turn, found: Found) -> bool:
+        """Whether the turn asks for a day or a time and offers none, so that any offer in it is a side question."""
+        asks = [clause for clause in turn.doing(Act.ASK) if clause.form == "wh"]
+        if not (asks and found.missing & {"date", "time"}):
+            return False
+        return not any(clause.phrase.has("TIME|DATE|AMOUNT") for clause in turn.clauses[len(turn.before(asks[0])) :])
 
     def may_have_misheard(self, question: Phrase) -> bool:
         """Whether a question that names no fact sounds a little like one that would."""
         labels = {word for fact in self.lookup.facts for word in fact.label.split() if word not in HEADS}
+        if named := question.spans(rf"(?:\w+ ){{1,2}}(?:{'|'.join(sorted(HEADS))})"):
+            question = joined(question[first:after] for first, after in named)
         heard = [token.word for token in question.tokens if token.word not in SMALL_WORDS]
         return any(70 <= fuzz.ratio(word, label) < 100 for word in heard for label in labels)
+
+    def main_offer(self, offers: list[Clause]) -> Clause:
+        """Of "Shall I book 9 AM? And is it just you? Please say yes or no", the first says what is offered."""
+
+        def weight(clause: Clause) -> tuple[bool, bool]:
+            asks_a_taste = clause.phrase.has("or") and bool(self._tastes(clause))  # `offer` answers both.
+            return clause.form != "request", asks_a_taste or clause.phrase.has("TIME|DATE|AMOUNT")
+
+        return max(reversed(offers), key=weight)
 
     def offer(self, turn: Turn, clause: Clause, also: list[Fact]) -> Reply:
         """Accept, pick or decline, and give the facts that are `also` asked for."""
@@ -132,7 +158,8 @@ class Answers:
         self.last_facts = []
         if not decision.accepts:
             self.undecided = turn.clauses if any(token.entity for token in turn.phrase.tokens) else self.undecided
-            return Reply(" ".join(filter(None, (self._word("decline"), decision.words.strip(), self.tell_details()))))
+            no = self._word("thank" if clause.act is Act.PROPOSE and turn.reports_done else "decline")
+            return Reply(" ".join(filter(None, (no, decision.words.strip(), self.tell_details()))))
         if decision.commits:
             self.has_agreed = True
             self.wants, self.undecided, self.details = self.wants.model_copy(update={"must": []}), [], ""
@@ -180,8 +207,6 @@ class Answers:
     def guess(self, turn: Turn) -> Reply | None:
         """Answer a question that names no fact."""
         question, goal = turn.question, self.goal
-        if question.has(r"spell\w*") and (facts := self.last_facts):
-            return Reply(self.give(facts, turn))
         if question.has("which|what") and goal.options_in(on_offer(turn.clauses))[1:]:
             return self.offer(turn, replace(turn.questions[-1], act=Act.CHOICE), [])
         if self.details and (goal.appeal(question) or question.has("which|what")):
@@ -216,7 +241,8 @@ class Answers:
             or listed.has("or (?:would|do|shall|should|is there)")
         ):
             return None
-        if reply := self.pick_from(listed, [fact for fact in self.lookup.facts if fact.kind in ("text", "name")]):
+        facts = [f for f in self.lookup.facts if f.kind == "text" or (f.kind == "name" and not f.qualifiers <= ROLES)]
+        if reply := self.pick_from(listed, facts):
             return reply
         tastes = self._tastes(clause)
         return Reply(self.give(tastes[:1], turn)) if tastes and len(listed) < 14 else None
@@ -236,7 +262,8 @@ class Answers:
             parts.append(f"I need one {window}.")
         if "time" in named and wants.arrive_by:
             parts.append(f"I need to arrive by {say_time(wants.arrive_by)}.")
-        if "amount" in named and wants.max_price is not None:
+        is_a_measure = question.has("how much (?:does|did|do|is) (?!you)")
+        if "amount" in named and wants.max_price is not None and not is_a_measure:
             parts.append(f"{say_amount(wants.max_price)} at most.")
         has_wishes = wants.date or goal.say_window() or question.has("like|prefer|want|works?|suits?|good|best")
         if not parts and named & {"date", "time"} and has_wishes and not found.facts:

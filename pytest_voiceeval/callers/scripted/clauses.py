@@ -59,7 +59,7 @@ _REQUEST = (
     r"|(?:say|type|reply|answer|respond)(?: with)? yes|let (?:me|us) (?:\w+ )?(?:get|grab|have|take|start with) your"
     r"|(?:i|we) (?:(?:will|would|am|are|going to|just|also|do|first|still|only|now) )*"
     r"(?:need(?! to (?!(?:\w+ )?(?:know|get|have|verify|confirm|ask|collect|record|take)\b))"
-    r"|have to (?:know|get|ask|record|verify)|(?:take|grab) (?:your|that number))"
+    r"|have to (?:know|get|ask|record|verify)|(?:can )?(?:take|grab) (?:your|that number))"
     r"|all i need|(?:it|that) would (?:help|be helpful|be useful) to (?:know|have|get)"
 )
 _STATEMENT = (
@@ -68,7 +68,7 @@ _STATEMENT = (
     r"|just to (?:confirm|be sure|check|make sure|verify)|(?:one|just a|just one) (?:moment|second|sec|minute)"
 )
 #: Inside a question these go on describing its subject: "the number we have on file".
-_RELATIVE = r"(?:i|we) (?:can|could|should|have on|need|may|might)|you \w+|that \w+|if (?:you|that)|but"
+_RELATIVE = r"(?:i|we) (?:can|could|should|have on|need|may|might)|you \w+|that \w+|if (?:you|that)|but|please"
 #: A stock phrase, after which something new starts.
 _STOCK = r"help (?:you )?with that|sorry to hear that|by the way|no problem|got it|of course"
 _SUBJECTS = word_set("i we they to not")

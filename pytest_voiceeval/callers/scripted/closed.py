@@ -37,8 +37,8 @@ def _by_flag(lookup: Lookup, phrase: Phrase, clause: Clause) -> Reply | None:
 
 
 def _from_a_list(answers: Answers, turn: Turn, phrase: Phrase, clause: Clause) -> Reply | None:
-    has_items = phrase.has("and") or sum(token.mark == "," for token in phrase.tokens) > 1
-    follows_items = clause.form == "wh" and has_items and len(phrase) > len(clause.core)
+    before = phrase[: len(phrase) - len(clause.core)]
+    follows_items = clause.form == "wh" and (before.has("and") or sum(t.mark == "," for t in before.tokens) > 1)
     if not (phrase.has("or(?! not)") or follows_items):
         return None
     if clause.act is Act.CHECK or phrase.has("or (?:would|do|shall|should)"):

@@ -50,6 +50,7 @@ _SYNONYMS = [
         (r"pick(?:ing)?(?: it| you| that| them)? ?up", "pickup"),
         (r"drop(?:ping)?(?: it| you| that| them)? ?off", "dropoff"),
         (rf"route|from and to|departure and (?:arrival|destination)(?: {_PLACE})?|city pair", "origin destination"),
+        (rf"from (?:which|what) {_PLACE} to (?:which|what)(?: {_PLACE})?|from where to where", "origin destination"),
         (rf"(?:departure|departing|starting) {_PLACE}|(?:where|{_PLACE})(?: \w+){{2,5}} (?:from|out of)", "origin"),
         (r"^\w+ing from$|where from", "origin"),
         (
@@ -82,7 +83,7 @@ _SYNONYMS = [
         (r"max", "maximum"),
         (r"budget|spend|price range", "maximum amount"),
         (r"how much|cost|price", "amount"),
-        (r"time of (?:the )?day|hour", "time"),
+        (r"time (?:of (?:the )?day|window|frame|slot|range)|hour", "time"),
         (r"(?<!these )(?:days|dates)", "date dates"),
         (r"day|(?<=which )(?:evening|night|morning)|(?<=what )(?:evening|night)", "date"),
         (r"(?<!\w )when|(?<=and )when|(?<=me )when|(?<=know )when|how soon", "when date"),

@@ -105,15 +105,19 @@ def _offer(turn: Turn, last: Clause, answers: Answers) -> Act | None:
         return None
     first, several = options[0], len(options) > 1
     if last.asks:
+        if several and first.start and last.core.has(r"^which (?:\w+ ){1,4}you (?:want|like|prefer)"):
+            return Act.CHOICE
         if answers.lookup.asked_for(last.phrase.text).facts:
             return None
         if several and last.act is Act.ASK and last.phrase.has("which|what"):
             return Act.CHOICE
         if several and last.act is Act.CHECK and turn.phrase.has("or"):
             return Act.CHOICE
+        if turn.doing(Act.OFFER, Act.CHOICE):
+            return None
         vague = last.act is Act.YES_NO or (last.act is Act.ASK and last.form in ("fragment", "statement"))
         proposed = turn.before(last) or ((first.start or first.day) and last.core.has("^(?:can|could|would|will)"))
-        if vague and proposed and not turn.reports_done:
+        if vague and proposed and not turn.reports_done and "number" not in answers.asked_for(turn).missing:
             return Act.CHOICE if several and not last.phrase.has("TIME|DATE|instead") else Act.OFFER
         return None
     if last.act not in (Act.TOPIC, Act.INFORM) or turn.reports_done or answers.has_agreed:

@@ -12,14 +12,14 @@ from dataclasses import dataclass, replace
 from pytest_voiceeval.callers.scripted.clauses import AUX, FILLERS, WH
 from pytest_voiceeval.callers.scripted.days import say_time
 from pytest_voiceeval.callers.scripted.goal import Goal, say_amount
-from pytest_voiceeval.callers.scripted.offers import Option, on_offer
+from pytest_voiceeval.callers.scripted.offers import EXCHANGE, Option, on_offer
 from pytest_voiceeval.callers.scripted.turn import Act, Clause, Turn
 from pytest_voiceeval.callers.scripted.words import SMALL_WORDS, Phrase, has_keyword, joined, stem
 
 A_PERSON = (
     r"transfer(?:ring|red)? (?:you|the call|your call)|a transfer|be transferred|connect(?:ing)? you|put you through"
-    r"|(?:hand|pass|get|send) you (?:over|on|off)|(?:live|human|another|an) agent|supervisor|manager|representative"
-    r"|(?:speak|talk) (?:to|with) (?:an?|our|some)\w*|colleague|a (?:real )?(?:person|human)"
+    r"|(?:hand|pass|get|send) you (?:over|(?:on|off)(?= to|$))|(?:live|human|another|an) agent|supervisor"
+    r"|manager|representative|(?:speak|talk) (?:to|with) (?:an?|our|some)\w*|colleague|a (?:real )?(?:person|human)"
 )
 _LOOKS_UP = (
     r"(?:^|(?:to|i|we|can|and) )(?:\w+ )?(?:check(?! (?:you )?(?:in|out))|look|search|see|hear|find|review|explore"
@@ -30,7 +30,8 @@ _PUTS_OFF = r"other|another|different|something else|keep|leave|stay|wait|call b
 #: An extra that the caller did not ring about. Taking it would spoil the end state through no fault of the agent's.
 _EXTRA = (
     r"add(?! you)|purchase|buy|upgrade|sign (?:you )?up|enroll|join|subscribe|interested in|interest you in"
-    r"|(?:order|try) (?:one|some)|you (?:be )?need(?:ing)?(?= an?| any)|hear about"
+    r"|(?:order|try|get) (?:one|some)|(?:throw|tack)(?= \w+ (?:in|on)$)"
+    r"|you (?:be )?need(?:ing)?(?= an?| any)|hear about"
 )
 _BY_THE_WAY = r"also|while i have you|by the way|before (?:you go|we finish)|oh and|(?<=we have )a special"
 _REFERS_BACK = (
@@ -79,6 +80,7 @@ def decide(turn: Turn, clause: Clause, goal: Goal, earlier: list[Clause]) -> Dec
     for option in options:  # An option that is named again keeps its price.
         priced = (old for old in goal.options_in(on_offer(earlier)) if option.start and old.start == option.start)
         option.amounts = option.amounts or next((old.amounts for old in priced), {})
+        option.is_exchange |= turn.phrase.has(EXCHANGE)
     courses = _courses(turn, clause, options)
     if len(courses) == 1:
         return _weigh(_with_antecedent(turn, clause, courses[0]), [], context, options, goal, clause)
@@ -98,6 +100,8 @@ def decide(turn: Turn, clause: Clause, goal: Goal, earlier: list[Clause]) -> Dec
         return replace(
             refusal, words=f"{refusal.words} {'' if course.has('anything else|^(?:or )?not$') else echo(course)}"
         )
+    if not best.words and course.has(r"^(?:does|is|would) (?:that|this|it) (?:\w+ ){0,2}(?:work|okay|suit|sound)"):
+        return replace(best, words="Yes, that works.", picks=True)
     return replace(best, words=best.words or echo(course), picks=not best.to_a_person)
 
 
@@ -111,7 +115,12 @@ def alternatives(phrase: Phrase) -> list[Phrase]:
         commas = [(index + 1, index + 1) for index, token in enumerate(phrase.tokens) if token.mark == ","]
         cuts = sorted(cuts + [cut for cut in commas if cuts and 0 < cuts[-1][0] - cut[0] < 5])
     edges = [0, *(edge for cut in cuts for edge in cut), len(phrase)]
-    return [part for start, end in zip(edges[::2], edges[1::2], strict=True) if (part := phrase[start:end])]
+    parts = [part for start, end in zip(edges[::2], edges[1::2], strict=True) if (part := phrase[start:end])]
+    if parts[2:] and parts[0].has(rf"^(?:\w+ )?(?:{WH})") and parts[0].tokens[-1].mark and len(parts[1]) < 3:
+        return parts[1:]  # "Which is it, A or B?"
+    if parts[1:] and parts[1].word(0) == "because" and (reason := parts[0].spans("because")):
+        parts[0] = parts[0][reason[0][0] :]
+    return parts
 
 
 def echo(course: Phrase) -> str:
@@ -197,9 +206,8 @@ def _weigh(
         return Decision(False, reasons[0]) if reasons and all(reasons) else Decision(True)
 
     rivals = [other for other in courses if other is not course]
-    terms = joined(
-        p for p in on_offer([c for c in context if not c.asks]) if not p.has(_ASIDE) and not _among(p, rivals)
-    )
+    stated = [c for c in context if not c.asks and not (c.act is Act.PROPOSE and courses and own)]
+    terms = joined(p for p in on_offer(stated) if not p.has(_ASIDE) and not _among(p, rivals))
 
     def against(option: Option) -> str:
         words = option.phrase if len(options) > 1 else terms
@@ -220,7 +228,12 @@ def _weigh(
     fitting = [option for option in candidates if not against(option)]
     if not fitting:
         return Decision(False, against((named or options)[-1]))
-    best = max(fitting, key=lambda option: (_asked_for(option, goal), -(option.cost or 0)))
+    ranked = sorted(fitting, key=lambda option: (-_asked_for(option, goal), option.cost or 0))
+    best = ranked[0]
+    by_day = {option.day.words: option for option in reversed(ranked) if option.day and option.start}
+    if len(by_day) > 1 and len(goal.wants.date) > 1 and clause.phrase.has("and|each|both"):  # One for each leg.
+        names = (_name(option, options) for option in fitting if option in by_day.values())
+        return Decision(True, f"I'll take {', and '.join(names)}.", commits=True, picks=True)
     is_vague = bool(best.part_of_day and courses)
     plain_yes = clause.act is not Act.CHOICE and not course.has("or") and len(fitting) == len(candidates)
     plain_yes = plain_yes and (bool(named) or len(options) == 1 or not terms.has("or"))
@@ -296,8 +309,15 @@ def _unwanted_extra(course: Phrase, lead_up: Phrase, goal: Goal) -> str:
         return ""
     noun = what[: next((first for first, _ in what.spans("for|to|while|with|on|today|tonight")), len(what))]
     noun = what if not noun and not lead_up.has(_BY_THE_WAY) else noun
-    if not noun.topics and lead_up.has(_BY_THE_WAY):  # "We also sell A. Shall I add it?"
-        what = noun = lead_up[lead_up.spans(_BY_THE_WAY)[0][1] :]
+    noun = Phrase() if what.has("^(?:(?:that|it) (?:in|on)$|when|while)") else noun
     mine = (goal.request + goal.known).topics - {stem(word) for word in re.findall(r"\bno (\w+)", goal.request.words)}
-    wanted = noun.topics & mine or (goal.wants.must and not goal.lacking(course.normal))
-    return "I don't need that." if noun.topics and not wanted and not what.has("TIME|DATE") else ""
+    topics = noun.topics
+    if not topics and extra and course[slice(*extra[0])].topics & goal.request.topics:
+        return ""
+    if not topics and lead_up.has(_BY_THE_WAY):  # "We also sell A. Shall I add it?"
+        what = lead_up[lead_up.spans(_BY_THE_WAY)[0][1] :]
+        topics = what.topics
+    elif not topics and course.has("that|it|one|some") and len(lead_up.topics & mine) < 2:
+        what, topics, mine = lead_up, lead_up.topics, goal.request.topics
+    wanted = topics & mine or (goal.wants.must and not goal.lacking(course.normal))
+    return "I don't need that." if topics and not wanted and not what.has("TIME|DATE") else ""

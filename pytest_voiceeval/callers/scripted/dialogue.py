@@ -21,7 +21,7 @@ from pytest_voiceeval.callers.scripted.closed import from_a_fact
 from pytest_voiceeval.callers.scripted.content import reread
 from pytest_voiceeval.callers.scripted.days import Calendar
 from pytest_voiceeval.callers.scripted.turn import Act, Turn
-from pytest_voiceeval.callers.scripted.words import has_keyword
+from pytest_voiceeval.callers.scripted.words import has_keyword, joined
 from pytest_voiceeval.conversation.converse import Reply
 from pytest_voiceeval.record.model import Ending
 from pytest_voiceeval.scenario.directions import Directed
@@ -30,7 +30,7 @@ from pytest_voiceeval.scenario.script import CallerSpec
 #: Few, so that each is soon in the speech cache.
 _WORDINGS = {
     "accept": ("Yes, go ahead.", "Yes, please do.", "Yes, that works."),
-    "decline": ("No, that doesn't work.", "No, thank you.", "No, not that."),
+    "decline": ("No, that doesn't work.", "No, thank you."),
     "confirm": ("Yes, that's right.", "Yes, that's correct."),
     "correct": ("No, that's not right.", "No, that's wrong."),
     "no": ("No.", "No, I don't think so."),
@@ -50,6 +50,8 @@ _MAX_REPEATS = 5
 _MAX_GARBLED = 3
 #: Once the business is done, these are goodbyes too.
 _TAKES_LEAVE = r"see you|enjoy|for calling|let you go|look forward"
+#: "Anything else?" after this does not close the call.
+_BEFORE_ACTING = r"before (?:i|we) (?!let you|finish|end|wrap|hang|go(?! ahead)|say|close)\w+"
 #: Facts that say who is calling. An agent that asks for one wants that first, whatever else it offers.
 _IDENTIFYING = ("code", "name", "phone", "email")
 
@@ -111,6 +113,7 @@ class Dialogue:
         ways = (
             self._by_rule,
             self._answers.correction,
+            self._identify_again,
             partial(from_a_fact, self._answers),
             self._answer_questions,
             self._repeat,
@@ -153,13 +156,14 @@ class Dialogue:
         answers = self._answers
         found = answers.asked_for(turn)
         offers = turn.doing(Act.OFFER, Act.CHOICE)
-        if offers and not any(fact.kind in _IDENTIFYING for fact in found.facts):
-            # Of "Shall I book it? Please say yes or no", the first says what is offered.
-            asked = max(reversed(offers), key=lambda clause: clause.form != "request")
-            return answers.offer(turn, asked, found.facts)
+        identifying = [f for f in found.facts if f.kind in _IDENTIFYING and not spoken.mentions(turn.text, f.value)]
+        if offers and not identifying and not answers.is_asked_when(turn, found):
+            return answers.offer(turn, answers.main_offer(offers), found.facts)
         if reply := answers.facts(turn, found):
             self._statements = 0
             return reply
+        if turn.doing(Act.ASK) and turn.question.has(r"spell\w*") and answers.last_facts:
+            return Reply(answers.give(answers.last_facts, turn))
         if turn.doing(Act.CHECK):
             return answers.check(turn)
         for clause in turn.doing(Act.YES_NO)[-1:]:
@@ -168,13 +172,21 @@ class Dialogue:
         if turn.doing(Act.ASK) and not turn.doing(Act.REPEAT) and (reply := answers.guess(turn)):
             return reply
         if turn.doing(Act.MORE) and not turn.doing(Act.ASK):
-            return self._close()
+            return Reply("No, that's all.") if turn.phrase.has(_BEFORE_ACTING) else self._close()
         if turn.doing(Act.OPEN):
             return self._close() if turn.reports_done else Reply(answers.tell_details() or answers.request)
         if waits := turn.doing(Act.PRESENCE):
             asks_to_hold = waits[-1].phrase.has("hold|holding|wait|waiting|hang on|bear|give me")
             return Reply("Sure, I'll wait." if asks_to_hold else f"Yes, I'm here. {answers.tell_details()}".strip())
         return None
+
+    def _identify_again(self, turn: Turn) -> Reply | None:
+        """Repeat a name or a code, whatever else is asked. After a failed look-up, that is all that the caller gave."""
+        answers, again = self._answers, joined(clause.phrase for clause in turn.doing(Act.REPEAT))
+        if not (again and any(fact.kind in _IDENTIFYING for fact in answers.last_facts)):
+            return None
+        facts = [*(answers.last_facts if turn.found_nothing else ()), *answers.lookup.asked_for(again.text).facts]
+        return Reply(answers.give([*facts, *answers.asked_for(turn).facts], turn)) if facts else None
 
     def _repeat(self, turn: Turn) -> Reply | None:
         again = bool(turn.doing(Act.REPEAT))
@@ -197,7 +209,9 @@ class Dialogue:
             answers.undecided += turn.clauses
             self._statements = 0
             return Reply()
-        if (proposals := turn.doing(Act.PROPOSE)) and not turn.phrase.has("call (?:us |me )?back|if you ever"):
+        # What it has gone on to do is no longer on offer.
+        proposals = [clause for clause in turn.doing(Act.PROPOSE, Act.DONE)[-1:] if clause.act is Act.PROPOSE]
+        if proposals and not turn.phrase.has("call (?:us |me )?back|if you ever"):
             return answers.offer(turn, proposals[-1], [])
         answers.undecided += turn.clauses
         answers.last_facts = []

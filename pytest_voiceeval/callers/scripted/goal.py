@@ -68,8 +68,9 @@ class Goal:
 
     def pick(self, parts: list[Phrase]) -> Phrase | None:
         """The alternative that is most like what the caller wants, if any is."""
-        best = max(parts, key=lambda part: self.lean(part, parts))
-        return best if self.appeal(best) else None
+        able = [part for part in parts if not has_keyword(part.normal, self.wants.avoid, affirmed=True)]
+        best = max(able, key=lambda part: self.lean(part, parts), default=None)
+        return best if best and (self.appeal(best) or len(able) < len(parts)) else None
 
     def lean(self, part: Phrase, parts: list[Phrase]) -> tuple[int, int]:
         """Ranks an alternative. In "the meter moved, or replaced" the first one's opening words belong to both."""

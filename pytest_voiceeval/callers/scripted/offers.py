@@ -45,7 +45,7 @@ _ROLE_WORD = re.compile("|".join(rf"\b(?P<{role}>{words})\b" for role, words in 
 _PAYS_BACK = r"(?:i|we) (?:\w+ ){0,2}(?:refund|credit|return|reverse)"
 _NEXT_THING = re.compile(r"\b(?:plus|and|but|or|so|for|with|including|after|which|to|because|the|your|that)\b.*")
 #: In an exchange the caller has paid most of the price already.
-_EXCHANGE = r"difference|change fee|you (?:\w+ )?paid"
+EXCHANGE = r"difference|change fee|you (?:\w+ )?paid"
 
 
 @dataclass(eq=False)
@@ -116,7 +116,7 @@ def read_options(phrases: list[Phrase], calendar: Calendar, *, usual: Half) -> l
     else:
         options = _build(anchors, values, whole, starts)
     for option in options:
-        option.is_exchange = whole.has(_EXCHANGE)
+        option.is_exchange = whole.has(EXCHANGE)
     return options
 
 
@@ -251,6 +251,8 @@ def _time_role(phrase: Phrase, index: int, before: Phrase, times: dict[int, str]
         return "window"
     if joins(index - 2):
         return "close"
+    if phrase[index + 1 : index + 4].has("^arrival(?! TIME| at| is)"):
+        return "end"
     ends = before.spans(_ENDS)
     return "end" if ends and not before[ends[-1][1] :].has(_STARTS) else "start"
 

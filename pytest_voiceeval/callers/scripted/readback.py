@@ -14,12 +14,13 @@ from pytest_voiceeval.callers.scripted.facts import ROLES, Fact, Kind
 from pytest_voiceeval.callers.scripted.lookup import Lookup
 from pytest_voiceeval.callers.scripted.turn import Act, Turn
 from pytest_voiceeval.callers.scripted.words import SMALL_WORDS, joined, read, stem
+from pytest_voiceeval.spoken.vocabulary import word_set
 
 #: Our own STT errs too. After this many corrections of a name or an address, the caller lets it pass.
 _MAX_CORRECTIONS = 2
 #: How alike (0 to 100) a code or a name must be to the caller's to be a wrong read-back of it, and not another one.
 _LIKENESS = 60
-_OF_A_CHECK = {stem(word) for word in ["correct", "correctly", "confirm", "check", "spell", "said", "hear", "heard"]}
+_OF_A_CHECK = {stem(word) for word in word_set("correct correctly confirm check spell said hear heard")}
 _ROAD = "street|avenue|road|boulevard|lane|drive|court|way|place|circle|terrace|highway|parkway|square|trail|close"
 
 
@@ -95,7 +96,8 @@ def _code(reading: _Reading) -> bool:
         return False
     if (moved_on and not (reading.checks or turn.found_nothing)) or spoken.mentions(turn.text, fact.value):
         return False
-    if _ends_otherwise(reading, wanted, reading.just_given or (reading.named and len(wanted) > 3)):
+    meant = reading.just_given or (reading.named and len(wanted) > 3)
+    if _ends_otherwise(reading, wanted, meant and fact.head != "zip"):
         return True
     if (
         not (fact.given or reading.checks)
@@ -109,9 +111,10 @@ def _code(reading: _Reading) -> bool:
     known = [re.sub(r"[\W_]", "", other.value).upper() for other in reading.others("code", "phone", "address", "date")]
     heard = [code for code in heard[:1] if len(code) > 3 and not any(code in other for other in known)]
     same_shape = reading.checks and (reading.just_given or reading.named)
+    any_shape = reading.checks and reading.just_given and reading.named
     return any(
         fuzz.ratio(code, wanted) >= _LIKENESS
-        or (same_shape and _shape(code) == _shape(wanted) and _is_code(code, turn))
+        or ((any_shape or (same_shape and _shape(code) == _shape(wanted))) and _is_code(code, turn))
         for code in heard
     )
 
@@ -214,7 +217,9 @@ def _name(reading: _Reading) -> bool:
             beside = beside or (position < len(parts) - 1 and heard[index + 1 : index + 2] == [parts[position + 1]])
             announced = re.search(r"\b(?:mister|missus|ms|miss|name (?:is|as)|under)$", " ".join(heard[:index]))
             likeness = fuzz.ratio(word, part)
-            if likeness >= (45 if beside or announced else 70 if reading.just_given else 80):
+            if likeness >= (45 if beside or announced else 70 if reading.just_given else 80) and (
+                beside or announced or not turn.doing(Act.OFFER, Act.CHOICE)
+            ):
                 return True
     return False
 

@@ -43,8 +43,8 @@ class Act(Enum):
 _QUESTIONS = (Act.ASK, Act.YES_NO, Act.CHECK, Act.OFFER, Act.CHOICE, Act.OPEN, Act.MORE, Act.REPEAT, Act.PRESENCE)
 
 _REPEAT = (
-    r"repeat|(?:say|spell|give|tell|try|read|run)(?: \w+){0,5} again|one more time|once more|pardon|come again|rephrase"
-    r"|what was that|what do you mean|speak (?:up|more)|say that$"
+    r"repeat|re ?read|(?:say|spell|give|tell|try|read|run)(?: \w+){0,5} again|one more time|once more"
+    r"|pardon|come again|rephrase|what was that|what do you mean|speak (?:up|more)|say that$"
 )
 _NOT_HEARD = (
     r"i (?:am afraid i )?(?:did|do|could|can) not (?:\w+ )?(?:catch|hear|get that|understand)|i missed that|^sorry$"
@@ -70,8 +70,8 @@ _OPEN = (
     r"|happening))"
     r"|(?:tell me|share|give me) (?:\w+ ){0,3}(?:more|what happened|what is going)|what you (?:need|would like|want)$"
     r"|what (?:kind of )?changes?|(?:can|may) i help|what (?:are|were) you (?:looking|hoping) (?:for|to do)"
-    r"|your question"
-    r"|clarify|elaborate|more specific|describe|(?:call|this) (?:is )?(?:about|regarding)$|reason for (?:your|the) call"
+    r"|your question|(?<!just to )clarify|elaborate|more specific|describe"
+    r"|(?:call|this) (?:is )?(?:about|regarding)$|reason for (?:your|the) call"
 )
 _CHECK = (
     r"^(?:is|was|are|does|do) (?:\w+ ){0,6}(?:correct|right|accurate|correctly)(?! (?:now|away))|^did you (?:say|mean)"
@@ -89,8 +89,8 @@ _FOR_A_FACT = (
     r"^(?:can|could|may|might) (?:i|we) (?:\w+ )?(?:have|get|ask|grab|know|take (?:your|a|down)|(?:confirm"
     r"|verify) (?:your|the)|start)"
     r"(?! (?:you|that|this|it) (?!number|name))"
-    r"|^(?:can|could|would|will) you (?:\w+ ){0,3}?(?:tell|giv|provid|spell|stat|shar|read|verify|say|enter|send"
-    r"|let me|remind"
+    r"|^(?:can|could|would|will) you (?!like)(?:\w+ ){0,3}?(?:tell|giv|provid|spell|stat|shar|read|verify|say|enter"
+    r"|send|let me|remind"
     r"|confirm(?:ing)? (?:your|the|wh))\w*|^(?:do|would|did) you (?:\w+ ){0,2}?(?:have|know|remember|recall)"
     r"|^have you got"
     r"|^(?:is|are) there (?:an?|any)|^any "
@@ -181,7 +181,7 @@ class Turn:
     def __init__(self, text: str) -> None:
         self.text = " ".join(spoken.sentences(text))
         self.clauses = [Clause(_act(form, phrase), form, phrase) for form, phrase in read_clauses(text)]
-        if any(clause.asks and clause.act is not Act.CHECK for clause in self.clauses[-1:]):
+        if any(clause.asks and clause.act is not Act.CHECK for clause in self.questions[-1:]):
             # "Just to be sure I help with the right thing," only leads up to the question.
             lead_ins = (
                 c.act is Act.CHECK and c.form in ("statement", "fragment") and c.phrase.tokens[-1].mark != "?"
@@ -261,6 +261,8 @@ def _act(form: Form, phrase: Phrase) -> Act:
         for act, pattern in ((Act.REPEAT, _REPEAT), (Act.PRESENCE, _PRESENCE), (Act.OPEN, _OPEN)):
             if core.has(pattern) and not alternative and not (act is Act.OPEN and core.has("or")):
                 return act
+    if form == "wh" and core.has("(?:TIME|DATE) or (?:\\w+ )?(?:TIME|DATE)") and not core.has("like (?:TIME|DATE)"):
+        return Act.CHOICE
     if form == "wh":
         return Act.OFFER if core.has(_WH_OFFER) else Act.CHOICE if core.has(_CHOICE) else Act.ASK
     if form == "polar" and phrase.has(rf"^is your (?:\w+ ){{0,2}}{_LABEL}"):
@@ -287,11 +289,12 @@ def _polar_act(core: Phrase) -> Act:
 
 
 def _request_act(core: Phrase) -> Act:
-    if core.has(_CHOICE) or core.has("choose|pick|select"):
+    asked = core[: next((first for first, _ in core.spans("so (?:that )?(?:i|we)")), None)]
+    if asked.has(_CHOICE) or asked.has("choose|pick|select"):
         return Act.CHOICE
     if core.has(_SEEKS_A_YES):
         return Act.OFFER
-    if core.has(_CHECK):
+    if core.has(_CHECK) or core.has(r"(?:if|whether) (?:\w+ ){1,3}(?:correct|right|accurate)$"):
         return Act.CHECK
     if core.has(_NOT_YET) or (core.has("know (?:if|when)|know$") and not core.has(rf"know (?:your|the|{WH}(?! you))")):
         return Act.INFORM
@@ -325,7 +328,7 @@ def _plain_act(form: Form, core: Phrase, marked: bool) -> Act:
         "time", "amount"
     ):
         return Act.ASK
-    if form == "fragment" and len(core) < 7 and core.has(r"\w+ or \w+"):
+    if form == "fragment" and len(core) < 7 and core.has(r"(?!mr|mister)\w+ or \w+"):
         return Act.CHOICE
     if core.has(_DONE):
         return Act.DONE

@@ -29,6 +29,8 @@ SMALL_WORDS = word_set(
 
 _ITEM = re.compile(r"\s*(?:[-*+•]|\d{1,2}[.)])\s+")
 _INLINE_ITEM = re.compile(r"(?:(?<=[:,;] )|(?<=, and )|(?<=, or ))\(?(\d)[.)] ")
+#: The full stop of "John F. Kennedy" ends no sentence.
+_INITIAL = re.compile(r"([A-Z][a-z]+ [A-Z])\.(?= ([A-Z][a-z]+))")
 _WORD = re.compile(r"[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+|\w+(?:['\u2019]\w+)?")
 _ENDINGS = {"m": "am", "re": "are", "ve": "have", "ll": "will", "d": "would"}
 _WHOLE = {
@@ -54,7 +56,7 @@ _AMBIGUOUS = {
     "well": ("we will", word_set("need be have send see get call text email mail just take")),
     "were": ("we are", word_set("fully open closed sorry all going out booked")),
 }
-_NEGATED = r"\b(?:not|no|non|without|than|cant|cannot|wont|isnt|instead of) (?:\w+ ){0,3}$"
+_NEGATED = r"\b(?:not|no|without|than|cant|cannot|wont|isnt|instead of) (?:\w+ ){0,3}$|\bnon $"
 
 
 @dataclass(frozen=True)
@@ -139,7 +141,7 @@ def read_sentences(text: str) -> Iterator[Phrase]:
     """The sentences and list items of a text. Without punctuation, all of it is one."""
     for line in text.splitlines():
         is_item = bool(_ITEM.match(line))
-        plain = strip_markup(line)
+        plain = _INITIAL.sub(lambda m: m[0] if m[2].lower() in SMALL_WORDS else m[1], strip_markup(line))
         if _INLINE_ITEM.findall(plain)[:2] == ["1", "2"]:
             plain = _INLINE_ITEM.sub("", plain)
         for sentence in spoken.sentences(plain):
