@@ -91,7 +91,7 @@ def checked_tag(tag: str) -> str:
 
 
 def current() -> Language:
-    return _load(_current.get(os.environ.get(VARIABLE, DEFAULT)))
+    return _load(_current.get("") or os.environ.get(VARIABLE, DEFAULT))
 
 
 @contextmanager

@@ -173,7 +173,7 @@ def _units(terms: tuple[Term, ...]) -> list[tuple[str, Term]]:
     ]
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=2048)
 def read(text: str) -> tuple[Tokens, tuple[Term, ...]]:
     """A text's tokens, and what they mean."""
     tokens = tokenize(text)

@@ -122,3 +122,10 @@ def test_after_a_failed_look_up_all_is_repeated_whatever_else_is_asked():
 
 def test_anything_else_before_the_work_is_done_ends_no_call():
     assert not last_answer("Before I book that, is there anything else I should know?").hang_up
+
+
+def test_a_word_that_only_begins_like_a_fact_does_not_ask_for_it():
+    spec = CallerSpec(opening="I need a van.", knows={"seat": "front"}, wants={"arrive_by": "19:00"})
+    dialogue = Dialogue(spec, "2026-06-10 09:00", random.Random(0))
+    dialogue.answer("Hello.")
+    assert dialogue.answer("What's the latest you can be in Seattle?").text == "I need to arrive by 7 PM."

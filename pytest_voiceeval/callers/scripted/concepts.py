@@ -13,6 +13,8 @@ from pytest_voiceeval.spoken import Vocabulary
 _PLACE = r"(?:city|cities|town|station|airport|location|place|point|address)s?"
 _PEOPLE = r"(?:people|persons?|guests?|diners?|passengers|travell?ers|adults?|attendees?)"
 _REACH = r"(?:reach|call|text|contact)"
+#: What a longer form of a word adds to it. "Seattle" is no form of "seat".
+_ENDING = re.compile(r"\w|\w?[aeiouy]\w?|[aeiouy]\w\w")
 #: Applied in order to normalised text.
 _SYNONYMS = [
     (re.compile(rf"\b(?:{phrases})\b"), concept)
@@ -39,6 +41,7 @@ _SYNONYMS = [
         (r"date of birth|birth ?date|birthday|dob|d o b|(?:when|what year) (?:\w+ ){1,2}born|born", "birth date"),
         (r"social(?: security)?(?: number)?|s s n", "ssn"),
         (r"(?:last|final) 4|4 number(?= it ends)", "lastfour"),
+        (r"(?:(?<=what )|(?<=which ))card(?! number| type)", "card number"),
         (r"(?:party|table|reservation|group) (?:of|for) (\d+)(?![\d ]*(?:[ap]m|oclock))", r"\1 party"),
         (
             rf"(?:party|group) size|(?:number of |how many )?{_PEOPLE}(?! name)|how many(?= (?:in|will|are|of you)|$)",
@@ -83,7 +86,7 @@ _SYNONYMS = [
         (r"max", "maximum"),
         (r"budget|spend|price range", "maximum amount"),
         (r"how much|cost|price", "amount"),
-        (r"time (?:of (?:the )?day|window|frame|slot|range)|hour", "time"),
+        (r"time (?:of (?:the )?day|window|frame|slot|range)|hour|(?:latest|earliest)(?= you)|how late", "time"),
         (r"(?<!these )(?:days|dates)", "date dates"),
         (r"day|(?<=which )(?:evening|night|morning)|(?<=what )(?:evening|night)", "date"),
         (r"(?<!\w )when|(?<=and )when|(?<=me )when|(?<=know )when|how soon", "when date"),
@@ -111,7 +114,8 @@ def alike(one: str, other: str) -> bool:
     short, long = sorted((one, other), key=len)
     if short in _KEPT or long in _KEPT:
         return short == long
-    return short == long or (len(short) > 2 + (len(long) < 6) and long.startswith(short) and len(long) - len(short) < 4)
+    is_a_stem = len(short) > 2 + (len(long) < 6) and long.startswith(short)
+    return short == long or (is_a_stem and bool(_ENDING.fullmatch(long[len(short) :])))
 
 
 #: The kinds of thing that are asked for. They are never stemmed.

@@ -109,7 +109,7 @@ def _offer(turn: Turn, last: Clause, answers: Answers) -> Act | None:
             return Act.CHOICE
         if answers.lookup.asked_for(last.phrase.text).facts:
             return None
-        if several and last.act is Act.ASK and last.phrase.has("which|what"):
+        if several and last.act is Act.ASK and last.phrase.has("which|what" if first.start else "which|what(?! time)"):
             return Act.CHOICE
         if several and last.act is Act.CHECK and turn.phrase.has("or"):
             return Act.CHOICE

@@ -227,7 +227,7 @@ class Dialogue:
         topic = turn.question.topics
         asked_again = earlier and earlier.intelligible and topic & earlier.question.topics
         is_clear = any(
-            c.form != "fragment" or c.phrase.has("(?:number|id|code)$") for c in turn.doing(Act.ASK)
+            c.form != "fragment" or c.phrase.has("(?:number|id|code)$") for c in turn.doing(Act.ASK, Act.YES_NO)
         ) and not self._answers.may_have_misheard(turn.question)
         if (turn.intelligible or len(turn.phrase) < 5) and (asked_again or is_clear):
             if topic in self._ruled_on:

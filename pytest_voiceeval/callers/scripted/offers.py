@@ -20,7 +20,8 @@ from pytest_voiceeval.callers.scripted.words import Phrase, joined
 #: A clause about things as they stand, or about what cannot be had, offers nothing.
 _NOT_ON_OFFER = (
     r"currently|(?:found|see|have|got|pulled up) your|^(?:and |but |so )?your (?:current|original|existing|confirmed)"
-    r"|your (?:reservation|booking|appointment) (?:is|was|for)|you are (?:\w+ )?(?:on|booked|confirmed|scheduled)"
+    r"|your (?:reservation|booking|appointment) (?:is|was|for)"
+    r"|you (?:are|were) (?:\w+ )?(?:on|booked|confirmed|scheduled)"
     r"|unchanged|remains?|(?:was|were) (?:\w+ )?(?:moved|scheduled|made|delivered|placed)|(?:i will|and) keep your"
     r"|(?:is|are|was) (?!the|an? )(?:\w+ )?(?:full|sold out|unavailable|taken|booked|delayed|cancell?ed|closed|gone"
     r"|out|off)"

@@ -200,6 +200,8 @@ class Turn:
                 and not before.phrase.tokens[-1].mark
             ) or (before.act is clause.act is Act.CHOICE and before.form == "fragment"):
                 self.revise(clause, Act.INFORM)
+        if (opened := self.doing(Act.OPEN)) and any(c.phrase.has("or") for c in self.doing(Act.PROPOSE)):
+            self.revise(opened[-1], Act.CHOICE)  # "I can do this or that. What would you like to do?"
         self.phrase = joined(clause.phrase for clause in self.clauses)
         self.normal = spoken.normalize(self.text)
 
