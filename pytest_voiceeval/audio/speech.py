@@ -117,7 +117,7 @@ class SpeechDetector:
         self._model: silero.Silero | None = None
         self._pending: list[Pcm] = []
         self._frames: list[Pcm] = []
-        self._has_sound = False
+        self._has_sound = self._is_speech = False
         self._quiet_windows = _IDLE_AFTER
         self._powers = (0.0, 0.0)
         self._windows: list[_Window] = []
@@ -129,14 +129,18 @@ class SpeechDetector:
     def last_speech(self) -> int:
         return self.spans[-1][1] if self.spans else 0
 
-    def feed(self, frame: Pcm) -> None:
-        """Take a frame. Frames are judged a few at a time, since a process that has slept is slow to start work."""
+    def feed(self, frame: Pcm, *, is_speech: bool = False) -> None:
+        """Take a frame. With `is_speech`, any sound in it is known to be speech.
+
+        Frames are judged a few at a time, since a process that has slept is slow to start work.
+        """
+        self._is_speech = is_speech
         if frame is not SILENT_FRAME and not self._has_sound:
             if len(self._frames) >= _FRAMES:
                 self._take_frames()
             self._has_sound = True
         self._frames.append(frame)
-        idle = not self._has_sound and self._model is None
+        idle = not self._has_sound and self._quiet_windows >= _IDLE_AFTER
         if len(self._frames) >= (_IDLE_FRAMES if idle else _FRAMES):
             self._take_frames()
 
@@ -191,6 +195,8 @@ class SpeechDetector:
         if not audible and self._quiet_windows >= _IDLE_AFTER:
             self._model = None
             probabilities = [0.0] * count
+        elif self._is_speech:
+            probabilities = [1.0] * count
         else:
             self._model = self._model or silero.Silero()
             probabilities = self._model(pcm).tolist()
@@ -201,7 +207,7 @@ class SpeechDetector:
             if power <= QUIETEST_SPEECH**2:
                 self._add(_Window(0, level))
             else:
-                self._add(_Window(probability, level, not self.heard_voice and _is_tone(samples)))
+                self._add(_Window(probability, level, not (self.heard_voice or self._is_speech) and _is_tone(samples)))
 
     def _add(self, window: _Window) -> None:
         start = len(self._windows) * WINDOW

@@ -141,7 +141,7 @@ class Line:
             to_agent = self.channel(from_caller, from_agent) if self.channel else from_caller
             caller.sent.append(from_caller)
             agent.sent.append(from_agent)
-            self.agents_speech.feed(from_agent)
+            self.agents_speech.feed(from_agent, is_speech=agent.playout.only_tts)
             agent.received.append(to_agent)
             caller.received.append(from_agent)
             if self.sent_ahead:

@@ -31,6 +31,8 @@ class Playback:
     end: int = 0
     queued: int = 0
     played: int = 0
+    is_tts: bool = False
+    """Our own TTS made its audio, so no model need be asked whether that is speech."""
 
     def utterance(self, party: Party) -> Utterance | None:
         """What was really said. Words are taken to be spread evenly over the audio."""
@@ -70,6 +72,8 @@ class PlayoutBuffer:
         """When the latest audio that was played ended."""
         self.next_tick: float | None = None
         """When the next frame is due by `perf_counter`, once the real clock runs."""
+        self.only_tts = True
+        """Whether all the sound so far has come from our own TTS."""
         self.has_marks = False
         """Whether the party has ever asked to be told when its audio has played."""
         self._party = party
@@ -81,6 +85,8 @@ class PlayoutBuffer:
     def add(self, pcm: Pcm, playback: Playback | None) -> None:
         if not len(pcm):
             return
+        if self.only_tts and not (playback and playback.is_tts):
+            self.only_tts = not pcm.any()
         if self.next_tick is not None and not self.queued and not self._is_jitter():
             self._append(SILENT_FRAME[: self._lead_in(pcm, self.next_tick)], None)
         if playback is not None:

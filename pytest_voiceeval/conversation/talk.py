@@ -180,7 +180,7 @@ class Talk:
                         await phone.play(_BETWEEN_SENTENCES)
                     else:
                         self._speaking_since = phone.time
-                    self._saying.append(Playback(words))
+                    self._saying.append(Playback(words, is_tts=True))
                     await phone.play(pcm, self._saying[-1])
                 made.clear()
 

@@ -179,6 +179,18 @@ async def test_unclear_words_are_not_heard_as_a_spelled_code():
     assert "address" in (await open_ears("local").transcribe(np.pad(carried, 3840))).text
 
 
+async def test_an_agent_with_our_voice_that_also_plays_a_sound_has_it_told_from_speech():
+    class Typist(TextAgent):
+        async def respond(self, heard, phone):
+            await phone.play(typing(3))
+            await phone.until(lambda: not phone.playing)
+            return "You can park behind the garage."
+
+    trial = await call(SCENARIO, Typist())
+    speech, sound = (trial.scores[name].details["turns_ms"][0] for name in ("response_latency", "first_sound_latency"))
+    assert speech - sound >= 2900
+
+
 async def test_people_talking_behind_the_agent_are_not_its_reply():
     said = [await speak(text) for text in ("I told him so yesterday.", "Where did you leave the keys?", ANSWER)]
     crowd = sum(np.resize(np.roll(pcm, 7000 * turn), 16 * 16_000).astype(float) for turn in range(2) for pcm in said)
