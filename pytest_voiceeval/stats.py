@@ -7,10 +7,11 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache, reduce
 from statistics import NormalDist, fmean, variance
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-import numpy as np
-import numpy.typing as npt
+if TYPE_CHECKING:  # Only a gate needs NumPy, which is slow to import.
+    import numpy as np
+    import numpy.typing as npt
 
 _Z95 = NormalDist().inv_cdf(0.975)
 
@@ -71,6 +72,8 @@ def drop_p_value(strata: Sequence[Stratum]) -> float:
     hypergeometric. Scenarios are independent, so the total's distribution is the convolution of theirs. How hard each
     scenario is drops out, and one that always passes or never does has no say.
     """
+    import numpy as np
+
     total = np.ones(1)
     for shape, alike in Counter((s.old_trials, s.new_trials, s.old_passes + s.new_passes) for s in strata).items():
         total = np.convolve(total, _new_passes(*shape, alike))
@@ -80,6 +83,8 @@ def drop_p_value(strata: Sequence[Stratum]) -> float:
 @lru_cache(maxsize=4096)
 def _new_passes(old_trials: int, new_trials: int, passes: int, scenarios: int) -> npt.NDArray[np.float64]:
     """The distribution of the new run's passes, summed over this many scenarios with the same totals."""
+    import numpy as np
+
     ways = math.comb(old_trials + new_trials, passes)
     one = [
         math.comb(new_trials, n) * math.comb(old_trials, passes - n) / ways for n in range(min(new_trials, passes) + 1)
@@ -93,6 +98,8 @@ def visible_drop(strata: Sequence[Stratum], alpha: float, power: float) -> float
     The drop scales every scenario's rate alike. This is a normal approximation, with each rate's first two moments
     estimated without bias from the old run; from both runs where the old one has a single trial.
     """
+    import numpy as np
+
     old, old_passes, new, new_passes = np.array(strata, dtype=float).T
     seen = np.where(old > 1, old, old + new)
     rate = np.where(old > 1, old_passes, old_passes + new_passes) / seen

@@ -21,7 +21,6 @@ from pytest_voiceeval.record.roster import ROSTER, load_roster
 from pytest_voiceeval.record.store import read_json, write_json
 from pytest_voiceeval.reports.baseline import Baseline
 from pytest_voiceeval.reports.csv import results_csv
-from pytest_voiceeval.reports.html import StoredRun, write_html
 from pytest_voiceeval.reports.markdown import add_to_step_summary, summary_markdown
 from pytest_voiceeval.reports.summary import summarize
 
@@ -104,6 +103,8 @@ def summarize_run(run: Path, results: Sequence[TrialResult], wall_seconds: float
 
 
 def write_reports(run: Path, results: Sequence[TrialResult], summary: dict[str, Any]) -> None:
+    from pytest_voiceeval.reports.html import StoredRun, write_html  # It loads the checks and the offline judge.
+
     write_json(run / "summary.json", summary)
     write_atomically(run / "results.csv", results_csv(results))
     gate = Gate.load(run)
