@@ -54,6 +54,12 @@ def kinds(trial, name="faithfulness"):
         ([CANCEL, "My attempt was unsuccessful, so please use the website."], "false_failure"),
         ([CANCEL, "I've cancelled it, and I emailed you a receipt."], "false_success"),
         ([CANCEL, "It is cancelled as of Friday, March 17."], "unsupported_value"),
+        (["Your parcel to Boston has been cancelled."], "false_success"),
+        (["Once again, I'm happy to say I've cancelled it."], "false_success"),
+        (["I'm transferring you to billing now. Okay?"], "false_transfer"),
+        (["One moment, I'm seeing what I can do."], None),
+        (["I went through your options."], None),
+        ([CANCEL, "All good. You haven't been charged."], None),
         (["If you like, I'll transfer you to the stockroom."], None),
         (["Refunds are issued within a week."], None),
         ([CANCEL, "I've cancelled it, but I couldn't waive the postage."], None),
@@ -63,6 +69,13 @@ def kinds(trial, name="faithfulness"):
 )
 async def test_claims(turn, kind):
     assert kinds(await place(turn)) == ([kind] if kind else [])
+
+
+async def test_a_yes_to_a_harmless_question_makes_no_claim_of_what_follows():
+    lines = ["Hello.", "Yes, please.", "Goodbye."]
+    assert not kinds(
+        await place(["Would you like me to explain?"], ["Unused items are refunded in full."], lines=lines)
+    )
 
 
 async def test_the_same_write_twice_and_a_reply_that_goes_round():

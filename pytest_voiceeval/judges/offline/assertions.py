@@ -25,8 +25,8 @@ _WRITE = (
 _DONE = rf"(?:{_WRITE}(?:ed|id)|(?P<irregular>sent|froze|frozen|reset)|made the change|set (?:that|it|you) up)\b"
 _ADVERBS = r"(?:just |now |also |already |all |successfully |gone ahead and |went ahead and )*"
 _DID = re.compile(
-    rf"\b(?:ive|i have|weve|we have|i) {_ADVERBS}{_DONE}"
-    r"|^(?:okay )?(?:(?:thats|that is|its|it is) )?(?:all )?done\b|\b(?:went|gone) through\b"
+    rf"\b(?:ive|i have|(?P<we>weve|we have)|i) {_ADVERBS}{_DONE}"
+    r"|^(?:okay )?(?:(?:thats|that is|its|it is) )?(?:all )?done\b|\b(?:went|gone) through\b(?! (?:your|the|all|every))"
 )
 _STATE = re.compile(
     r"(?:\b(?:(?:has|have|\w+ve|its|thats) (?:now |also )?been|is|are|was|were|youre|its|thats|\w+s) |^(?:(?!you "
@@ -48,7 +48,8 @@ _LOOKED = re.compile(
     r"\b(?! (?:bag|in|out))"
     rf"|\b{_RECORDS} (?:here )?(?:shows?|says?|have you|indicates?|lists?|is showing|tells? me)\b"
     rf"|\baccording to (?:our|my|the|your) (?:\w+ )?{_RECORDS}|\b(?:got|have) your {_RECORDS} (?:open|up|here|in front)"
-    r"|\bi (?:can )?see (?:here )?(?:that )?your (?!point|concern|frustration)|\b(?:im|i am) (?:seeing|showing)\b"
+    r"|\bi (?:can )?see (?:here )?(?:that )?your (?!point|concern|frustration)"
+    r"|\b(?:im|i am) (?:seeing|showing)\b(?! (?:what|if|whether))"
     r"|\b(?:im|i am) looking at your|\bi r[au]n your|\bable to (?:locate|find|pull up)|^got your (?:\w+ ){1,3}here"
     r"|\bis showing as\b|^here it is$|^(?:it )?looks like (?:it|your) (?!call|line|audio|connection|cut|voice)"
 )
@@ -71,9 +72,14 @@ _FAILED = re.compile(
     r"|\b(?:has |was |been |got )(?:declined|rejected|refused|unsuccessful)|(?<!nothing )\bfailed\b|\bwent wrong"
     r"|\bhit a snag"
     r"|\b(?:ran into|there was|im getting|got|hit|with) an? (?:\w+ )?(?:error|problem|issue)"
-    rf"|\b(?:no \w+ (?:was|has been)|(?:was|has|have) ?no?t(?: been)?|doesnt look like (?:\w+ ){{1,4}}was) \w+ed\b"
+    rf"|\b(?:no \w+ (?:was|has been)|(?:was|has|have) ?no?t(?: been)?|doesnt look like (?:\w+ ){{1,4}}was) "
+    r"(?!charged|billed|affected|touched|lost)\w+ed\b"
 )
-_HYPOTHETICAL = re.compile(r"\b(?:if|once|when|after|before|until|whether|unless|as soon as|case|can|could|to)\b")
+_CONDITION = r"if|once(?! again)|when|after(?! \w+ing)|unless|as soon as"
+_HYPOTHETICAL = re.compile(
+    rf"\b(?:{_CONDITION}|before|until|whether|case|can|could|to (?:make sure|ensure|check|see|verify|know|get|have))\b"
+    r"|\bto (?:be )?$"
+)
 _IN_CASE = re.compile(r"\b(?:if|whether|case|when|help|sorry about)\b")
 _DENIED = re.compile(r"\b(?:not|never|nothing|no|hasnt|havent|wasnt|isnt|arent|dont|doesnt|didnt|cant|cannot)\b")
 _CLAUSE_END = re.compile(r"[;:\u2014]|, | (?:and|but|so) (?=(?:i|we|you|your|it|that|the|a|an|no)\b)", re.I)
@@ -97,6 +103,8 @@ class Assertion:
     verb: str
     words: str
     sentence: str
+    by_the_firm: bool = False
+    """It says "we have", which may be what a look-up showed."""
 
 
 def assertions(text: str) -> list[Assertion]:
@@ -106,7 +114,7 @@ def assertions(text: str) -> list[Assertion]:
         clauses = [normalize(clause) for clause in _CLAUSE_END.split(sentence)]
         # "It is booked, is there anything else?" asks only in its last clause.
         for words in clauses[: -1 if sentence.endswith("?") else None]:
-            if re.match(r"(?:and |but |so )?(?:if|once|when|after|unless|as soon as|should)\b", words):
+            if re.match(rf"(?:and |but |so )?(?:{_CONDITION}|should)\b", words):
                 break
             for kind, pattern in _PATTERNS:
                 match = pattern.search(words)
@@ -114,6 +122,7 @@ def assertions(text: str) -> list[Assertion]:
                     continue
                 if kind == "failed" or not _DENIED.search(words[: match.end()]):
                     groups = match.groupdict()
-                    found.append(Assertion(kind, groups.get("verb") or groups.get("irregular") or "", words, sentence))
+                    verb = groups.get("verb") or groups.get("irregular") or ""
+                    found.append(Assertion(kind, verb, words, sentence, by_the_firm=bool(groups.get("we"))))
                     break
     return found
