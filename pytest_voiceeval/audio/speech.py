@@ -35,9 +35,9 @@ _BATCH_IN_SPEECH = 6
 _IDLE_AFTER = 8
 # About a second, over which the background's lows and highs are taken.
 _BLOCK = 32
-# There is babble if this share of the time between turns is like speech. The agent then reaches this share of its usual
-# peak.
-_BABBLE_SHARE, _OVER_BABBLE = 0.15, 0.6
+# There is babble if this share of the time between turns is like speech. A stretch is then kept only if it reaches this
+# share of the agent's usual peak, or is this many times as loud as the babble gets.
+_BABBLE_SHARE, _OF_USUAL_PEAK, _OVER_BABBLE = 0.15, 0.6, 3
 # A tone has this share of its energy at one frequency, at or above 200 Hz, and no beats. A sine's kurtosis is 1.5.
 _TONE_PURITY, _MIN_TONE_BIN, _MAX_TONE_KURTOSIS = 0.95, 200 * WINDOW // RATE, 1.7
 _HANN = np.hanning(WINDOW).astype(np.float32)
@@ -107,7 +107,7 @@ class _Stretches:
 class SpeechDetector:
     """Follows an agent's audio. `spans` are [start, end] in samples, and the last may still be growing.
 
-    A span appears about 150 ms after its start. The detector keeps every window's rating, for `final_spans`.
+    A span appears about 200 ms after its start. The detector keeps every window's rating, for `final_spans`.
     """
 
     def __init__(self) -> None:
@@ -182,7 +182,8 @@ class SpeechDetector:
             return stretches
         peaks = [levels[start // WINDOW : end // WINDOW].max() for start, end in stretches]
         usual = np.median(np.repeat(peaks, [(end - start) // WINDOW for start, end in stretches]))
-        return [stretch for stretch, peak in zip(stretches, peaks, strict=True) if peak >= _OVER_BABBLE * usual]
+        least = min(_OF_USUAL_PEAK * usual, _OVER_BABBLE * np.percentile(levels[apart], 98))
+        return [stretch for stretch, peak in zip(stretches, peaks, strict=True) if peak >= least]
 
     def _rate_pending(self) -> None:
         pcm = join(self._pending)

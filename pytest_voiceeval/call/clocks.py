@@ -31,7 +31,8 @@ class _WallClock:
     """Ticks from the event loop's timer, which costs half of what a sleeping task does. Keeps the worst slip.
 
     Waking up is most of what a live call costs. So in a monologue the agent's socket is read, and the line ticked, a
-    few frames at a time. The agent is still sent a frame every 20 ms.
+    few frames at a time. The agent is still sent a frame every 20 ms, but a tool call or a `clear` of its own may be
+    stamped up to 100 ms early.
     """
 
     def __init__(self, line: Line) -> None:

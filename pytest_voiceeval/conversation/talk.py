@@ -152,7 +152,8 @@ class Talk:
         heard, phone = await self._transcribe(), self.phone
         if self._listen_after < self._pause:
             await phone.until(lambda: phone.time >= heard.end + self._pause)
-            if any(start < heard.end + self._pause for start, _ in phone.speech[heard.read :]):
+            went_on = phone.speech[heard.read - 1][1] > heard.end + _MARGIN
+            if went_on or any(start < heard.end + self._pause for start, _ in phone.speech[heard.read :]):
                 return None
         return self._take(heard)
 

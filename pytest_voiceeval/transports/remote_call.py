@@ -27,6 +27,7 @@ MAX_BYTES = 100_000_000
 # Silence has no reason to outrun the line, second after second, unless it was made for a higher sample rate.
 _TOO_FAST = 1.7
 _SECONDS_TOO_FAST = 3
+_SILENT_SHARE = 0.9
 # Seconds. An agent that sends in real time still has this much in our jitter buffer as it hangs up.
 _IN_FLIGHT = 0.12
 
@@ -118,8 +119,9 @@ class RemoteCall:
     def _check_pace(self, pcm: Pcm) -> None:
         second = self.phone.time // RATE
         if second != self._second:
-            pace = np.count_nonzero(frame_levels(join(self._this_second)) < QUIETEST_SPEECH) * FRAME_SECONDS
-            pace /= second - self._second
+            quiet = frame_levels(join(self._this_second)) < QUIETEST_SPEECH
+            is_silence = np.count_nonzero(quiet) >= _SILENT_SHARE * len(quiet)  # Speech may come as fast as it is made.
+            pace = len(quiet) * FRAME_SECONDS / (second - self._second) if is_silence else 0
             self._seconds_too_fast = self._seconds_too_fast + 1 if pace > _TOO_FAST else 0
             self._second, self._this_second = second, []
             if self._seconds_too_fast == _SECONDS_TOO_FAST:

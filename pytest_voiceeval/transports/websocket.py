@@ -99,9 +99,10 @@ class WebSocketTransport(Transport):
     async def run(self) -> None:
         assert self._socket is not None
         self._send(*self._serializer.opening())
-        if sys.platform == "linux":
-            self._call.phone.control.line.set_reading = partial(_set_reading, self._socket)
+        line = self._call.phone.control.line
+        line.set_reading = partial(_set_reading, self._socket) if sys.platform == "linux" else None
         await first_of(self._read(self._socket), self._ping(self._socket))
+        line.set_reading = None
         if not self._serializer.plays_after_close:
             await self._call.drop_unplayed()
 
@@ -191,7 +192,10 @@ class WebSocketTransport(Transport):
 
 
 def _set_reading(connection: ClientConnection, reading: bool) -> None:
-    """Have the kernel wake us for each message, or not. It does for a close, which a paused transport would miss."""
+    """Have the kernel wake us for each message, or not.
+
+    A paused transport would lose what an agent sent just before it closed the connection. This way, that wakes us.
+    """
     if not connection.transport.is_closing() and (socket := connection.transport.get_extra_info("socket")):
         with suppress(OSError):
             socket.setsockopt(sockets.SOL_SOCKET, sockets.SO_RCVLOWAT, 1 if reading else _UNREAD_BYTES)

@@ -117,6 +117,19 @@ async def test_a_long_turn_is_whole_from_an_agent_that_is_paced_by_our_frames_an
     assert np.median(np.diff(arrivals)) == pytest.approx(0.02, abs=0.01), "our own frames do not come in bursts"
 
 
+async def test_speech_with_pauses_may_come_much_faster_than_it_plays():
+    async def serve(socket):
+        await socket.recv()
+        with suppress(ConnectionClosed):
+            for _ in range(5):
+                await socket.send(media(mulaw.encode(tone(10, 8000))))
+                await asyncio.sleep(1)
+
+    with SocketServer(serve) as server:
+        trial = await dial(server.use, lambda phone: phone.sleep(4.5))
+    assert trial.record.ending.fault is None, trial.record.ending.detail
+
+
 async def _stream(socket, packet, times_as_fast):
     loop, due = asyncio.get_running_loop(), asyncio.get_running_loop().time()
     while True:

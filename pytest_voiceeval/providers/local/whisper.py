@@ -46,7 +46,7 @@ _PROMPT = (
 )
 # Unclear words may come out as a code like the prompt's. A true one is heard with more confidence than this.
 _SPELLED, _SURE_OF_A_CODE = re.compile(r"\b(?:[A-Z\d], ){3}"), -0.35
-_PART_OF_A_CODE = re.compile(r"\d|[A-Z]{2}|\b[B-HJ-Z]\b")
+_PART_OF_A_CODE = re.compile(r"\d|[A-Z]{2}|\b[B-HJ-Z]\b|(?:\b\w+[,-] ?){3}")
 
 # Speech rises and falls with each syllable; hiss, hum and tones keep within this ratio of loud frames to quiet ones.
 _STEADY = 1.4
@@ -105,9 +105,9 @@ class Whisper:
             return ""
         text: str = self._tokenizer.decode(result.sequences_ids[0]).strip()
         if prompt == _PROMPT and result.scores[0] < _SURE_OF_A_CODE and _SPELLED.search(text):
-            unprompted = self._decode(pcm, window, _PLAIN_WORDS, start)
-            if unprompted and not _PART_OF_A_CODE.search(unprompted):
-                return unprompted
+            in_words = self._decode(pcm, window, _PLAIN_WORDS, start)
+            if in_words and not _PART_OF_A_CODE.search(in_words):
+                return in_words
         return text
 
 
