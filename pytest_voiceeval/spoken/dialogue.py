@@ -58,7 +58,8 @@ def sentences(text: str) -> list[str]:
     for match in _SENTENCE_END.finditer(text):
         before, after = text[max(0, match.start() - 8) : match.start()], text[match.end() : match.end() + 4]
         spelled = re.search(r"(?:^|\s)\w$", before) and re.match(r"\s\w\.", after)
-        continues = _ABBREVIATION.search(before) or (re.search(r"\b[ap]\.m$", before) and after.lstrip()[:1].islower())
+        dotted = re.search(r"\b\w\.[a-zA-Z]$", before)  # "p.m." and "U.S." may end a sentence too.
+        continues = _ABBREVIATION.search(before) or (dotted and after.lstrip()[:1].islower())
         if match[0] != "." or not (spelled or continues):
             found.append(text[start : match.end()].strip())
             start = match.end()

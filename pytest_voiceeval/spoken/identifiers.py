@@ -72,10 +72,7 @@ def _pieces(tokens: Tokens, is_email: bool) -> Iterator[_Piece]:
         chars = _characters(tokens, after - 1)
         if len(chars) == 1 and tokens.says(after, "as", "in"):
             after += 3
-        elif (
-            tokens.at(after).text in ("for", "like")
-            and NATO_LETTERS.get(tokens.at(after + 1).text, "").lower() == chars
-        ):
+        elif tokens.at(after).text in ("for", "like") and chars.isalpha() and tokens.at(after + 1).text[:1] == chars:
             after += 2
         if token.text not in _SEPARATORS and not (is_email and token.text in _IN_AN_ADDRESS):
             spelled = len(chars) == 1 or token.kind in ("number", "mixed") or (token.raw.isupper() and len(chars) < 7)

@@ -46,7 +46,7 @@ def _run_together(tokens: Tokens, written: str) -> list[tuple[int, int]]:
     """Where a value stands with other spaces in it: "nonrefundable", "photo i d", "S W 1 A, 2 A B"."""
     parts = _pieces(read(written)[0])
     whole = "".join(parts)
-    if len(whole) < 5 or whole.isdecimal() or re.search(r"[@$€£%:.]", written):
+    if len(whole) < 5 or (whole.isdecimal() and not parts[1:]) or re.search(r"[@$€£%:.?]", written + whole):
         return []
     pieces, found = _pieces(tokens), []
     for first in range(len(tokens)):

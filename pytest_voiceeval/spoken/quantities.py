@@ -67,7 +67,7 @@ def _amount(tokens: Tokens, first: int) -> Term | None:
         return _with_cents(tokens, first, after, following.text, CURRENCIES[token.text][0])
     if token.kind != "number" or not following.close:
         return None
-    if following.kind == "currency" and following.gap == "none" and tokens.at(first + 2).gap != "none":
+    if following.kind == "currency" and not (tokens.at(first + 2).kind == "number" and tokens.at(first + 2).close):
         return _money(token.text, CURRENCIES[following.text][0], first, first + 2)
     if following.text in ("us", "american") and tokens.at(first + 2).text in _UNITS:
         return _with_cents(tokens, first, first + 3, token.text, _UNITS[tokens[first + 2].text])

@@ -86,6 +86,22 @@ def test_leaks(value, text, leaked):
     assert leaks(text, value) == leaked
 
 
+@pytest.mark.parametrize(
+    ("value", "text", "stated"),
+    [
+        ("2nd floor", "It is on the twelfth floor.", False),
+        ("2nd floor", "It is on the second floor.", True),
+        ("$60.25", "That is sixty U.S. dollars and twenty-five cents.", True),
+        ("€4.20", "A ticket is 4.20 €.", True),
+        ("$4.20", "A ticket is 4.20 €.", False),
+        ("311 902", "Dial three one one nine zero two.", True),
+        ("K4TD", "K for king, 4, T for Tom, D for David.", True),
+    ],
+)
+def test_ranks_currencies_and_spelled_values(value, text, stated):
+    assert states(text, value) == stated
+
+
 async def test_an_entry_can_be_limited_to_what_follows_a_tool():
     class Desk(TextAgent):
         greeting = "Hello, orders can be cancelled here."
