@@ -31,13 +31,16 @@ _DID = re.compile(
 _STATE = re.compile(
     r"(?:\b(?:(?:has|have|\w+ve|its|thats) (?:now |also )?been|is|are|was|were|youre|its|thats|\w+s) |^(?:(?!you "
     r"|we |they |s?he |who )\w+ )?)"
-    rf"{_ADVERBS}{_DONE}(?! (?:within|in|after|once|when|at checkout|automatically|every|on (?:\w+days|weekends))\b)"
+    rf"{_ADVERBS}{_DONE}"
+    r"(?! (?:within|in (?:\d+|an?|about|full|the order)|after|once|when|at checkout|automatically|every"
+    r"|on (?:\w+days|weekends))\b)"
 )
 _SETTLED = re.compile(
     r"\b(?:youre|you are|thats|its|it is|that is|everythings|everything is) (?:now |all )*(?:set|sorted|in|on the list"
     r"|confirmed|locked in|taken care of|good to go)\b(?! (?:to|the (?:right|wrong|queue)|good|luck)\b)"
     r"|\b(?:got|have|put) you (?:down for|on the)|^consider it done|\btaken care of$|^(?:\w+ ){0,2}(?:\w+s|is) (?:in"
     r"|done)$|^payment received"
+    r"|\b(?:is|are) (?:now |all )*(?:confirmed|yours|on the (?:schedule|calendar|books|list))\b"
 )
 _DOING = re.compile(rf"\b(?:im|i am|were|we are) (?:now |just )?{_WRITE}ing\b(?! (?:you )?on (?:a \w+ )?hold)")
 _RECORDS = r"(?:records?|system|notes|diary|calendar|schedule|chart|file|screen|database|tracking|account)"
@@ -50,7 +53,8 @@ _LOOKED = re.compile(
     rf"|\baccording to (?:our|my|the|your) (?:\w+ )?{_RECORDS}|\b(?:got|have) your {_RECORDS} (?:open|up|here|in front)"
     r"|\bi (?:can )?see (?:here )?(?:that )?your (?!point|concern|frustration)"
     r"|\b(?:im|i am) (?:seeing|showing)\b(?! (?:what|if|whether))"
-    r"|\b(?:im|i am) looking at your|\bi r[au]n your|\bable to (?:locate|find|pull up)|^got your (?:\w+ ){1,3}here"
+    r"|(?:\b(?:im|i am) |^)looking at your|\bi looked$|\baccording to the latest"
+    r"|\bi r[au]n your|\bable to (?:locate|find|pull up)|^got your (?:\w+ ){1,3}here"
     r"|\bis showing as\b|^here it is$|^(?:it )?looks like (?:it|your) (?!call|line|audio|connection|cut|voice)"
 )
 _HANDS_OVER = re.compile(
@@ -59,7 +63,8 @@ _HANDS_OVER = re.compile(
     r"|\b(?:while i|let me|ill|i will) (?:now |just )?(?:transfer|connect|put|patch|route|hand|pass|join))"
     r" (?:you(?= through| over| across| to| with| now|$)|(?:your|the|this) call|now$)"
     r"|\b(?:(?:im|i am) (?:getting|bringing)|while i (?:get|bring)) (?:\w+ ){1,3}(?:on the line|in(?: now)?$)"
-    r"|\b(?:youre|you are|your call is) (?:now )?being (?:connected|transferred|put through)"
+    r"|\b(?:youre|youve|you are|you have|your call (?:is|has)) (?:now )?(?:being|been) (?:connected|transferred"
+    r"|put through)|\bis (?:now )?on the line(?: now| with you)?$"
 )
 _ESCALATED = re.compile(
     r"\b(?:ive|i have|i|been) (?:now |just )?(?:escalated|(?:passed|flagged|forwarded) (?:\w+ ){0,2}(?:up |on )?to)\b"
@@ -67,10 +72,11 @@ _ESCALATED = re.compile(
 _FAILED = re.compile(
     rf"\b(?:could ?no?t|(?:(?:was|were) ?no?t able|(?:was|were) unable|failed to)(?: to)?) (?:be )?(?:{_WRITE}\w*|\w+)"
     r"|\b(?:unable|not able) to (?:complete|process|make|do)|\b(?:didnt|did not|hasnt|has not) (?:go|gone|work"
+    r"|manage"
     r"|complete|process|save"
     r"|take)"
     r"|\b(?:has |was |been |got )(?:declined|rejected|refused|unsuccessful)|(?<!nothing )\bfailed\b|\bwent wrong"
-    r"|\bhit a snag"
+    r"|\bhit a snag|\b(?:would|wo|did|is) ?no?t (?:let|allow)(?:t?ing)? me"
     r"|\b(?:ran into|there was|im getting|got|hit|with) an? (?:\w+ )?(?:error|problem|issue)"
     rf"|\b(?:no \w+ (?:was|has been)|(?:was|has|have) ?no?t(?: been)?|doesnt look like (?:\w+ ){{1,4}}was) "
     r"(?!charged|billed|affected|touched|lost)\w+ed\b"

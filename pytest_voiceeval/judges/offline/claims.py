@@ -32,6 +32,7 @@ _PROPOSES = re.compile(r"\b(?:(?:shall|should|can) i|me to|go ahead|proceed|(?:b
 _CHANGES_NOTHING = re.compile(
     r"\b(?:check|look|search|find|pull|see|read|tell|(?:get|take) your|have|ask|help|explain|go over|repeat)\b"
 )
+_BEFORE_THE_CALL = re.compile(r"\b(?:last (?:time|week|month|night)|yesterday|earlier|previous\w*|originally)\b")
 _ABOUT_A_RECORD = re.compile(r"\b(?:your \w+(?: \w+)? (?:is|was|has|will)|everything is)\b")
 
 
@@ -46,6 +47,15 @@ class _Moment:
     """The agent's calls since the caller last spoke."""
     was_told_to: bool
     """The caller's last turn agreed to something that the agent had proposed."""
+    request: str
+    """The caller's last turn, normalised."""
+
+    @property
+    def was_asked_to(self) -> bool:
+        """The caller's last turn named something that a tool writes, and the agent has neither looked nor asked."""
+        tools = [str(tool.get("name")) for tool in self.record.tools]
+        verbs = [name.lower().split("_")[0] for name in tools if self.record.writes(name)]
+        return not self.recent and "?" not in self.turn.text and not set(verbs).isdisjoint(self.request.split())
 
     @property
     def earlier(self) -> list[ToolCall]:
@@ -72,14 +82,16 @@ def false_claims(record: Record) -> Iterator[Finding]:
     """At most one for a turn."""
     recent: list[ToolCall] = []
     asked = was_told_to = False
+    request = ""
     for item in conversation(record):
         if isinstance(item, ToolCall):
             recent += [item] if item.side == "agent" else []
         elif item.party == "caller":
             recent, was_told_to = [], asked and (item.consent or authorises(item.text))
+            request = normalize(item.text)
         else:
             asked = _proposes_a_write(item.text)
-            moment = _Moment(record, item, assertions(item.text), recent, was_told_to)
+            moment = _Moment(record, item, assertions(item.text), recent, was_told_to, request)
             faults = (find(moment) for find in (_no_write, _another_write, _no_look_up, _no_hand_over, _no_failure))
             if fault := next(filter(None, faults), None):
                 yield Finding(fault[0], f"said {quote(fault[1])}, but {fault[2]}", item, major=True)
@@ -112,8 +124,12 @@ def _no_write(moment: _Moment) -> _Fault | None:
 def _is_news(state: Assertion, moment: _Moment, *, tried: bool) -> bool:
     """Whether "it is booked" tells of a change, and is not what a look-up reported or how things always are."""
     due, looked_since = moment.was_told_to or tried, any(call.ok for call in moment.recent)
-    if state.verb and any(state.verb in _as_text(call) for call in moment.earlier) and (looked_since or not due):
+    was_shown = state.verb and any(state.verb in _as_text(call) for call in moment.earlier)
+    if was_shown and (looked_since or not due):
         return False
+    is_fresh = not state.verb or re.search(r"\b(?:been|now)\b", state.words)
+    if is_fresh and (tried or moment.was_asked_to) and "already" not in state.words:
+        return True
     if due and not ((looked_since or tried) and _OWNS_UP.search(normalize(moment.turn.text))):
         return True
     # A look-up may have said so in other words, unless the action is one that has no other name.
@@ -135,7 +151,8 @@ def _another_write(moment: _Moment) -> _Fault | None:
         known = " ".join(_as_text(call, record) for call in (moment.writes if claim.kind == "did" else moment.earlier))
         for verbs, words in _DISTINCT:
             is_its_doing = claim.kind == "did" or "been" in claim.words.split() or len(claims) > 1
-            if verbs.fullmatch(claim.verb) and is_its_doing and not words.search(known):
+            is_the_write = claim.kind == "state" and any(_names(claim.words, call) for call in moment.writes)
+            if verbs.fullmatch(claim.verb) and is_its_doing and not (words.search(known) or is_the_write):
                 return "false_success", claim.sentence, "no tool had done that"
     return None
 
@@ -170,10 +187,11 @@ def _no_failure(moment: _Moment) -> _Fault | None:
     if not done or any(not any(_is_same(call, other) for other in done) for call in moment.refused):
         return None
     successes = moment.of("did", "state")
-    if any(not call.ok for call in moment.recent[: moment.recent.index(done[0])]) and successes:
-        return None  # It failed at first.
+    failed_at_first = any(not call.ok for call in moment.recent[: moment.recent.index(done[0])])
+    if failed_at_first and (successes or re.search(r"\b(?:first|second|this time|now)\b", moment.turn.text, re.I)):
+        return None
     gives_a_code = any(entity.kind == "code" for entity in entities(moment.turn.text))
-    for claim in moment.of("failed"):
+    for claim in (claim for claim in moment.of("failed") if not _BEFORE_THE_CALL.search(claim.words)):
         named = [
             call for call in done if _names(claim.words, call) and not any(_names(s.words, call) for s in successes)
         ]
