@@ -129,3 +129,48 @@ def test_a_word_that_only_begins_like_a_fact_does_not_ask_for_it():
     dialogue = Dialogue(spec, "2026-06-10 09:00", random.Random(0))
     dialogue.answer("Hello.")
     assert dialogue.answer("What's the latest you can be in Seattle?").text == "I need to arrive by 7 PM."
+
+
+@pytest.mark.parametrize(
+    ("turns", "parts"),
+    [
+        (
+            ["Customer number?", "That came through one short. What is the fifth digit?"],
+            ["four, eight, two, one, three"],
+        ),
+        (
+            ["Customer number?", "Was there an extra digit at the end? And your name?"],
+            ["four, eight, two, one, three", "Ines"],
+        ),
+        (["Customer number?", "Is the card smudged? Please read it again."], ["four, eight, two, one, three"]),
+        (
+            ["Your name?", "Ines Martini, is that right? And your customer number?"],
+            ["No", "four, eight, two, one, three"],
+        ),
+        (
+            ["Friday has 7 AM or 11 AM. Which one do you want, and would you like the upright or the grand service?"],
+            ["7 AM", "upright"],
+        ),
+        (["Friday has 6 AM, at $140, and 7 AM, at $90. There is a $20 change fee. Which one?"], ["7 AM"]),
+        (["Friday has 7 AM or 11 AM. Which option would you like, or shall I look at other days?"], ["take the 7 AM"]),
+    ],
+)
+def test_every_part_of_a_turn_is_answered(turns, parts):
+    answer = last_answer(*turns).text
+    assert [part for part in parts if part not in answer] == [], answer
+
+
+def test_digits_of_another_number_are_not_answered_with_the_last_code():
+    assert "four, eight, two" not in last_answer("Customer number?", "What are the last four digits of your card?").text
+
+
+def test_a_time_is_given_where_the_details_have_none():
+    caller = CallerSpec.model_validate(CALLER | {"details": "It has not been tuned for years."})
+    dialogue = Dialogue(caller, "2026-06-10 09:00", random.Random(0))
+    dialogue.answer("Hello, how can I help?")
+    assert "between 6 AM and 8 AM" in dialogue.answer("What time suits, so I can see which one is free?").text
+
+
+def test_an_apology_is_no_request_to_repeat():
+    assert "bye" in last_answer("Your name?", "Sorry, we don't tune those. Is there anything else?").text.lower()
+    assert "Ines" in last_answer("Your name?", "Sorry?").text

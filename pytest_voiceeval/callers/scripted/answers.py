@@ -25,6 +25,10 @@ from pytest_voiceeval.scenario.script import CallerSpec, Wants
 AN_ACTION = (
     r"(?:like|want)(?: me)? to|(?:i|we) (?:will|am going to|can) (?!check|look|need|pull|confirm)\w+|\w+ing your"
 )
+_PART_OF_A_CODE = (
+    r"(?:first|second|third|\w+th|last|extra|missing|those|all|\d)(?: \d)? (?:character|letter|digit)s?"
+    r"(?! (?:\w+ (?:number|code)|of|on)\b)"
+)
 _OPTIONAL = r"any|preferences?|special|(?:is|are) there"
 #: A question about the caller themselves, which whoever rings about their own business answers with a yes.
 _WHO_THEY_ARE = (
@@ -108,8 +112,17 @@ class Answers:
             fact.corrected += 1
             if turn.found_nothing and not turn.doing(Act.CHECK):
                 return Reply(f"No. {self.give([fact, *self.last_facts], turn)}")
-            return Reply(f"{self._word('correct')} {self.give([fact], turn)}")
+            return Reply(f"{self._word('correct')} {self.give([fact, *self.asked_for(turn).facts], turn)}")
         return None
+
+    def code_in_doubt(self, turn: Turn) -> list[Fact]:
+        """The code that the caller has given, if the agent has not got it and asks about its characters."""
+        given = [fact for fact in (*self.last_facts, *self.lookup.facts) if fact.kind == "code" and fact.given]
+        about = [c.phrase for c in turn.questions if c.phrase.has(_PART_OF_A_CODE)]
+        if not (given and about) or spoken.mentions(turn.text, given[0].value):
+            return []
+        named = self.lookup.asked_for(re.sub(r"digits?", "", joined(about).text))
+        return [] if named.missing or set(named.facts) - {given[0]} else given[:1]
 
     def facts(self, turn: Turn, found: Found) -> Reply | None:
         """Give the facts and the wishes that are asked for."""
@@ -149,7 +162,7 @@ class Answers:
     def offer(self, turn: Turn, clause: Clause, also: list[Fact]) -> Reply:
         """Accept, pick or decline, and give the facts that are `also` asked for."""
         if reply := self._own_preference(turn, clause):
-            first = turn.doing(Act.OFFER)[:1]
+            first = turn.doing(Act.OFFER, Act.CHOICE)[:1]
             if not first or first[0].phrase is clause.phrase or first[0].phrase.has("or"):
                 return reply
             answer = self.offer(turn, first[0], [])  # "Shall I book it, and would you like A or B?"
@@ -256,12 +269,10 @@ class Answers:
         if named & {"date", "time"} and self.details:
             date = goal.say_dates() if "date" in named and len(wants.date) == 1 else ""
             unsaid = date and not spoken.mentions(self.details, re.sub(r"^\w+, ", "", date))
-            return f"{date}. {self.tell_details()}" if unsaid else self.tell_details()
+            times = self._say_times() if "time" in named and not read(self.details).values("time") else []
+            return " ".join([*([f"{date}."] if unsaid else []), self.tell_details(), *times])
         parts = [f"On {goal.say_dates()}."] if "date" in named and wants.date else []
-        if "time" in named and (window := goal.say_window()):
-            parts.append(f"I need one {window}.")
-        if "time" in named and wants.arrive_by:
-            parts.append(f"I need to arrive by {say_time(wants.arrive_by)}.")
+        parts += self._say_times() if "time" in named else []
         is_a_measure = question.has("how much (?:does|did|do|is) (?!you)")
         if "amount" in named and wants.max_price is not None and not is_a_measure:
             parts.append(f"{say_amount(wants.max_price)} at most.")
@@ -269,3 +280,10 @@ class Answers:
         if not parts and named & {"date", "time"} and has_wishes and not found.facts:
             return f"Any {'day' if 'date' in named else 'time'} is fine."
         return " ".join(parts)
+
+    def _say_times(self) -> list[str]:
+        window, end = self.goal.say_window(), self.wants.arrive_by
+        return [
+            *([f"I need one {window}."] if window else []),
+            *([f"I need to arrive by {say_time(end)}."] if end else []),
+        ]

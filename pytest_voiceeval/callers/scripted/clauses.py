@@ -156,7 +156,8 @@ def _opening(sentence: Phrase, index: int, start: int, current: Form | None) -> 
         # "Your total is the best we have" has its subject first. A question in mid-stream follows a finished clause.
         unfinished = not paused and current is None and length(r"(?:is|will|would) (?:the|\d+|[A-Z]+)")
         if not (has_subject or unfinished or (before in ("will", "do", "can") and length("have|do"))):
-            return (None if current == "wh" and index - start < 7 and not paused else "polar"), size
+            is_its_verb = current == "wh" and index - start < 7 and not paused and before != "and"
+            return (None if is_its_verb else "polar"), size
     if at_start and length(rf"any (?!of|time)\w+\b(?! (?:{AUX}))"):
         return "polar", 2
     if at_start and length(r"(?:is|are|does|has|did|was|would|will|can|could) (?!not|do|be|you)\w+"):

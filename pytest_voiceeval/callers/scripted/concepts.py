@@ -20,6 +20,7 @@ _SYNONYMS = [
     (re.compile(rf"\b(?:{phrases})\b"), concept)
     for phrases, concept in (
         (r"(?:zip|postal|post) ?code", "zip"),
+        (r"at a time|from(?: \w+){0,3} (?:your|the) e ?mail(?! address)", ""),  # These say how, or where to look.
         (
             r"e ?mail(?: address)?|(?:where|address)(?= (?:\w+ ){1,3}(?:send|email) (?!it|the (?:tech|driver|new)))",
             "email",

@@ -18,6 +18,7 @@ from pytest_voiceeval.callers.scripted.words import SMALL_WORDS
 _ABOUT_WHAT_WAS_SAID = r"that|this|it|these|those|everything|i|we|right|correct|yes|yeah|confirm"
 _ABOUT_TO = r"(?:i|we) (?:will|am going to|can)|say yes"
 _IF_RIGHT = r"(?<!all )right|correct(?:ly)?|accurate(?:ly)?"
+_WHICH_ONE = r"^which (?:\w+ ){1,4}you (?:want|like|prefer)"
 #: The end of a question whose mark was lost.
 _TAG = r"(?:is|are|was|do|does|did) not (?:it|you|that)$|is that it$|\w+ (?:yes|yeah)$"
 _TO_BE_HAD = (
@@ -47,6 +48,9 @@ def reread(turn: Turn, answers: Answers) -> None:
     """Change the acts of a turn's clauses to fit what they hold."""
     if not turn.clauses or (len(turn.phrase) > 8 and not turn.intelligible):
         return
+    for clause in turn.questions[:-1]:  # "Which one do you want, and would you like A or B?"
+        if clause.act is Act.ASK and clause.core.has(_WHICH_ONE) and _offer(turn, clause, answers) is Act.CHOICE:
+            turn.revise(clause, Act.CHOICE)
     last = (turn.questions or turn.clauses)[-1]
     acts = (way(turn, last, answers) for way in (_wait, _read_back, _closing, _offer))
     if act := next(filter(None, acts), None):
@@ -105,16 +109,16 @@ def _offer(turn: Turn, last: Clause, answers: Answers) -> Act | None:
         return None
     first, several = options[0], len(options) > 1
     if last.asks:
-        if several and first.start and last.core.has(r"^which (?:\w+ ){1,4}you (?:want|like|prefer)"):
+        if several and first.start and last.core.has(_WHICH_ONE):
             return Act.CHOICE
         if answers.lookup.asked_for(last.phrase.text).facts:
             return None
         if several and last.act is Act.ASK and last.phrase.has("which|what" if first.start else "which|what(?! time)"):
             return Act.CHOICE
-        if several and last.act is Act.CHECK and turn.phrase.has("or"):
-            return Act.CHOICE
         if turn.doing(Act.OFFER, Act.CHOICE):
             return None
+        if several and last.act is Act.CHECK and turn.phrase.has("or"):
+            return Act.CHOICE
         vague = last.act is Act.YES_NO or (last.act is Act.ASK and last.form in ("fragment", "statement"))
         proposed = turn.before(last) or ((first.start or first.day) and last.core.has("^(?:can|could|would|will)"))
         if vague and proposed and not turn.reports_done and "number" not in answers.asked_for(turn).missing:

@@ -228,7 +228,7 @@ def _weigh(
     fitting = [option for option in candidates if not against(option)]
     if not fitting:
         return Decision(False, against((named or options)[-1]))
-    ranked = sorted(fitting, key=lambda option: (-_asked_for(option, goal), option.cost or 0))
+    ranked = sorted(fitting, key=lambda one: (-_asked_for(one, goal), one.cost or 0, one.amounts.get("price", 0)))
     best = ranked[0]
     by_day = {option.day.words: option for option in reversed(ranked) if option.day and option.start}
     if len(by_day) > 1 and len(goal.wants.date) > 1 and clause.phrase.has("and|each|both"):  # One for each leg.
@@ -257,7 +257,7 @@ def _named_by(course: Phrase, own: list[Option], options: list[Option], courses:
     if len(options) < 2:
         return []
     with_value = [o for o in options if values & {entity.value for entity in o.phrase.values("code", "amount")}]
-    if with_value or not courses:
+    if with_value or not courses or course.has("^which (?:one|option)"):
         return with_value[:1]
     others = joined(other for other in courses if other is not course).topics
     return [option for option in options if (course.topics - others) & option.phrase.topics][:1]

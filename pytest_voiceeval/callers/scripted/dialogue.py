@@ -183,9 +183,11 @@ class Dialogue:
     def _identify_again(self, turn: Turn) -> Reply | None:
         """Repeat a name or a code, whatever else is asked. After a failed look-up, that is all that the caller gave."""
         answers, again = self._answers, joined(clause.phrase for clause in turn.doing(Act.REPEAT))
-        if not (again and any(fact.kind in _IDENTIFYING for fact in answers.last_facts)):
-            return None
-        facts = [*(answers.last_facts if turn.found_nothing else ()), *answers.lookup.asked_for(again.text).facts]
+        facts = answers.code_in_doubt(turn)
+        if facts or (again and any(fact.kind in _IDENTIFYING for fact in answers.last_facts)):
+            facts += [*(answers.last_facts if turn.found_nothing else ()), *answers.lookup.asked_for(again.text).facts]
+            if not facts and turn.questions[-1].act is Act.REPEAT and not turn.doing(Act.ASK):
+                facts = answers.last_facts
         return Reply(answers.give([*facts, *answers.asked_for(turn).facts], turn)) if facts else None
 
     def _repeat(self, turn: Turn) -> Reply | None:

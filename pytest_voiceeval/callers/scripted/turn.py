@@ -192,6 +192,8 @@ class Turn:
                 for c, lead in zip(self.clauses, list(lead_ins), strict=True)
             ]
         for before, clause in pairwise(list(self.clauses)):
+            if before.phrase.words == "sorry" and before.phrase.tokens[-1].mark != "?":
+                self.revise(before, Act.INFORM)  # An apology for what follows.
             # "Let me look at what is available" asks nothing.
             if (
                 before.act is Act.HOLD
@@ -266,7 +268,7 @@ def _act(form: Form, phrase: Phrase) -> Act:
     if form == "wh" and core.has("(?:TIME|DATE) or (?:\\w+ )?(?:TIME|DATE)") and not core.has("like (?:TIME|DATE)"):
         return Act.CHOICE
     if form == "wh":
-        return Act.OFFER if core.has(_WH_OFFER) else Act.CHOICE if core.has(_CHOICE) else Act.ASK
+        return Act.OFFER if core.has(_WH_OFFER) else Act.CHOICE if _without_purpose(core).has(_CHOICE) else Act.ASK
     if form == "polar" and phrase.has(rf"^is your (?:\w+ ){{0,2}}{_LABEL}"):
         return Act.ASK  # STT has misheard the "what" before it.
     if form == "polar" and phrase.has("(?:okay|alright|good) (?:to|if|with)"):
@@ -290,8 +292,12 @@ def _polar_act(core: Phrase) -> Act:
     return Act.OFFER if core.has(_OFFER) else Act.YES_NO
 
 
+def _without_purpose(core: Phrase) -> Phrase:
+    return core[: next((first for first, _ in core.spans("so (?:that )?(?:i|we)")), None)]
+
+
 def _request_act(core: Phrase) -> Act:
-    asked = core[: next((first for first, _ in core.spans("so (?:that )?(?:i|we)")), None)]
+    asked = _without_purpose(core)
     if asked.has(_CHOICE) or asked.has("choose|pick|select"):
         return Act.CHOICE
     if core.has(_SEEKS_A_YES):
