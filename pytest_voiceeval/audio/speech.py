@@ -36,7 +36,7 @@ _IDLE_AFTER = 8
 # About a second, over which the background's lows and highs are taken.
 _BLOCK = 32
 # There is babble if this share of the time between turns is like speech. A stretch is then kept only if it reaches this
-# share of the agent's usual peak, or is this many times as loud as the babble gets.
+# share of the agent's usual peak; or half of that share, if it is this many times as loud as the babble gets.
 _BABBLE_SHARE, _OF_USUAL_PEAK, _OVER_BABBLE = 0.15, 0.6, 3
 # A tone has this share of its energy at one frequency, at or above 200 Hz, and no beats. A sine's kurtosis is 1.5.
 _TONE_PURITY, _MIN_TONE_BIN, _MAX_TONE_KURTOSIS = 0.95, 200 * WINDOW // RATE, 1.7
@@ -182,7 +182,8 @@ class SpeechDetector:
             return stretches
         peaks = [levels[start // WINDOW : end // WINDOW].max() for start, end in stretches]
         usual = np.median(np.repeat(peaks, [(end - start) // WINDOW for start, end in stretches]))
-        least = min(_OF_USUAL_PEAK * usual, _OVER_BABBLE * np.percentile(levels[apart], 98))
+        enough = _OF_USUAL_PEAK * usual
+        least = np.clip(_OVER_BABBLE * np.percentile(levels[apart], 98), enough / 2, enough)
         return [stretch for stretch, peak in zip(stretches, peaks, strict=True) if peak >= least]
 
     def _rate_pending(self) -> None:

@@ -191,17 +191,21 @@ async def test_an_agent_with_our_voice_that_also_plays_a_sound_has_it_told_from_
     assert speech - sound >= 2900
 
 
-async def test_people_talking_behind_the_agent_are_not_its_reply():
+@pytest.mark.parametrize("last_gain", [1, 0.45])
+async def test_people_talking_behind_the_agent_are_not_its_reply(last_gain):
     said = [await speak(text) for text in ("I told him so yesterday.", "Where did you leave the keys?", ANSWER)]
     crowd = sum(np.resize(np.roll(pcm, 7000 * turn), 16 * 16_000).astype(float) for turn in range(2) for pcm in said)
     crowd[4 * 16_000 : 5 * 16_000] *= 4.5  # Someone raises their voice.
     reply = await speak("Your table is booked for four.")
     clean = np.zeros(len(crowd))
-    for second in (1, 8, 13):
-        clean[second * 16_000 :][: len(reply)] = reply
+    for second, gain in ((1, 1), (8, 1), (13, last_gain)):
+        clean[second * 16_000 :][: len(reply)] = reply * gain
     mixed = from_float(clean + crowd * reply.std() / crowd.std() / 8)
     starts = [start for start, _ in find_speech(mixed)]
-    assert starts == pytest.approx([start for start, _ in find_speech(from_float(clean))], abs=960)
+    if last_gain < 1:  # A soft reply is kept, though its softest syllables go to the crowd.
+        assert starts[2] == pytest.approx(13 * 16_000, abs=4000)
+    else:
+        assert starts == pytest.approx([start for start, _ in find_speech(from_float(clean))], abs=960)
 
 
 async def test_the_soft_words_of_a_short_call_are_kept_over_a_rumble():
