@@ -26,13 +26,13 @@ def failed_gates(trial):
     return {failure.gate for failure in trial.verdict.failures}
 
 
-def check_yield(trial, real):
+def check_yield(trial, real, within=40):
     """`real` is the seconds that the agent really took."""
     score = trial.scores["time_to_yield"]
     if real is None:
         assert score.score is None and "never yielded" in score.details["missing"]
     else:
-        assert score.score == pytest.approx(1000 * real, abs=40)
+        assert score.score == pytest.approx(1000 * real, abs=within)
     assert trial.scores["yield_rate"].score == (real is not None)
     assert ("time_to_yield" in failed_gates(trial)) == (real is None or real > 1)
 
@@ -74,7 +74,8 @@ async def check_real_call(server, way, habit, probe):
             assert trial.record.clock == "real"
             if probe is BARGE_IN:
                 assert real == (HABITS[habit] and pytest.approx(HABITS[habit], abs=0.2))
-                check_yield(trial, real)
+                # A paced agent hears the caller 25 ms late, and its `clear` may just miss a tick.
+                check_yield(trial, real, within=50 if way == "twilio paced" else 40)
             else:
                 assert trial.scores["backchannels_ignored"].score == (habit != "jumpy")
         except AssertionError as error:

@@ -12,9 +12,11 @@ from aiohttp import web
 from pytest_voiceeval.errors import SetupError
 from pytest_voiceeval.providers import defaults
 from pytest_voiceeval.providers.local import LocalEars, LocalVoice, client
+from pytest_voiceeval.providers.local.models import Model
 from tests.support.hosted_server import HostedServer, Rejection, tone
 
 VOICE_FILE = f"{defaults.LOCAL_VOICE}.onnx"
+EARS_FOLDER = f"ears/{Model('ears', defaults.LOCAL_EARS).identity}"
 
 
 class Hub(HostedServer):
@@ -50,7 +52,7 @@ class Hub(HostedServer):
 @pytest.fixture
 def hub(installed_models, own_cache, tmp_path, monkeypatch):
     with Hub() as hub:
-        hub.folder = installed_models / "voice" / defaults.LOCAL_VOICE
+        hub.folder = installed_models / "voice" / Model("voice", defaults.LOCAL_VOICE).identity
         for name in [name for name in os.environ if name.startswith("HF_")]:
             monkeypatch.delenv(name)
         monkeypatch.setenv("HF_ENDPOINT", hub.base_url)
@@ -93,7 +95,7 @@ async def test_a_voice_that_does_not_exist_says_so_and_leaves_nothing(hub, own_c
 
 @pytest.mark.speech
 async def test_a_ready_ctranslate2_repository_is_used_as_it_is(hub, installed_models):
-    hub.folder = installed_models / "ears" / defaults.LOCAL_EARS
+    hub.folder = installed_models / EARS_FOLDER
     await LocalEars("someone/ready-whisper").preflight()
     assert sorted(hub.downloads) == ["config.json", "model.bin", "tokenizer.json", "vocabulary.json"]
 
@@ -102,12 +104,13 @@ async def test_a_ready_ctranslate2_repository_is_used_as_it_is(hub, installed_mo
 async def test_a_folder_of_safetensors_is_converted(installed_models, own_cache):
     from huggingface_hub import try_to_load_from_cache
 
-    weights = try_to_load_from_cache(f"openai/whisper-{defaults.LOCAL_EARS}", "model.safetensors")
+    revision = defaults.LOCAL_REVISIONS[defaults.LOCAL_EARS]
+    weights = try_to_load_from_cache(f"openai/whisper-{defaults.LOCAL_EARS}", "model.safetensors", revision=revision)
     if not isinstance(weights, str):
         pytest.skip("Whisper's safetensors are no longer in the Hugging Face cache")
     await LocalEars(weights.removesuffix("model.safetensors")).preflight()
     (converted,) = own_cache.rglob("model.bin")
-    assert converted.read_bytes() == (installed_models / "ears" / defaults.LOCAL_EARS / "model.bin").read_bytes()
+    assert converted.read_bytes() == (installed_models / EARS_FOLDER / "model.bin").read_bytes()
     shutil.rmtree(own_cache)
 
 

@@ -16,7 +16,7 @@ from tests.support.calls import call
 from tests.support.convai_server import AGENT, ConvaiServer
 from tests.support.openai_server import OpenAIServer
 from tests.support.realtime_server import Failure, Filtered, RealtimeServer
-from tests.support.shop import CANCEL, SCENARIO, Lines, ending, said, script, usage_of, waits  # noqa: F401
+from tests.support.shop import CANCEL, SCENARIO, Lines, ending, said, script, usage_of
 
 HELLO = [{"role": "user", "content": "Hello."}]
 TOOL = {"name": "look", "description": "Look.", "parameters": {"type": "object", "properties": {}}}
@@ -157,7 +157,7 @@ async def test_loopback_never_goes_through_a_proxy(openai, monkeypatch):
         await Chat("gpt-4.1").complete(HELLO)
 
 
-async def test_a_limit_on_concurrent_requests_is_waited_out(openai, waits):  # noqa: F811
+async def test_a_limit_on_concurrent_requests_is_waited_out(openai, waits):
     openai.fail(429, times=8, retry_after=None)
     await open_ears("openai").preflight()
     assert sum(waits) > 15
