@@ -56,7 +56,7 @@ def serving_bot(work):
     """Gives the bot's URL. It has a cache of its own, and so a speech server of its own, which is never counted."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    env = os.environ | {"VOICEEVAL_CACHE": str(new_cache(work / "bot"))}
+    env = os.environ | {"VOICEEVAL_CACHE": str(new_cache(work / "bot")), "VOICEEVAL_TEST_MODE": "1"}
     command = [sys.executable, "bot.py", "--host", "127.0.0.1", "--port", str(port)]
     with (
         (work / "bot.log").open("w") as log,
