@@ -88,7 +88,7 @@ def ours(folder, url, calls):
 def theirs(folder, url, calls):
     """A process for each call, as in `pipecat eval suite`, which would also start a bot for each."""
     (folder / "voices.py").write_text(FACTORY)
-    speech = {"factory": "voices.piper", "voice": VOICE.path.name, "folder": str(VOICE.path)}
+    speech = {"factory": "voices.piper", "voice": VOICE.name, "folder": str(VOICE.path)}
     transcription = {"service": "whisper", "model": str(EARS.path), "language": "en"}
     turns = [{"expect": [{"event": "response", "text_contains": GREETING}]}]
     turns += [{"user": line, "expect": [{"event": "response", "text_contains": word}]} for line, word in SCRIPT]
