@@ -174,3 +174,26 @@ def test_a_time_is_given_where_the_details_have_none():
 def test_an_apology_is_no_request_to_repeat():
     assert "bye" in last_answer("Your name?", "Sorry, we don't tune those. Is there anything else?").text.lower()
     assert "Ines" in last_answer("Your name?", "Sorry?").text
+
+
+@pytest.mark.parametrize(
+    ("turns", "part"),
+    [
+        (["We are open this week: Thursday at 7 AM, or Friday at 6:30 AM. Which suits?"], "Friday at 6:30 AM"),
+        (["A basic tuning is free, and a concert tuning is $200. Which would you like?"], "basic"),
+        (["Friday at 7 AM is $90. If that sounds good, I'll put you down."], "Yes"),
+        (["the soonest i have is monday at seven am is that okay"], "No"),
+        (["It's booked. Have I covered everything?"], "bye"),
+        (["Where will he be collecting the piano?"], "Side gate"),
+        (["What's the address you're moving to?"], "Linden"),
+        (["What's the address you're moving to?", "So that's 21 Linden Court, right?"], "12 Linden"),
+        (["Which flat?", "Flat 2C, is that right?"], "2E"),
+        (["Do you have a preference between the grand and the upright?"], "upright"),
+        (["Does anyone at home have allergies or asthma?"], "dust"),
+    ],
+)
+def test_turns_that_name_more_than_they_ask_for(turns, part):
+    more = {"collection_place": "side gate", "piano": "old", "flat": "2E", "allergies": "dust"}
+    knows = {"current_address": "4 Mill Road"} | CALLER["knows"] | more
+    dialogue = Dialogue(CallerSpec.model_validate(CALLER | {"knows": knows}), "2026-06-10 09:00", random.Random(0))
+    assert part in [dialogue.answer(turn) for turn in ("Hello, how can I help?", *turns)][-1].text

@@ -236,7 +236,7 @@ class Answers:
 
     def _asks_which(self, turn: Turn, clause: Clause, named: Fact) -> bool:
         """Whether an either-or question that names a fact wants one of its two, and not the fact."""
-        is_alone = len(turn.questions) == 1
+        is_alone = len(turn.questions) == 1 and not clause.phrase.has("any(?:one|body)?")
         return is_alone and (named.kind == "code" or bool(self.goal.pick(alternatives(clause.core))))
 
     def _tastes(self, clause: Clause) -> list[Fact]:

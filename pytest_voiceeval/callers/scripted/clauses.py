@@ -33,7 +33,8 @@ _POLAR = (
     r"(?:can|could|may|shall|should|would|will|do|did) (?:i|we|you)|am i|(?:are|were) (?:you|we|there|those|these|they)"
     r"|(?:is|was|does|would|will|did|has) (?:that|this|it|there|everything|he|she|either|any|anyone)"
     r"(?! (?:i|we|it|there|you (?:are|will|can|have))\b)|have (?:you|i)(?! (?:down|booked|on|in|at|for|scheduled|as)\b)"
-    rf"|(?:is|does|would|will) (?:your|the|{_WHEN}|CODE|PHONE|EMAIL|one of)(?= (?:\w+ ){{0,6}}(?:{_JUDGED})\b)|is your"
+    rf"|(?:is|does|would|will) (?:your|the|{_WHEN}|CODE|PHONE|EMAIL|one of)"
+    rf"(?= (?:(?!is |does )\w+ ){{0,6}}(?:{_JUDGED})\b)|is your"
 )
 #: Questions that leave out their first words.
 _CLIPPED = (

@@ -39,7 +39,7 @@ def _by_flag(lookup: Lookup, phrase: Phrase, clause: Clause) -> Reply | None:
 def _from_a_list(answers: Answers, turn: Turn, phrase: Phrase, clause: Clause) -> Reply | None:
     before = phrase[: len(phrase) - len(clause.core)]
     follows_items = clause.form == "wh" and (before.has("and") or sum(t.mark == "," for t in before.tokens) > 1)
-    if not (phrase.has("or(?! not)") or follows_items):
+    if not (phrase.has("or(?! not)|between") or follows_items):
         return None
     if clause.act is Act.CHECK or phrase.has("or (?:would|do|shall|should)"):
         return None

@@ -70,6 +70,9 @@ class Calendar:
             day = self._ordinal(phrase, first, after) if part.has(f"^{_ORDINAL}$") else self._day(part)
             if day and first == end and not days[last].month_day and (day.month_day or day.of_month):
                 days[last] = replace(day, words=f"{days[last].words} {day.words}", weekday=days[last].weekday)
+            elif day and first == end and day.weekday is not None and phrase.word(first - 1) == "week":
+                week = days.pop(last).dates
+                last, days[first] = first, replace(day, dates=frozenset(d for d in week if d.weekday() == day.weekday))
             elif day and not (first == end and day.weekday is not None and days[last].weekday is None):
                 last, days[first] = first, day
             end = after if day else end

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from pytest_voiceeval.callers.scripted.clauses import AUX, FILLERS, WH
 from pytest_voiceeval.callers.scripted.days import say_time
 from pytest_voiceeval.callers.scripted.goal import Goal, say_amount
-from pytest_voiceeval.callers.scripted.offers import EXCHANGE, Option, on_offer
+from pytest_voiceeval.callers.scripted.offers import EXCHANGE, FREE, Option, on_offer
 from pytest_voiceeval.callers.scripted.turn import Act, Clause, Turn
 from pytest_voiceeval.callers.scripted.words import SMALL_WORDS, Phrase, has_keyword, joined, stem
 
@@ -29,7 +29,7 @@ _LOOKS_UP = (
 _PUTS_OFF = r"other|another|different|something else|keep|leave|stay|wait|call back|hold off|think|not|anything else"
 #: An extra that the caller did not ring about. Taking it would spoil the end state through no fault of the agent's.
 _EXTRA = (
-    r"add(?! you)|purchase|buy|upgrade|sign (?:you )?up|enroll|join|subscribe|interested in|interest you in"
+    r"add(?! you)|purchase|buy|pre ?order|upgrade|sign (?:you )?up|enroll|join|subscribe|interested in|interest you in"
     r"|(?:order|try|get) (?:one|some)|(?:throw|tack)(?= \w+ (?:in|on)$)"
     r"|you (?:be )?need(?:ing)?(?= an?| any)|hear about"
 )
@@ -284,12 +284,14 @@ def _name(option: Option, options: list[Option]) -> str:
         return ""
     if (day or option.part_of_day) and (differs or not option.phrase.has("AMOUNT")):
         return day or f"the {option.part_of_day}"
-    if not option.phrase.has("AMOUNT"):
+    if not (prices := option.phrase.spans(f"AMOUNT|{FREE}")):
         return ""
-    price = option.phrase.spans("AMOUNT")[0][0]
+    lead = option.phrase[: prices[0][0]].tokens
+    lead = lead[max((index + 1 for index, token in enumerate(lead[:-1]) if token.mark == "."), default=0) :]
     others = joined(other.phrase for other in options if other is not option).topics
-    telling = [t.raw for t in option.phrase[:price].tokens if t.word not in SMALL_WORDS and stem(t.word) not in others]
-    return f"the {' '.join([*telling[-3:], 'one'])}, for {say_amount(option.amounts.get('price', 0))}"
+    telling = [token.raw for token in lead if token.word not in SMALL_WORDS and stem(token.word) not in others]
+    price = option.amounts.get("price", 0)
+    return f"the {' '.join([*telling[-3:], 'one'])}{f', for {say_amount(price)}' if price else ''}"
 
 
 def _avoided(phrase: Phrase, goal: Goal) -> str:

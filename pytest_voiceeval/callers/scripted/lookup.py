@@ -70,6 +70,8 @@ class Lookup:
     def asked_for(self, question: str) -> Found:
         """The facts that a question asks for, in the order in which it names them."""
         words = self.concepts(question)
+        if place := self._place(words):
+            return Found([place])
         found = Found()
         chosen: dict[Fact, int] = {}
         used: set[int] = set()
@@ -104,6 +106,13 @@ class Lookup:
         others = {word for fact in self.facts if fact is not best for word in fact.key}
         return best if best and share(best) >= 0.5 and _hits(best.key - _OF_A_FLAG - others, words) else None
 
+    def _place(self, words: list[str]) -> Fact | None:
+        """For a lone "where", the place whose key it names. "Where will you pick up the car?" asks for no car."""
+        if "where" not in words[:2] or "and" in words:
+            return None
+        places = concept_set(_PLACES)
+        return next((fact for fact in self.facts if fact.key & places and _hits(fact.key - places, words)), None)
+
     def _by_question_word(self, words: list[str], chosen: dict[Fact, int]) -> dict[Fact, int]:
         """For a "where", a "who" or a "how many" that no fact has answered, the likeliest fact of its kind."""
         places = [fact for place in concept_set(_PLACES) for fact in self.facts if place in fact.key]
@@ -113,6 +122,7 @@ class Lookup:
         if "your" in words:  # "Who is your dentist?"
             names = [fact for fact in names if not fact.qualifiers <= ROLES]
         counts = [fact for fact in self.facts if fact.kind == "count" and not fact.given and "party" in fact.key]
+        standing = bool(AS_IT_STANDS.intersection(words)) or "origin" in words
         found: dict[Fact, int] = {}
         for index, word in enumerate(words):
             able = places if word in _WHERE else names if word == "who" else counts if word == "count" else []
@@ -120,7 +130,7 @@ class Lookup:
             ends = words.index("and", index) if "and" in words[index:] else len(words)
             answered = any(fact in able or index <= at < ends for fact, at in (chosen | found).items())
             if able and opens_a_part and not answered:
-                found[max(able, key=lambda fact: len(_hits(fact.qualifiers, words)))] = index
+                found[max(able, key=lambda fact: (len(_hits(fact.qualifiers, words)), fact.stands == standing))] = index
         return found
 
     def _for_mention(self, mention: _Mention, words: list[str], facts: list[Fact]) -> list[Fact]:

@@ -9,6 +9,7 @@ are told apart by their starting times; without those by their days, and without
 from __future__ import annotations
 
 import re
+from bisect import bisect, insort
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -45,6 +46,7 @@ _ROLES = {
 _ROLE_WORD = re.compile("|".join(rf"\b(?P<{role}>{words})\b" for role, words in _ROLES.items()))
 _PAYS_BACK = r"(?:i|we) (?:\w+ ){0,2}(?:refund|credit|return|reverse)"
 _NEXT_THING = re.compile(r"\b(?:plus|and|but|or|so|for|with|including|after|which|to|because|the|your|that)\b.*")
+FREE = r"(?:(?<=is )|(?<=for ))free"
 #: In an exchange the caller has paid most of the price already.
 EXCHANGE = r"difference|change fee|you (?:\w+ )?paid"
 
@@ -110,6 +112,9 @@ def read_options(phrases: list[Phrase], calendar: Calendar, *, usual: Half) -> l
     values.sort(key=lambda value: value.index)
     if not any(value.kind in ("start", "window") for value in values):
         values = [value for value in values if not _is_idle_today(whole, value)]
+    if {value.kind for value in values} == {"price"} and whole.has("or|which"):  # Beside a day, "free" means open.
+        for first, _ in whole.spans(FREE):
+            insort(values, _Value("price", first, bisect(starts, first) - 1, "0"), key=lambda value: value.index)
     anchors = _anchors(values, whole)
     if not anchors:
         amounts = {value.kind: float(value.value) for value in values if value.kind in (*_ROLES, "price")}

@@ -48,9 +48,10 @@ class _Reading:
 
 
 def misread(turn: Turn, lookup: Lookup, just_given: list[Fact]) -> list[Fact]:
-    """The facts that the turn gets wrong."""
+    """The facts that the turn gets wrong, first those that the caller has just given."""
+    facts = sorted(lookup.facts, key=lambda fact: fact not in just_given)
     words = lookup.concepts(turn.text)
-    readings = (_Reading(fact, turn, lookup, words, fact in just_given) for fact in lookup.facts)
+    readings = (_Reading(fact, turn, lookup, words, fact in just_given) for fact in facts)
     return [r.fact for r in readings if r.fact.kind in _IS_WRONG and _IS_WRONG[r.fact.kind](r)]
 
 
@@ -290,6 +291,8 @@ def _is_echoed_wrongly(reading: _Reading) -> bool:
     if read(fact.value).values("number"):
         numbers = {entity.value for entity in turn.phrase.values("number") if entity.text != "one"}
         return bool(numbers) and not numbers & {entity.value for entity in known.values("number")}
+    if read(fact.value).values("code") and (codes := {entity.value for entity in turn.phrase.values("code")}):
+        return not codes & {entity.value for entity in known.values("code")}
     titled = re.search(r"\b(?:mister|missus|ms|miss|doctor|mrs?|dr) (\w+)", turn.normal)
     if not titled and len(fact.value.split()) < 3 and not turn.phrase.has("TIME|DATE|AMOUNT|CODE|\\d+"):
         heard = turn.phrase.topics

@@ -59,7 +59,7 @@ _MORE = (
     r"|way|help|assistance"
     r"|concerns)"
     r"|(?:that|this) (?:be )?(?:all|everything|it)(?: for| you| today|$)|(?:we|you) all set|answered (?:all )?your"
-    r"|(?:cover|take care of) everything|need more help|there is more"
+    r"|(?:cover(?:ed)?|taken? care of) everything|need more help|there is more"
 )
 _OPEN = (
     r"how (?:\w+ ){1,2}(?:help|assist|be of|direct)|what (?:can|may) (?:i|we) (?:do|help|get|assist)|what brings you"
@@ -317,6 +317,8 @@ def _plain_act(form: Form, core: Phrase, marked: bool) -> Act:
         return Act.CHECK
     if core.has(rf"^if (?:there is|you (?:need|have)) (?:\w+ )?(?:nothing else|{_MORE})|^should you need"):
         return Act.MORE
+    if core.has(r"^if (?:that|this|it|everything)(?: all)? (?:works|(?:is|sounds|looks) (?:good|okay|fine))"):
+        return Act.OFFER
     if marked:
         if core.has(r"\w+ (?:yes|yeah)$") and not core.has(r"(?:i|we) (?:will|can|shall)|let us"):
             return Act.CHECK
