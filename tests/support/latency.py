@@ -16,7 +16,7 @@ _labels = itertools.count()
 class Measured:
     variant: dict
     errors_ms: list
-    """Reported less real, for each turn. Empty if the score was withheld."""
+    """Reported less real, for each turn. Empty if a slip withheld any turn."""
     slip_ms: float
     """How late the harness or the agent was, at worst."""
 
@@ -35,6 +35,7 @@ async def measure(server, variant, delays):
     assert trial.record.ending.fault is None, trial.record.ending
     seen = await server.finished(label)
     score = trial.scores["response_latency"]
-    pairs = [] if score.score is None else zip(score.details["turns_ms"], seen.delays, strict=True)
+    withheld = score.score is None or score.details["untimed"]
+    pairs = [] if withheld else zip(score.details["turns_ms"], seen.delays, strict=True)
     errors = [reported - 1000 * real for reported, real in pairs]
     return Measured(variant, errors, max(trial.record.slip_ms, 1000 * seen.slip))
