@@ -8,10 +8,10 @@ from __future__ import annotations
 
 import gc
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import chain, compress, repeat
-from operator import is_, is_not
+from operator import is_not
 from typing import Any
 
 from pydantic_core import to_jsonable_python
@@ -106,15 +106,33 @@ def _is_flat_table(table: State) -> bool:
     return set(map(type, rows)) == {dict} and _SCALARS.issuperset(map(type, cells))
 
 
+def _editing(method: Callable[..., Any]) -> Any:
+    """One of dict's methods that add, replace or remove an entry, made to mark its draft as edited."""
+
+    def edit(draft: Draft, /, *args: Any, **kwargs: Any) -> Any:
+        draft._edited = True
+        return method(draft, *args, **kwargs)
+
+    return edit
+
+
 class Draft(dict[str, Any]):
     """The database (`depth` 2) or one of its tables (`depth` 1), open for writing."""
+
+    __setitem__ = _editing(dict.__setitem__)
+    __delitem__ = _editing(dict.__delitem__)
+    __ior__ = _editing(dict.__ior__)
+    update = _editing(dict.update)
+    clear = _editing(dict.clear)
 
     def __init__(self, base: State, depth: int = 2, copies: Copies | None = None) -> None:
         super().__init__(base)
         self._base, self._depth, self._copies = base, depth, copies or Copies()
         self._rows_copied = 0
+        self._edited = False
+        """Whether an entry was added, replaced or removed. A change inside a row does not count."""
         self._whole_copy: State = {}
-        """The copy of the whole base from which the rows came, if no row had been touched before."""
+        """The copy of the whole base from which the rows came, if the table had not been edited before."""
 
     def __getitem__(self, key: str) -> Any:
         value = dict.__getitem__(self, key)
@@ -137,15 +155,18 @@ class Draft(dict[str, Any]):
         return self[key] if key in self else default  # noqa: SIM401
 
     def setdefault(self, key: str, default: Any = None) -> Any:
-        super().setdefault(key, default)
+        if key not in self:
+            self[key] = default
         return self[key]
 
     def pop(self, key: str, *default: Any) -> Any:
         self.get(key)
+        self._edited = True
         return super().pop(key, *default)
 
     def popitem(self) -> tuple[str, Any]:
         self.get(next(reversed(self), ""))
+        self._edited = True
         return super().popitem()
 
     def values(self) -> Any:
@@ -165,18 +186,14 @@ class Draft(dict[str, Any]):
                 self.get(key)
             return
         rows = self._copies.take(self._base)
-        if self._rows_copied or not self._shares_all_rows():
+        if self._edited:
             base = self._base
             rows = {key: rows[key] for key, row in dict.items(self) if key in base and row is base[key]}
         else:
             self._whole_copy = rows
-            self.clear()  # An empty dict is filled by one block copy.
-        self.update(rows)
+            super().clear()  # An empty dict is filled by one block copy.
+        super().update(rows)
         self.__class__ = _CopiedTable
-
-    def _shares_all_rows(self) -> bool:
-        same_keys = len(self) == len(self._base) and all(map(is_, dict.keys(self), self._base))
-        return same_keys and all(map(is_, dict.values(self), self._base.values()))
 
     def commit(self) -> State:
         """The new state. Whatever did not change is the very object that it was before."""
@@ -212,10 +229,11 @@ class _CopiedTable(Draft):
         pass
 
     def commit(self) -> State:
-        if self != self._base:
+        if self._edited:
+            return self._base if self == self._base else super().commit()
+        if list(dict.values(self)) != list(self._base.values()):  # The keys are in one order, so none is looked up.
             return super().commit()
-        if self._whole_copy and all(map(is_, dict.values(self), self._whole_copy.values())):
-            self._copies.give_back(self._base, self._whole_copy)
+        self._copies.give_back(self._base, self._whole_copy)
         return self._base
 
 
