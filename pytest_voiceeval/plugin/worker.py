@@ -105,8 +105,13 @@ class Worker:
         except SetupError as error:
             item.session.shouldstop = printable(str(error))
             return True
+        self._run_call(item, nextitem)
         if self._preloaded:  # What was loaded then is out of the collector's sight, so this is quick.
             return_memory()
+        return True
+
+    def _run_call(self, item: pytest.Item, nextitem: pytest.Item | None) -> None:
+        """Skip, replay or place a call, as the controller says, and report it."""
         order = self._controller.before_trial(item.nodeid) if self._duties.ask_first else Place(None)
         item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
         match order:
@@ -118,14 +123,13 @@ class Worker:
             case Place(previous):
                 attempt, reports = self._place(item, nextitem, previous=previous)
                 if isinstance(attempt.raised, SetupError):
-                    return True
+                    return
                 reports = placed_reports(item, reports, attempt.finish(), tolerant=self._duties.tolerate)
         for report in reports:
             item.ihook.pytest_runtest_logreport(report=report)
         item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
         if self._duties.confirm:
             self._confirm(item, nextitem)
-        return True
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self) -> None:
