@@ -137,7 +137,7 @@ def test_the_seed_is_cut_down_to_the_call_s_rows(tmp_path):
 
 def test_a_run_s_records_become_drafts(project):
     project.run()
-    assert project.pytester.run("voiceeval", "draft", "out", "--out", "d").ret == 0
+    assert project.command("draft", "out", "--out", "d").ret == 0
     project.run("d", "--voice-out=drafted", "--agent=desk:Wrong").assert_outcomes(failed=1)
 
 

@@ -44,7 +44,7 @@ def test_it_names_the_fault_and_writes_the_smallest_scenario(project, agent, cau
     project.write("scenarios/book.yaml", SCENARIO)
     options = ("-o", "voice_text=false", f"--agent={agent}")
     project.run(*options).assert_outcomes(failed=1)
-    result = project.pytester.run("voiceeval", "diagnose", "out")
+    result = project.command("diagnose", "out")
     result.stdout.fnmatch_lines(["Placing up to 21 calls*", "*as it was*0 of 3 passed", f"  cause: {cause}: *"])
     smallest = (project.out / "diagnosis/book.yaml").read_text()
     assert [key for key in ("noise", "delay_ms", "interrupt_after") if key in smallest] == kept
@@ -53,7 +53,7 @@ def test_it_names_the_fault_and_writes_the_smallest_scenario(project, agent, cau
 
 def test_it_keeps_to_the_cap(project):
     project.run("--agent=desk:Wrong")
-    result = project.pytester.run("voiceeval", "diagnose", "out", "--max-cost=0")
+    result = project.command("diagnose", "out", "--max-cost=0")
     result.stdout.fnmatch_lines(["*not tried: the spending cap is reached", "*decide nothing*", "Placed 0 calls."])
 
 

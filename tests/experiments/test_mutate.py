@@ -39,8 +39,8 @@ def test_weak_gates_let_each_fault_through_and_strong_ones_none(project):
     project.write("shop.py", SHOP)
     project.write("s/weak.yaml", SCENARIO + "expect: {db: ignore, transfer: either, authentication: false}")
     project.write("s/strong.yaml", SCENARIO + "expect: {says: $45, calls: {call: refund, consent: after}}")
-    found = json.loads(project.pytester.run("voiceeval", "mutate", "s", "--json").stdout.str())
+    found = json.loads(project.command("mutate", "s", "--json").stdout.str())
     assert found == {"strong": {"caught": FAULTS, "survived": []}, "weak": {"caught": [], "survived": FAULTS}}
-    result = project.pytester.run("voiceeval", "mutate", "s", "--strict")
+    result = project.command("mutate", "s", "--strict")
     result.stdout.fnmatch_lines(["weak: survived: refund with no consent", "*consent: after}", "*uses never_used"])
     assert result.ret == 1

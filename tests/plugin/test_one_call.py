@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import sys
 
 import pytest
 
@@ -53,7 +54,8 @@ def test_live_shows_the_dialogue_and_the_tools_in_order(project, workers):
 
 
 def test_pdb_has_the_trial(project):
-    result = project.pytester.run("pytest", "--agent=desk:Wrong", "--pdb", stdin=b"p trial.record.calls[0].args\nc\n")
+    command = (sys.executable, "-m", "pytest", "--agent=desk:Wrong", "--pdb")
+    result = project.pytester.run(*command, stdin=b"p trial.record.calls[0].args\nc\n")
     result.stdout.fnmatch_lines(["*{'room': 'five'}*"])
 
 

@@ -1,6 +1,7 @@
 """A user's project in a `pytester` folder: a hotel desk, agents for it, and scenarios that run without audio."""
 
 import json
+import sys
 
 INI = "[pytest]\nasyncio_default_fixture_loop_scope = function\n"
 DESK = '''
@@ -60,6 +61,10 @@ class Project:
         return self.pytester.runpytest_subprocess(
             "--voice-out=out", "--junitxml=junit.xml", *unused, *args, timeout=200
         )
+
+    def command(self, *args):
+        """Run `voiceeval` from this environment, which need not be on PATH."""
+        return self.pytester.run(sys.executable, "-m", "pytest_voiceeval.cli", *args)
 
     def read(self, name):
         return json.loads((self.out / name).read_text(encoding="utf-8"))
