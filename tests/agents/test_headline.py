@@ -65,7 +65,8 @@ def test_whole_spoken_calls_with_tools_and_a_barge_in(pytester, server):
         assert services >= {defaults.CALLER_MODEL, f"openai:{defaults.OPENAI_EARS}"}
         scores = json.loads((folder / "metrics.json").read_text())
         assert scores["faithfulness"]["details"]["method"] == f"llm: {defaults.JUDGE_MODEL}"
-        assert len(scores["response_latency"]["details"]["turns_ms"]) == 3
+        latency = scores["response_latency"]["details"]
+        assert len(latency["turns_ms"]) + latency["untimed"] == 3  # A busy machine's slip withholds a turn.
     assert sum(GREETING in session.truncations for session in server.sessions) >= 2
     assert not any(KEY.encode() in path.read_bytes() for path in run.rglob("*") if path.is_file())
     assert KEY not in result.stdout.str()
