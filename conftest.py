@@ -29,6 +29,7 @@ _CANNOT = {
         "keys-in-a-number",
         "talks-to-someone-else",
     ],
+    "does not recover when it mishears a name or a request": ["schedule-change-nothing-suits"],
     "does not explain a policy or a flight's status": [
         "demands-cash-refund",
         "exaggerates-a-delay",
