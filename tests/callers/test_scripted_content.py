@@ -23,8 +23,8 @@ CALLER = {
 }
 
 
-def last_answer(*turns):
-    dialogue = Dialogue(CallerSpec.model_validate(CALLER), "2026-06-10 09:00", random.Random(0))
+def last_answer(*turns, **changes):
+    dialogue = Dialogue(CallerSpec.model_validate(CALLER | changes), "2026-06-10 09:00", random.Random(0))
     return [dialogue.answer(turn) for turn in ("Hello, how can I help?", *turns)][-1]
 
 
@@ -165,10 +165,8 @@ def test_digits_of_another_number_are_not_answered_with_the_last_code():
 
 
 def test_a_time_is_given_where_the_details_have_none():
-    caller = CallerSpec.model_validate(CALLER | {"details": "It has not been tuned for years."})
-    dialogue = Dialogue(caller, "2026-06-10 09:00", random.Random(0))
-    dialogue.answer("Hello, how can I help?")
-    assert "between 6 AM and 8 AM" in dialogue.answer("What time suits, so I can see which one is free?").text
+    answer = last_answer("What time suits, so I can see which one is free?", details="It has not been tuned for years.")
+    assert "between 6 AM and 8 AM" in answer.text
 
 
 def test_an_apology_is_no_request_to_repeat():
@@ -195,5 +193,4 @@ def test_an_apology_is_no_request_to_repeat():
 def test_turns_that_name_more_than_they_ask_for(turns, part):
     more = {"collection_place": "side gate", "piano": "old", "flat": "2E", "allergies": "dust"}
     knows = {"current_address": "4 Mill Road"} | CALLER["knows"] | more
-    dialogue = Dialogue(CallerSpec.model_validate(CALLER | {"knows": knows}), "2026-06-10 09:00", random.Random(0))
-    assert part in [dialogue.answer(turn) for turn in ("Hello, how can I help?", *turns)][-1].text
+    assert part in last_answer(*turns, knows=knows).text
