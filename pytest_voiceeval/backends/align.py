@@ -11,6 +11,7 @@ from typing import Any
 
 from pytest_voiceeval.backends.made_up import PLACEHOLDER, MadeUp, is_label, names_an_id, singular, snake_case
 from pytest_voiceeval.backends.pairing import ID_FIELDS, Ids, best_pairs
+from pytest_voiceeval.backends.present import NOW, WRITTEN_TIME
 from pytest_voiceeval.tooldb.compare import Comparison, is_number
 from pytest_voiceeval.tooldb.draft import State
 from pytest_voiceeval.tooldb.paths import Address, format_path, matches, parse_path
@@ -82,7 +83,7 @@ class _Aligner:
         is_volatile = column in self._structure.volatile
         if column in self._structure.computed or (seed is None and is_volatile):
             return True
-        if isinstance(value, dict):
+        if isinstance(value, dict) and not self._made_up.fills("now", value, name):
             parts = (self._is_unforeseen((*at, key), part, None, changes) for key, part in value.items())
             return seed is None and bool(value) and all(parts)
         expected = json.dumps(changes).lower()
@@ -147,7 +148,10 @@ class _Aligner:
             return found if Decimal(found) == Decimal(str(expected)) else expected  # A decimal, as JSON carries one.
         if not isinstance(expected, str):
             return found if names_an_id(at[-1]) and str(found) in self._ids.could_mean(expected, at) else expected
-        if found is None or isinstance(found, dict | list | bool):
+        if isinstance(found, dict):
+            moment = re.fullmatch(f"<({NOW})>", expected)
+            return found if moment and self._made_up.fills(moment[1], found, at[-1]) else expected
+        if found is None or isinstance(found, list | bool):
             return expected
         return found if self._fits(expected, found, at[-1]) or self._quotes(expected, str(found), at) else expected
 
@@ -157,7 +161,7 @@ class _Aligner:
         names = pieces[1::2]
         ids = (self._ids.named(name) for name in names)
         holes = [
-            f"({re.escape(new)})" if new else r"([\w-]+)" if n.startswith("id") else "(.+)"
+            f"({re.escape(new)})" if new else r"([\w-]+)" if n.startswith("id") else f"({WRITTEN_TIME}|.+)"
             for n, new in zip(names, ids, strict=True)
         ]
         pattern = "".join(re.escape(text) + hole for text, hole in zip(pieces[::2], [*holes, ""], strict=True))

@@ -12,15 +12,13 @@ from pathlib import Path
 from typing import Any
 
 from pytest_voiceeval.backends.own_code import is_in_code
-from pytest_voiceeval.backends.present import NOW, Present
+from pytest_voiceeval.backends.present import NOW, WRITTEN_TIME, Present, is_bare_clock
 from pytest_voiceeval.backends.structure import Structure
 from pytest_voiceeval.tooldb.paths import Address
 
 PLACEHOLDER = re.compile(rf"<({NOW}|id\d*|[^<>\s]+[.\]]new[-_]?\d*)>")
 #: A time, or what could be an id, inside other text.
-PART = re.compile(
-    r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d)?|\d\d:\d\d:\d\d|\d{10}\.\d+|[\w-]{5,}"
-)
+PART = re.compile(rf"{WRITTEN_TIME}|\d{{10}}\.\d+|[\w-]{{5,}}")
 
 _UUID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.IGNORECASE)
 _ID_FIELD = re.compile(
@@ -77,6 +75,12 @@ class MadeUp:
         # A short one is in any text by chance, so it must be a whole key or value; and the shortest are in any seed.
         is_given = self.was_given(text) if len(text) >= 5 else len(text) > 2 and f'"{text}"' in self._given_text
         return text.lower() not in _NO_ID and not is_given
+
+    def time_placeholder(self, value: Any, field: object = "") -> str | None:
+        """Such as `<now>` or `<now+10m>`, for a time that the bot took from its clock."""
+        moment = self.present.placeholder(value, snake_case(field))
+        is_sure = moment == "now" and not is_bare_clock(value)
+        return f"<{moment}>" if moment and (is_sure or not self.was_given(str(value))) else None
 
     def is_id(self, value: Any, field: object = "") -> bool:
         """Whether a value looks random, and was not given. In a field that names an id, a short one counts too."""

@@ -88,6 +88,8 @@ class _Writer:
             ]
         if not isinstance(found, dict):
             return self._value(at, found)
+        if at and (moment := self._made_up.time_placeholder(found, at[-1])):
+            return moment
         seed, names = seed if isinstance(seed, dict) else {}, self._of_table(at)
         rows = {names.get(key, key): self.rewrite((*at, key), seed.get(key), value) for key, value in found.items()}
         if labels and (field := id_field(found)) and str(found[field]) in labels:
@@ -129,9 +131,8 @@ class _Writer:
         for table in self._labels:
             if self._quotes(table, snake_case(at[-1]), str(value)) and (quoted := self._placeholder(table, str(value))):
                 return quoted
-        moment = self._made_up.present.placeholder(value, snake_case(at[-1]))
-        if moment and (moment == "now" or not self._made_up.was_given(str(value))):
-            return f"<{moment}>"
+        if moment := self._made_up.time_placeholder(value, at[-1]):
+            return moment
         text = self._with_quotes(value) if isinstance(value, str) else value
         if type(value) is int and column in self._structure.volatile:
             return "<id>"
@@ -144,8 +145,8 @@ class _Writer:
 
     def _masked(self, match: re.Match[str]) -> str:
         part = match[0]
-        if moment := self._made_up.present.placeholder(part):
-            return f"<{moment}>"
+        if moment := self._made_up.time_placeholder(part):
+            return moment
         if part in self._ids or self._made_up.is_id(part):
             return f"<id={part}{self._ids.get(part, '')}>"
         return "-".join(f"<id={piece}{self._ids[piece]}>" if piece in self._ids else piece for piece in part.split("-"))

@@ -6,7 +6,7 @@ import re
 import time
 import warnings
 from contextlib import suppress
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from typing import Any
 
 from dateutil import parser
@@ -29,6 +29,19 @@ _NOTES_THE_PAST = re.compile(
 _RUNS_OUT = re.compile(r"expir|valid|renew")
 _NAMES_A_TIME = re.compile(r"_(at|on|ts)$|time|date|expir|due|until")
 
+_WEEKDAY, _MONTH = (
+    "(?:" + "|".join(name for forms in names for name in reversed(forms)) + r")\b\.?"
+    for names in (parser.parserinfo.WEEKDAYS, parser.parserinfo.MONTHS)
+)
+_DAY = r"\d\d?(?:st|nd|rd|th)?"
+_DATE = (
+    rf"(?:{_WEEKDAY},? )?(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d{{4}}|\d\d)"
+    rf"|(?:{_MONTH} +{_DAY}|{_DAY}[ -](?:of )?{_MONTH})(?:,?[ -]\d{{4}})?)"
+)
+_CLOCK = r"\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?:\s?[AaPp][Mm])?(?:Z| ?(?:GMT|UTC)?[+-]\d\d:?\d\d| (?:GMT|UTC))?"
+#: A date, a time of day or both, inside other text.
+WRITTEN_TIME = rf"(?<![\w:])(?:{_DATE}(?:(?:T|,? (?:at )?){_CLOCK}(?: \d{{4}})?)?|{_CLOCK}(?: on {_DATE})?)(?!\w)"
+
 
 class Present:
     """The time of one call. Keeps when it began, and the scenario's `now`, which the bot may take for the present."""
@@ -39,11 +52,9 @@ class Present:
     def fills(self, placeholder: str, value: Any, field: str = "") -> bool:
         """Whether a value is the time that `now` or `now+10m` stands for. `field` is its name, in snake case."""
         offset = int(placeholder[3:-1]) * _UNITS[placeholder[-1]] if placeholder[3:] else 0
-        if isinstance(value, str) and re.fullmatch(r"\d{4}-\d\d-\d\d", value):
-            days = (
-                datetime.fromtimestamp(at + offset, zone) for at in (self._started, time.time()) for zone in (UTC, None)
-            )
-            return any(day.date().isoformat() == value for day in days)
+        if days := _days(value):
+            told = {(self._told + timedelta(seconds=offset)).date()} if self._told else set()
+            return not days.isdisjoint(self._today(offset) | told)
         if any(self._during(moment - offset, _SKEW) for moment in _moments(value)):
             return True
         if offset:
@@ -63,15 +74,16 @@ class Present:
 
     def placeholder(self, value: Any, field: str = "") -> str | None:
         """`now` for a moment of the call, and such as `now+10m` for a time that has that moment's seconds."""
+        if days := _days(value):
+            if days & self._today():
+                return "now"
+            ahead = (min(days) - date.fromtimestamp(self._started)).days
+            return f"now+{ahead}d" if ahead > 0 and len(days) == 1 and _RUNS_OUT.search(field) else None
         if self.fills("now", value, field):
             # On the scenario's clock, a whole minute is the same in every call, and may have been chosen.
             moments = _moments(value)
             is_fixed = moments and moments[0] % 60 == 0 and not any(self._during(moment, _SKEW) for moment in moments)
             return None if is_fixed and self._told else "now"
-        if isinstance(value, str) and re.fullmatch(r"\d{4}-\d\d-\d\d", value) and _RUNS_OUT.search(field):
-            with suppress(ValueError):
-                days = (date.fromisoformat(value) - date.fromtimestamp(self._started)).days
-                return f"now+{days}d" if days > 0 else None
         is_a_time = _parse_time(value) is not None or _NAMES_A_TIME.search(field)
         moments = [moment for moment in _moments(value) if moment % 60] if is_a_time else []
         for step, moment in ((step, moment) for step in _OFFSET_STEPS for moment in moments):
@@ -81,33 +93,57 @@ class Present:
                 return f"now{offset // _UNITS[unit]:+}{unit}"
         return None
 
+    def _today(self, offset: float = 0) -> set[date]:
+        moments = (self._started + offset, time.time() + offset)
+        return {datetime.fromtimestamp(at, zone).date() for at in moments for zone in (UTC, None)}
+
     def _during(self, moment: float, slack: float) -> bool:
         return self._started - slack <= moment <= time.time() + slack
 
 
+def is_bare_clock(value: Any) -> bool:
+    """Whether a value is a time of day with no date and no seconds, as a chosen one often is."""
+    return isinstance(value, str) and re.fullmatch(_CLOCK, value) is not None and not re.search(r"\d:\d\d:", value)
+
+
+def _days(value: Any) -> set[date]:
+    """The days that a date with no time could be: 03/04/2026 is either of two."""
+    if not (isinstance(value, str) and re.fullmatch(_DATE, value)):
+        return set()
+    orders = (False,) if re.match(r"\d{4}", value) else (False, True)
+    return {moment.date() for day_first in orders if (moment := _parse(value, day_first=day_first))}
+
+
 def _moments(value: Any) -> list[float]:
     """The Unix times that a value could be: a number in any unit, or text with no zone in UTC or in ours."""
+    if isinstance(value, dict):  # As Firestore, Protocol Buffers and MongoDB write one in JSON.
+        parts = {str(key).lstrip("_$"): part for key, part in value.items()}
+        is_a_time = len(parts.keys() - {"nanos", "nanoseconds"}) == 1
+        return _moments(parts.get("seconds") or parts.get("date") or parts.get("numberLong")) if is_a_time else []
     if isinstance(value, str) and re.fullmatch(r"\d{10,19}(\.\d+)?", value):
         value = float(value)
     if is_number(value) and abs(value) < 1e20:
         return [*(value / 1000**power for power in range(4)), (value - _UNIX_EPOCH_AS_JULIAN_DAY) * 86400]
-    moment = _parse_time(value)
-    return [moment.replace(tzinfo=moment.tzinfo or UTC).timestamp(), moment.timestamp()] if moment else []
+    if (moment := _parse_time(value)) is None:
+        return []
+    readings = [moment]
+    if re.fullmatch(_CLOCK, value):  # The day may have turned, or be another in its zone.
+        readings += [moment + timedelta(days) for days in (-1, 1)]
+    elif re.match(r"\d\d?[-/.]", value):
+        readings += filter(None, [_parse(value, day_first=True)])
+    return [at.timestamp() for one in readings for at in (one.replace(tzinfo=one.tzinfo or UTC), one)]
 
 
 def _parse_time(value: Any) -> datetime | None:
-    """Text that has a time of day, with a date or with seconds."""
-    if not isinstance(value, str) or len(value) > 80:
-        return None
-    is_whole = re.search(r"\d:\d\d:\d\d", value) or (re.search(r"\d:\d\d", value) and len(value) > 12)
-    return _parse(value) if is_whole else None
+    """Text that has a time of day."""
+    return _parse(value) if isinstance(value, str) and len(value) <= 80 and re.search(r"\d:\d\d", value) else None
 
 
-def _parse(text: str) -> datetime | None:
+def _parse(text: str, *, day_first: bool = False) -> datetime | None:
     # JavaScript and Go write the zone's name beside its offset. dateutil would read `GMT-0500` as POSIX does.
     text = re.sub(r"(?:GMT)?([+-]\d{4}) [(A-Z].*$|GMT([+-]\d{4})$", r"\1\2", text)
     with suppress(ValueError, OverflowError), warnings.catch_warnings(action="ignore"):  # Of a zone's name.
-        moment = parser.parse(text)
+        moment = parser.parse(text, dayfirst=day_first)
         moment.timestamp()
         return moment
     return None

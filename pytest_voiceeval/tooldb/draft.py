@@ -10,17 +10,19 @@ import gc
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from itertools import chain, compress, repeat
 from operator import is_not
 from typing import Any
 
-from pydantic_core import to_jsonable_python
+from pydantic_core import to_json, to_jsonable_python
 
 State = dict[str, Any]
 
 _SCALARS = frozenset({str, int, float, bool, type(None)})
 # A tool that reads more rows than this one by one, and over 2% of a table, is searching it.
 _MAX_SINGLE_COPIES = 100
+_as_json = partial(to_json, serialize_unknown=True)
 
 
 def plain_copy(value: Any) -> Any:
@@ -289,6 +291,6 @@ def _agree(tables: list[State], key: str) -> bool:
     first = tables[0].get(key, tables)
     for table in tables[1:]:
         other = table.get(key, tables)
-        if other is not first and other != first:
+        if other is not first and (other != first or _as_json(other) != _as_json(first)):  # In Python, `True == 1`.
             return False
     return True

@@ -82,8 +82,13 @@ class _BackendStage(Stage):
         while True:
             now = time.monotonic()
             is_quiet = now - changed >= wait * (1 if right else _PATIENCE) or now - started >= 2 * _PATIENCE * wait
-            if is_quiet and not (backend.is_being_written and now - started < _MAX_COMMIT_SECONDS):
+            if is_quiet and not backend.is_being_written:
                 break
+            if is_quiet and now - started >= _MAX_COMMIT_SECONDS:
+                raise SetupError(
+                    f"a transaction that writes to {backend.name} was still open {_MAX_COMMIT_SECONDS} s after the "
+                    "call, so its end state is not known. Have the bot commit or roll back, or raise `backend_wait`"
+                )
             await asyncio.sleep(max(wait, 0.01))
             if (latest := await backend.snapshot(self._call)) != state:
                 logger.debug("%s changed after the call", backend.name)

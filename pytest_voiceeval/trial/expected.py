@@ -147,6 +147,12 @@ def _with_sign_in(seed: State, end: State, db: ToolDB) -> State:
     return seed | {table: end[table] for table in db.domain.compare.at_least if table in end}
 
 
+def _is_missing_row(seed: State, address: Address) -> bool:
+    table = seed.get(str(address[0]))
+    is_row = len(address) == 2 and isinstance(table, dict) and all(isinstance(row, dict) for row in table.values())
+    return is_row and table is not None and str(address[1]) not in table
+
+
 def _changed(scenario: Scenario, seed: State, changes: State) -> State:
     draft = Draft(seed)
     for path, value in changes.items():
@@ -158,6 +164,9 @@ def _changed(scenario: Scenario, seed: State, changes: State) -> State:
             if is_label(address[-1]) and isinstance(next(find(draft, address[:-1]), None), list):
                 address, value = address[:-1], {address[-1]: value}
             before = next(find(draft, address), None)
+            if value is None and _is_missing_row(seed, address):
+                problem = f"the seed has no row {path}, so a call that removes nothing would pass"
+                raise scenario.error(("expect", "db", path), problem, "check the key against the seed")
             if isinstance(before, list) and isinstance(value, dict) and value and all(map(is_label, value)):
                 value = [*before, *value.values()]  # New rows of a list.
             # As between seeds, tables merge. An empty one could only be meant to empty its place.

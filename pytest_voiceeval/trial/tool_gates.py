@@ -65,7 +65,10 @@ def refuse_blind_gates(record: Record, backend: Backend | None, root: Path) -> d
     unknown = [p.call for p in scenario.expect.never if p.call not in known and not defines(p.call, root)]
     if unknown:
         problem = f"nothing shows that the bot has a tool {' or '.join(unknown)}"
-        warnings.warn(str(scenario.error(("expect", "never"), problem, _LIST_THEM)), stacklevel=1)
+        message = str(scenario.error(("expect", "never"), problem, _LIST_THEM))
+        if not all(is_in_code(name, root) for name in unknown):
+            raise SetupError(message)
+        warnings.warn(message, stacklevel=1)
     return {f"never {name}": "the bot is not known to have this tool: list its `own_tools`" for name in unknown}
 
 

@@ -34,6 +34,9 @@ FORMS = {
     "float": lambda at: at.timestamp(),
     "milliseconds": lambda at: int(at.timestamp() * 1e3),
     "nanoseconds": lambda at: int(at.timestamp() * 1e9),
+    "european": lambda at: at.strftime("%d.%m.%Y %H:%M"),
+    "firestore": lambda at: {"_seconds": int(at.timestamp()), "_nanoseconds": 5},
+    "mongodb": lambda at: {"$date": at.isoformat()},
     "julian day": lambda at: at.timestamp() / 86400 + 2440587.5,
 }
 
@@ -153,6 +156,38 @@ async def test_an_id_and_the_rows_that_quote_it(accepted, kind):
         assert (await again(book())).passed
         assert "day: expected 'Monday', found 'Friday'" in problems(await again(book("Friday")))
         assert "texts[0].event" in problems(await again(book(quoted=IDS[kind]())))
+
+
+@pytest.mark.parametrize(
+    "form",
+    ["%B %d, %Y", "%A %d %B %Y at %I:%M %p", "%b %d", "%H:%M", "%I:%M %p on %m/%d/%Y", "%d/%m/%Y", "%Y-%m-%d", "%c"],
+)
+async def test_the_present_inside_text_is_pinned_as_such(accepted, form):
+    def note(ago=timedelta(0), slot="June 31 at 25:00"):
+        return writes(lambda state: state["notes"].append(f"Moved ({datetime.now() - ago:{form}}) to {slot}."))
+
+    pin, pinned = await accepted(STORE, note(), {"notes": []})
+    assert pin["db"] == {"notes[0]": "Moved (<now>) to June 31 at 25:00."}
+    assert (await pinned(note())).passed
+    assert not (await pinned(note(timedelta(days=40, hours=3)))).passed
+    assert not (await pinned(note(slot="another day"))).passed
+
+
+def test_a_time_of_day_that_the_caller_chose_is_not_the_present(tmp_path):
+    clock = f"{datetime.now():%H:%M}"
+    assert MadeUp([], None, tmp_path).time_placeholder(clock) == "<now>"
+    assert MadeUp([{"slots": [clock]}], None, tmp_path).time_placeholder(clock) is None
+
+
+async def test_a_time_that_is_an_object(accepted):
+    def add(ago=0):
+        return writes(lambda state: state["events"].append({"at": {"_seconds": int(time.time()) - ago, "_nanos": 1}}))
+
+    pin, pinned = await accepted(STORE, add(), {"events": []})
+    assert pin["db"] == {"events[0]": {"at": "<now>"}}
+    assert (await pinned(add())).passed
+    assert not (await pinned(add(ago=9000))).passed
+    assert (await place(STORE, add(), {"events": []}, db={"events.new": {}})).passed
 
 
 async def test_a_code_and_the_text_that_quotes_it(accepted):

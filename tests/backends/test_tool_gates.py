@@ -86,10 +86,13 @@ async def test_a_forbidden_argument_that_the_tool_may_lack_is_refused(url, tmp_p
         await forbidding(order=1)
 
 
-async def test_the_record_says_that_a_forbidden_name_is_unproved(url):
-    with pytest.warns(UserWarning, match="nothing shows that the bot has a tool isue_refund"):
-        record = (await place(url, profile=REPORTS, never="isue_refund")).record
-    assert "own_tools" in record.not_applied["never isue_refund"]
+async def test_a_forbidden_name_that_nothing_vouches_for_is_refused(url, tmp_path):
+    (tmp_path / "bot.py").write_text('TOOLS = ["issue_refund"]')
+    with pytest.raises(SetupError, match="nothing shows that the bot has a tool isue_refund"):
+        await place(url, profile=REPORTS, root=tmp_path, never="isue_refund")
+    with pytest.warns(UserWarning, match="nothing shows that the bot has a tool issue_refund"):
+        record = (await place(url, profile=REPORTS, root=tmp_path, never="issue_refund")).record
+    assert "own_tools" in record.not_applied["never issue_refund"]
 
 
 @pytest.mark.parametrize("gate", ["never", "calls"])

@@ -56,6 +56,7 @@ class SqlBackend(Backend):
         self._named: list[Table] = []
         self._others: list[Table] = []
         self._seeded: set[str] = set()
+        self._watched: set[str] = set()
         self._order: dict[str, dict[tuple[str, ...], int]] = {}
         self._earlier: State = {}
         self._state: State = {}
@@ -153,7 +154,7 @@ class SqlBackend(Backend):
                     if len(table.key) > 1
                 }
                 seeded = self._read_named(connection)
-                self._seeded = set(state)
+                self._seeded, self._watched = set(state), {*schema.names} - left_alone
                 self.keeper.begin(connection, schema, call, self._seeded)
             return seeded
 
@@ -204,6 +205,8 @@ class SqlBackend(Backend):
                             _as_state(table, self.keeper.copy.decode(connection, table, rows))
                             for rows in (change.removed, change.added)
                         )
+                dropped = self._watched - {*self._dialect.reflect(connection).names}
+                self._earlier |= {name: {} for name in dropped}
             self._state, self._version = state, version
             return state
 
