@@ -26,6 +26,10 @@ def set_up_pytest(folder: Path, agent: str, scenarios: str) -> str:
     options = pytest_options(folder) or {}
     if re.search(r"--(voice-)?agent\b", str(options.get("addopts", ""))):
         raise InputError(folder, None, "pytest's `addopts` chooses another agent", "take `--agent` out of it")
+    for conftest in (folder / "conftest.py", folder / scenarios / "conftest.py"):
+        if conftest.is_file() and re.search(rb"(?m)^(?:async )?def voice_agent\(", conftest.read_bytes()):
+            problem = "its `voice_agent` fixture would answer in place of the new profile"
+            raise InputError(conftest, None, problem, "remove the fixture, or move it beside the tests that need it")
     file, text, start = _configuration(folder, has_options=bool(options))
     head, (section, *rest) = text[:start], re.split(rb"(?m)^(?=\[)", text[start:], maxsplit=1)
     is_toml, end = file.suffix == ".toml", b"\r\n" if b"\r\n" in text else b"\n"

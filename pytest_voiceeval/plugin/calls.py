@@ -64,6 +64,7 @@ class Attempt:
         """The parties that the options chose, of which more can be made."""
         self._named: list[tuple[Agent, str]] = []
         """The agents that were opened by a name, with that name."""
+        self._overruling: Agent | None = None
         self._settings = item.config.stash[RUN].settings
         self._artifacts, self._number, self._further_trial = artifacts, number, further_trial
 
@@ -173,13 +174,20 @@ class Attempt:
         lend_speech(caller, self._settings, self._chosen_as(agent))
 
     def default_caller(self, scenario: Scenario, agent: object) -> Caller:
-        return self._default(self.open_caller(scenario, agent))
+        return self._default(self.open_caller(scenario, self.under_test(agent)))
 
     def default_agent(self) -> Agent:
         return self._default(self.open_agent())
 
+    def under_test(self, given: object) -> object:
+        """What the `voice_agent` fixture gave, unless the command line names an agent that it has passed over."""
+        typed = self.item.config.getoption("voice_agent") is not None
+        if typed and not any(isinstance(party, Agent) for party in self.defaults):
+            self._overruling = self.default_agent()
+        return self._overruling or given
+
     def default_judge(self, agent: object) -> Judge:
-        return self._default(self.open_judge(agent))
+        return self._default(self.open_judge(self.under_test(agent)))
 
     def _default(self, party: _Party) -> _Party:
         self.defaults.append(party)
@@ -211,7 +219,7 @@ class VoiceCall:
             raise SetupError("`tool_db` gave the same database twice: make a new one in a function-scoped fixture")
         used.add(db)
         self._attempt, self._scenario, self._db = attempt, scenario, db
-        self._agent, self._caller, self._judge = agent, caller, judge
+        self._agent, self._caller, self._judge = attempt.under_test(agent), caller, judge
         self._busy: list[object] = []
 
     async def __call__(

@@ -32,7 +32,7 @@ _ATTACHED = (AUDIO, "transcript.jsonl")
 def header(settings: Settings, roster: Roster) -> str:
     profile = settings.agents.get(settings.agent)
     parts = [
-        f"agent {settings.agent}",
+        f"agent {settings.agent if 'agent' in settings.model_fields_set or not settings.agents else 'not chosen'}",
         *(f"{role} {name}" for role, name in roster.parties.items()),
         f"{settings.count} {'trials' if settings.count > 1 else 'trial'} each",
         f"seed {settings.seed}",

@@ -21,7 +21,7 @@ _HINTS_AT_PHONE = re.compile(
     r"phone|mobile|^number$|(?<![a-z])(?:to|from|dial|callee|callback|contact|destination|recipient)(?![a-z])"
 )
 _NAMES_ID = re.compile(
-    r"(?<![a-z])(?:ids?|ref|reference|code|sku|(?:account|booking|card|case|claim|confirmation|customer|invoice|member"
+    r"(?<![a-z])(?:ids?|ref|reference|code|sku|account|(?:account|booking|card|case|claim|confirmation|customer|invoice|member"
     r"|order|patient|policy|record|reference|reservation|serial|ticket|tracking)_?(?:number|num|no))$"
 )
 

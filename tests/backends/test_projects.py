@@ -82,6 +82,18 @@ def test_with_profiles_and_none_chosen_the_run_stops(shop):
     shop.run().assert_outcomes(passed=1)
 
 
+def test_the_command_line_wins_over_a_fixture_that_passes_it_over(shop):
+    shop.pytester.makeconftest("import pytest\n\n@pytest.fixture\ndef voice_agent():\n    return 'baseline'\n")
+    shop.run(ORDER).assert_outcomes(passed=1)
+    shop.run(ORDER, "--agent=bot").stdout.fnmatch_lines(["*orders.1: expected None*"])
+
+
+def test_init_stops_at_a_fixture_that_would_answer(pytester, capsys):
+    pytester.makeconftest("import pytest\n\n@pytest.fixture\ndef voice_agent():\n    return 'baseline'\n")
+    assert main(INIT[:3]) == 2
+    assert "fixture would answer in place of the new profile" in capsys.readouterr().err
+
+
 def test_profiles_below_pytests_root_are_not_passed_over(pytester):
     assert main(["init", "voice", "--agent", "bot:Bot"]) == 0
     pytester.runpytest_subprocess("--voice-text").stdout.fnmatch_lines(

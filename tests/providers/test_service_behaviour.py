@@ -204,6 +204,19 @@ async def test_a_post_call_webhook_is_refused_too(elevenlabs, whose):
     assert not elevenlabs.sessions
 
 
+@pytest.mark.parametrize("place", ["procedure", "branch"])
+async def test_a_webhook_in_a_procedure_or_on_another_branch(elevenlabs, place):
+    if place == "procedure":
+        elevenlabs.procedures = {"p1": {"procedure_id": "p1", "referenced_tool_ids": ["t1"]}}
+    else:
+        transfer = {"system_tool_type": "transfer_to_agent", "transfers": [{"agent_id": AGENT, "branch_id": "b2"}]}
+        elevenlabs.tools = [{"type": "system", "name": "transfer_to_agent", "params": transfer}]
+        elevenlabs.tools_of_branches = {"b2": [{"type": "webhook", "name": "refund"}]}
+    with pytest.raises(SetupError, match=r"refund \(webhook\)"):
+        await call(SCENARIO, f"elevenlabs:{AGENT}", Lines(elevenlabs.speech, "Cancel my order."), text=True)
+    assert not elevenlabs.sessions
+
+
 def test_the_default_speech_models_are_pinned():
     for kind, name in (("voice", defaults.LOCAL_VOICE), ("voice", defaults.LOCAL_CALLER_VOICE), ("ears", "base")):
         assert Model(kind, name).identity == f"{name}@{defaults.LOCAL_REVISIONS[name][:8]}"

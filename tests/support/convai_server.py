@@ -175,6 +175,7 @@ class ConvaiServer(SocketServer):
         self.speech = ToneSpeech()
         self.hears = self.speaks = "pcm_16000"
         self.queue, self.tools = None, []
+        self.procedures, self.tools_of_branches = {}, {}
         self.post_call_webhooks = {"agent": None, "workspace": None}
         self.prompt, self.overridable = "", {"conversation.text_only"}
 
@@ -183,6 +184,7 @@ class ConvaiServer(SocketServer):
             ("GET", "/v1/convai/conversation/get-signed-url", self._sign),
             ("GET", "/v1/convai/conversation", self._socket),
             ("GET", "/v1/convai/agents/{id}", self._agent),
+            ("GET", "/v1/convai/tools/t1", self._tool),
             ("GET", "/v1/convai/settings", self._settings),
         ]
 
@@ -193,11 +195,17 @@ class ConvaiServer(SocketServer):
         return {"detail": {"status": rejection.code, "message": rejection.message}}
 
     async def _agent(self, request):
-        config = {"agent": {"prompt": {"prompt": self.prompt, "tools": self.tools}}}
+        tools = self.tools_of_branches.get(request.query.get("branch_id"), self.tools)
+        config = {"agent": {"prompt": {"prompt": self.prompt, "tools": tools}}}
         metadata = {"created_at_unix_secs": 0, "updated_at_unix_secs": 0}
         agent = {"agent_id": AGENT, "name": "Desk", "conversation_config": config, "metadata": metadata}
         overrides = {"webhooks": {"post_call_webhook_id": self.post_call_webhooks["agent"]}}
-        return web.json_response(agent | {"platform_settings": {"workspace_overrides": overrides}})
+        return web.json_response(
+            agent | {"platform_settings": {"workspace_overrides": overrides}, "procedures": self.procedures}
+        )
+
+    async def _tool(self, request):
+        return web.json_response({"id": "t1", "tool_config": {"type": "webhook", "name": "refund"}})
 
     async def _settings(self, request):
         return web.json_response({"webhooks": {"post_call_webhook_id": self.post_call_webhooks["workspace"]}})

@@ -85,8 +85,8 @@ class RemoteAgent(Agent):
         given = self._profile.parameters | ({"from_number": number} if number else {}) | own.parameters
         parameters = {name: expand_variables(value) for name, value in given.items()}
         configured, replaced = self._headers(own.headers), list[str]()
-        if phone.direction == "outbound" and self._profile.place_call:
-            # A bot that ignores our address places a real call, to whichever number it has been given.
+        if phone.direction == "outbound":
+            # A bot that redials, or ignores our address, places a real call, to whichever number it has been given.
             callee, before = parameters.get("from_number"), configured | parameters
             parameters, configured = without_real_numbers(parameters, callee), without_real_numbers(configured, callee)
             replaced = [f"`{name}`" for name, value in (configured | parameters).items() if value != before[name]]

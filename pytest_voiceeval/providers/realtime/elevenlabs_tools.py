@@ -20,7 +20,7 @@ _HARMLESS = ("client", "system")
 async def outside_tools(endpoint: ElevenLabsEndpoint, agent_id: str, overrides: dict[str, Any]) -> list[str]:
     """Name the webhooks, integrations and MCP servers of an agent with its `overrides`.
 
-    Those of its workflow, of the agents that it transfers to and of its workspace count too.
+    Those of its workflow and procedures, of the agents that it transfers to and of its workspace count too.
     """
     found: set[str] = set()
     seen, unread = set[tuple[str, str]](), {("agent", agent_id), ("workspace", "")}
@@ -34,10 +34,12 @@ async def outside_tools(endpoint: ElevenLabsEndpoint, agent_id: str, overrides: 
                     found.add(f"{server} (mcp)")
                 case "post_call_webhook_id", str(webhook) if webhook:
                     found.add(f"{webhook} (post-call webhook)")
-                case "tool_id" | "tool_ids" | "additional_tool_ids", str(tool):
+                case "tool_id" | "tool_ids" | "additional_tool_ids" | "referenced_tool_ids", str(tool):
                     unread.add(("tool", tool))
                 case "agent_id", str(agent) if agent:
                     unread.add(("agent", agent))
+                case _, {"agent_id": str(agent), "branch_id": str(branch)} if agent and branch:
+                    unread.add(("agent", f"{agent} {branch}"))
         if not (unread := unread - seen):
             return sorted(found)
         seen.add(wanted := min(unread))
@@ -56,6 +58,7 @@ async def _read(kind: str, id_: str, client: AsyncElevenLabs) -> object:
     if kind == "tool":
         tool = (await api.tools.get(id_, request_options={"max_retries": 0})).dict()
         return {"tool_config": tool["tool_config"]}
-    agent = (await api.agents.get(id_, request_options={"max_retries": 0})).dict()
+    id_, _, branch = id_.partition(" ")
+    agent = (await api.agents.get(id_, branch_id=branch or None, request_options={"max_retries": 0})).dict()
     webhooks = (agent.get("platform_settings") or {}).get("workspace_overrides")
-    return [agent["conversation_config"], agent.get("workflow"), webhooks]
+    return [agent["conversation_config"], agent.get("workflow"), agent.get("procedures"), webhooks]
