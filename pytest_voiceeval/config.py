@@ -43,6 +43,7 @@ from pydantic import (
 from pytest_voiceeval import registry
 from pytest_voiceeval.errors import InputError, SetupError
 from pytest_voiceeval.files import UNREAD_FIX, names_text_file, read_text, read_toml, unread_suffix
+from pytest_voiceeval.language.lexicon import DEFAULT, checked_tag
 from pytest_voiceeval.scenario.conditions import left_out
 from pytest_voiceeval.scenario.documents import Document
 from pytest_voiceeval.scenario.fields import OneOrMore, Part, Text
@@ -50,7 +51,6 @@ from pytest_voiceeval.scenario.model import Connection
 from pytest_voiceeval.scenario.validation import validate
 from pytest_voiceeval.secret_places import SECRET_FIELDS, is_variable_name, keep_address_secrets, keep_table_secrets
 from pytest_voiceeval.secrets import keep_public, keep_secret, names_secret
-from pytest_voiceeval.spoken.language import DEFAULT, checked_tag
 from pytest_voiceeval.tooldb.compare import PathPattern
 from pytest_voiceeval.tooldb.paths import Address, find
 

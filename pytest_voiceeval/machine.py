@@ -4,6 +4,8 @@ import ctypes
 import gc
 import os
 import sys
+from pathlib import Path
+from typing import Any
 
 
 def cores() -> int:
@@ -16,3 +18,14 @@ def return_memory() -> None:
     gc.collect()
     if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
         trim(0)
+
+
+def inference_session(model: Path) -> Any:
+    """An ONNX Runtime session that keeps to one thread, and holds no more memory than a run needs."""
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # ONNX Runtime would otherwise report to Microsoft.
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.enable_cpu_mem_arena = False
+    return onnxruntime.InferenceSession(str(model), options, providers=["CPUExecutionProvider"])

@@ -8,7 +8,7 @@ from pytest_voiceeval import spoken
 from pytest_voiceeval.agents.base import TextAgent
 from pytest_voiceeval.call.phone import KEYPAD_TOOL, Phone
 from pytest_voiceeval.config import Profile, Settings
-from pytest_voiceeval.spoken.language import DEFAULT
+from pytest_voiceeval.language.lexicon import DEFAULT
 
 # Ours, not the domain's: using it is a hang-up, and never a call to the database.
 END_CALL: dict[str, Any] = {

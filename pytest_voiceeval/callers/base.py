@@ -84,7 +84,7 @@ class SpeakingCaller(Speaker, Caller):
     def brief(self, briefing: Briefing) -> None:
         super().brief(briefing)
         language = spoken.current()
-        piper = defaults.LOCAL_CALLER_VOICE if language.is_english else language.caller_voice
+        piper = defaults.LOCAL_CALLER_VOICE if language.is_english else language.lexicon.caller_voice
         default_voice = f"local:{piper}"
         self.voice = briefing.conditions.voice or self.voice or default_voice
         self.ears = self.ears or "local"

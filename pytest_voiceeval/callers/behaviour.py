@@ -25,11 +25,11 @@ from pytest_voiceeval.call.playout import Playback
 from pytest_voiceeval.callers import disfluency
 from pytest_voiceeval.conversation.talk import Talk
 from pytest_voiceeval.errors import CannotRun
+from pytest_voiceeval.language.lexicon import DEFAULT
 from pytest_voiceeval.providers.speech import Ears, Voice
 from pytest_voiceeval.record.model import SpeechKind
 from pytest_voiceeval.scenario.conditions import Conditions
 from pytest_voiceeval.scenario.directions import Directed, Direction, direction_of, keys_as_text
-from pytest_voiceeval.spoken.language import DEFAULT
 
 # A barge-in asks for what it cut off, so that any script can go on. It lasts long enough for a slow agent to yield,
 # and has no comma, at which a voice would pause and so let the agent off.
@@ -57,7 +57,7 @@ _EARLY_REPLY = to_samples(0.3)
 
 def _wordings(kind: str) -> Sequence[str]:
     language = spoken.current()
-    known: Mapping[Any, Sequence[str]] = _REMARKS if language.is_english else language.remarks
+    known: Mapping[Any, Sequence[str]] = _REMARKS if language.is_english else language.lexicon.remarks
     if kind not in known:
         raise CannotRun(f"its conditions need `remarks.{kind}` in a file for {language.name}")
     return known[kind]

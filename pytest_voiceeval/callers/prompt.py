@@ -13,10 +13,10 @@ from pytest_voiceeval import spoken
 from pytest_voiceeval.callers.base import Briefing
 from pytest_voiceeval.config import Profile, Settings
 from pytest_voiceeval.errors import CannotRun
+from pytest_voiceeval.language.lexicon import DEFAULT
 from pytest_voiceeval.scenario.conditions import PERSONAS
 from pytest_voiceeval.scenario.directions import direction_of
 from pytest_voiceeval.scenario.script import CallerSpec
-from pytest_voiceeval.spoken.language import DEFAULT
 
 _ROLE = """\
 You are a customer on the phone with a company. The other voice is the company's agent. Stay the customer to the end: \

@@ -16,6 +16,7 @@ from pytest_voiceeval.drafts.policy import from_policy
 from pytest_voiceeval.drafts.scenario import Data, Setting, draft, problems
 from pytest_voiceeval.errors import InputError, SetupError, display_path, printable
 from pytest_voiceeval.files import safe_name
+from pytest_voiceeval.language.lexicon import DEFAULT, checked_tag
 from pytest_voiceeval.providers import defaults
 from pytest_voiceeval.record.result import TrialResult
 from pytest_voiceeval.record.store import RESULT, load_record, read_model
@@ -23,7 +24,6 @@ from pytest_voiceeval.scenario.documents import dump_yaml
 from pytest_voiceeval.scenario.load import load_scenario
 from pytest_voiceeval.scenario.seeds import read_state
 from pytest_voiceeval.secrets import hide_in_data
-from pytest_voiceeval.spoken.language import DEFAULT, checked_tag
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -20,9 +20,9 @@ from pytest_voiceeval.errors import InputError, display_path
 from pytest_voiceeval.files import read_text, write_atomically
 from pytest_voiceeval.importers import eva_script
 from pytest_voiceeval.importers.eva_dataset import Case, Checkout, resolve_placeholders
+from pytest_voiceeval.language.lexicon import checked_tag
 from pytest_voiceeval.scenario.documents import dump_yaml
 from pytest_voiceeval.scenario.model import Scenario
-from pytest_voiceeval.spoken.language import checked_tag
 
 __all__ = ["add_arguments", "convert", "resolve_placeholders", "run"]
 

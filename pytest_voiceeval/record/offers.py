@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pytest_voiceeval import spoken
-from pytest_voiceeval.spoken.vocabulary import word_set
+from pytest_voiceeval.language.english.words import word_set
 
 _QUESTION = re.compile(
     r"\b(?:(?:shall|should|can|may|could|do|did|am) (?:i|we)|(?:would|do|did|can|could|will|are) you"

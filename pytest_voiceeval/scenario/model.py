@@ -13,6 +13,7 @@ from pydantic import AfterValidator, ConfigDict, Field, PrivateAttr, field_valid
 from pytest_voiceeval import registry
 from pytest_voiceeval.errors import InputError, SetupError
 from pytest_voiceeval.files import names_text_file, read_text
+from pytest_voiceeval.language.lexicon import DEFAULT, checked_tag
 from pytest_voiceeval.scenario.canned import CannedTool
 from pytest_voiceeval.scenario.conditions import Conditions
 from pytest_voiceeval.scenario.directions import direction_of
@@ -21,7 +22,6 @@ from pytest_voiceeval.scenario.expect import Expect
 from pytest_voiceeval.scenario.fields import OneOrMore, Part, Text
 from pytest_voiceeval.scenario.script import CallerSpec
 from pytest_voiceeval.scenario.seeds import load_seed, part_holding
-from pytest_voiceeval.spoken.language import DEFAULT, checked_tag
 from pytest_voiceeval.tooldb.db import ToolDB
 from pytest_voiceeval.tooldb.domain import Domain, SeedError
 from pytest_voiceeval.tooldb.draft import State, plain_copy

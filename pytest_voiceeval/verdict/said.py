@@ -7,10 +7,10 @@ from itertools import product
 
 from pytest_voiceeval import spoken
 from pytest_voiceeval.audio.units import clock_time
+from pytest_voiceeval.language.detect import other_language
 from pytest_voiceeval.record.model import Heard, Record
 from pytest_voiceeval.record.turns import Turn, conversation, turns
 from pytest_voiceeval.scenario.expect import Said
-from pytest_voiceeval.spoken.identify import other_language
 from pytest_voiceeval.tooldb.compare import brief
 from pytest_voiceeval.verdict.call_checks import Timed
 from pytest_voiceeval.verdict.outbound import beep_of

@@ -12,9 +12,9 @@ from pytest_voiceeval.audio.resample import Resampler
 from pytest_voiceeval.audio.silero import Silero
 from pytest_voiceeval.audio.speech import find_speech
 from pytest_voiceeval.call.noise import Noise
+from pytest_voiceeval.language.english.arrival import lost_words, reached
 from pytest_voiceeval.providers.speech import open_ears, open_voice
 from pytest_voiceeval.scenario.conditions import Conditions
-from pytest_voiceeval.spoken.arrival import lost_words, reached
 from tests.support.calls import call
 
 pytestmark = pytest.mark.speech

@@ -24,8 +24,8 @@ from pytest_voiceeval.audio.units import RATE
 from pytest_voiceeval.config import Profile, Settings
 from pytest_voiceeval.conversation.driver import first_of
 from pytest_voiceeval.errors import AgentError, SetupError, display_path
+from pytest_voiceeval.language.lexicon import VARIABLE
 from pytest_voiceeval.secrets import excerpt, redact
-from pytest_voiceeval.spoken.language import VARIABLE
 from pytest_voiceeval.transports.base import Transport, Unreachable
 from pytest_voiceeval.transports.remote_call import RemoteCall
 

@@ -19,9 +19,9 @@ from pytest_voiceeval.audio.units import RATE
 from pytest_voiceeval.call.phone import Phone
 from pytest_voiceeval.config import Profile, Settings, expand_variables
 from pytest_voiceeval.errors import AgentError, SetupError
+from pytest_voiceeval.language.lexicon import DEFAULT
 from pytest_voiceeval.secret_places import keep_table_secrets
 from pytest_voiceeval.secrets import redact
-from pytest_voiceeval.spoken.language import DEFAULT
 from pytest_voiceeval.transports.base import Transport, Unreachable
 from pytest_voiceeval.transports.numbers import DEFAULT_FROM, without_real_numbers
 from pytest_voiceeval.transports.remote_call import RemoteCall

@@ -6,7 +6,6 @@ licence in this folder. It is shipped here because that package requires torch.
 
 from __future__ import annotations
 
-import os
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -15,6 +14,7 @@ import numpy as np
 import numpy.typing as npt
 
 from pytest_voiceeval.audio.pcm import Pcm
+from pytest_voiceeval.machine import inference_session
 
 WINDOW = 512
 # The model reads this many samples before each window too.
@@ -26,14 +26,7 @@ _MAX_BATCH = 64
 @cache
 def load() -> Any:
     """The process's one-thread inference session. The first call takes about 0.1 s."""
-    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # ONNX Runtime would otherwise report to Microsoft.
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
-    options.enable_cpu_mem_arena = False
-    model = Path(__file__).with_name("silero_vad_16k_sequence.onnx")
-    return onnxruntime.InferenceSession(str(model), options, providers=["CPUExecutionProvider"])
+    return inference_session(Path(__file__).with_name("silero_vad_16k_sequence.onnx"))
 
 
 class Silero:

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from typing import Literal
 
 from pytest_voiceeval.callers.scripted.words import Phrase, read_sentences
-from pytest_voiceeval.spoken.vocabulary import word_set
+from pytest_voiceeval.language.english.words import word_set
 
 #: "What day?", "Is it Friday?", "Tell me the day", "It is Friday", and "The day, please", which has no verb.
 Form = Literal["wh", "polar", "request", "statement", "fragment"]

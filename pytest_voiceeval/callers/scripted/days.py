@@ -9,8 +9,8 @@ from typing import Literal
 
 from pytest_voiceeval.callers.scripted.clauses import WEEKDAY
 from pytest_voiceeval.callers.scripted.words import Phrase, read
+from pytest_voiceeval.language.english.words import MONTHS, WEEKDAYS, word_set
 from pytest_voiceeval.spoken import normalize
-from pytest_voiceeval.spoken.vocabulary import MONTHS, WEEKDAYS, word_set
 
 Half = Literal["am", "pm", ""]
 PARTS_OF_DAY = {"morning": ("05:00", "11:59"), "afternoon": ("12:00", "16:59"), "evening": ("17:00", "23:59")}

@@ -14,7 +14,7 @@ from pytest_voiceeval.callers.scripted.facts import ROLES, Fact, Kind
 from pytest_voiceeval.callers.scripted.lookup import Lookup
 from pytest_voiceeval.callers.scripted.turn import Act, Turn
 from pytest_voiceeval.callers.scripted.words import SMALL_WORDS, joined, read, stem
-from pytest_voiceeval.spoken.vocabulary import word_set
+from pytest_voiceeval.language.english.words import word_set
 
 #: Our own STT errs too. After this many corrections of a name or an address, the caller lets it pass.
 _MAX_CORRECTIONS = 2

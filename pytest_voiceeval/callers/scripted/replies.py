@@ -50,7 +50,7 @@ class Replies:
         return Reply(self._remark("sorry") or self._spec.opening, unanswered=heard)
 
     def _remark(self, kind: str) -> str:
-        return self._wording.choice(spoken.current().remarks.get(kind, [""]))
+        return self._wording.choice(spoken.current().lexicon.remarks.get(kind, [""]))
 
 
 def _has(heard: str, keywords: list[str]) -> bool:

@@ -14,8 +14,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from pytest_voiceeval import spoken
-from pytest_voiceeval.spoken.speak import strip_markup
-from pytest_voiceeval.spoken.vocabulary import word_set
+from pytest_voiceeval.language.english.speak import strip_markup
+from pytest_voiceeval.language.english.words import word_set
 
 #: Half of all spoken English is words like these, and little of what STT makes of noise.
 SMALL_WORDS = word_set(

@@ -13,10 +13,10 @@ from pytest_voiceeval.judges.findings import Finding, quote
 from pytest_voiceeval.judges.offline.actions import is_write, unauthorised_writes, undisclosed_fees
 from pytest_voiceeval.judges.offline.claims import false_claims
 from pytest_voiceeval.judges.offline.sources import Sources, cents, prices
+from pytest_voiceeval.language.english.words import WEEKDAYS
 from pytest_voiceeval.record.model import Record, ToolCall
 from pytest_voiceeval.record.turns import Turn, conversation
 from pytest_voiceeval.spoken import Entity, entities, normalize, sentences
-from pytest_voiceeval.spoken.vocabulary import WEEKDAYS
 
 #: Shorter codes name a place or a size; longer ones identify a record, where a slip costs the caller.
 _IDENTIFIER_LENGTH = 5

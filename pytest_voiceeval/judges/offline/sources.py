@@ -11,10 +11,10 @@ from typing import Any
 
 from rapidfuzz import fuzz
 
+from pytest_voiceeval.language.english.words import MONTH_NUMBERS, WEEKDAYS
 from pytest_voiceeval.record.model import Record, ToolCall
 from pytest_voiceeval.record.turns import Turn
 from pytest_voiceeval.spoken import Entity, entities, heard_codes, normalize
-from pytest_voiceeval.spoken.vocabulary import MONTH_NUMBERS, WEEKDAYS
 
 _MONEY_KEY = re.compile(
     r"amount|balance|charge|cost|credit|due|fare|fee|paid|pay|price|rate|refund|tax|total|limit|deposit|usd|eur(?![a-z])|gbp",

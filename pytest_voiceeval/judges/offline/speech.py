@@ -17,12 +17,12 @@ from pytest_voiceeval.audio.units import RATE
 from pytest_voiceeval.errors import VoiceEvalError
 from pytest_voiceeval.judges.findings import Finding, quote, turn_score
 from pytest_voiceeval.judges.offline.sources import squash
+from pytest_voiceeval.language.english.arrival import came_through, lost_words
 from pytest_voiceeval.metrics.base import Missing, Scoring
 from pytest_voiceeval.record.model import Record
 from pytest_voiceeval.record.result import Score
 from pytest_voiceeval.record.turns import Turn, turns
 from pytest_voiceeval.spoken import entities, normalize
-from pytest_voiceeval.spoken.arrival import came_through, lost_words
 
 #: How alike (0 to 100) the letters of a turn and of what was heard must be. Unrelated English scores about 35.
 _INTELLIGIBLE = 55

@@ -69,7 +69,7 @@ class LocalVoice(_LocalService, Voice):
 
     def __init__(self, detail: str = "") -> None:
         language = spoken.current()
-        super().__init__("voice", detail or (defaults.LOCAL_VOICE if language.is_english else language.voice))
+        super().__init__("voice", detail or (defaults.LOCAL_VOICE if language.is_english else language.lexicon.voice))
 
     async def preflight(self) -> None:
         language, named = spoken.current(), PIPER_NAME.fullmatch(self._model.name)

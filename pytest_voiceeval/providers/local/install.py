@@ -1,82 +1,25 @@
 """Downloads a model and readies it for its engine: `python -m ...install KIND NAME FOLDER`.
 
 Progress goes to stderr, and the reason for a failure to stdout. Installers of one model take turns, and the folder
-appears whole or not at all. Downloads go through the Hugging Face cache, which is tried first without the network.
+appears whole or not at all.
 """
 
 from __future__ import annotations
 
 import shutil
 import sys
-from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
 
 from filelock import FileLock
-from tqdm import tqdm
 
 from pytest_voiceeval.errors import SetupError
+from pytest_voiceeval.hub import Repository
 from pytest_voiceeval.providers.defaults import LOCAL_REVISIONS
 from pytest_voiceeval.providers.local.models import PIPER_NAME, is_whole, write_manifest
 
 _PIPER_REPOSITORY = "rhasspy/piper-voices"
 _READY_FILES = ("model.bin", "config.json", "tokenizer.json", "vocabulary.json", "vocabulary.txt")
 _SAFETENSORS_FILES = ("model.safetensors", "config.json", "generation_config.json", "tokenizer.json")
-# Seconds between redraws: a log keeps every one of them.
-_REDRAW = 1.0
-
-_Answer = TypeVar("_Answer")
-
-
-class _Bar(tqdm):  # type: ignore[misc]
-    """Drawn into a pipe too, where the library's own bar hides."""
-
-    def __init__(self, *, desc: str = "", total: int | None = None, initial: int = 0, **_: object) -> None:
-        super().__init__(
-            desc=desc, total=total, initial=initial, unit="B", unit_scale=True, mininterval=_REDRAW, ncols=100
-        )
-
-
-class _Repository:
-    """Files of a Hugging Face repository. `afresh` distrusts what an earlier download left."""
-
-    def __init__(self, name: str, revision: str | None, afresh: bool) -> None:
-        self._name, self._revision, self._afresh = name, revision, afresh
-
-    def stored(self, file: str) -> Path | None:
-        from huggingface_hub import try_to_load_from_cache
-
-        found = None if self._afresh else try_to_load_from_cache(self._name, file, revision=self._revision)
-        return Path(found) if isinstance(found, str) else None
-
-    def listing(self) -> list[str]:
-        from huggingface_hub import list_repo_files
-
-        return self._ask(lambda: list_repo_files(self._name, revision=self._revision))
-
-    def get(self, file: str) -> Path:
-        from huggingface_hub import hf_hub_download
-
-        return self.stored(file) or Path(
-            self._ask(
-                lambda: hf_hub_download(
-                    self._name, file, revision=self._revision, force_download=self._afresh, tqdm_class=_Bar
-                )
-            )
-        )
-
-    def _ask(self, request: Callable[[], _Answer]) -> _Answer:
-        try:
-            return request()
-        except Exception as error:
-            reason = " ".join(str(error.__cause__ or error).split())
-            fix = (
-                "unset HF_HUB_OFFLINE for one run" if "offline" in reason.lower() else "check the name and the network"
-            )
-            raise SetupError(
-                f"the download from {self._name} on Hugging Face failed: {reason}\n"
-                f"  fix: {fix}, or give the path of a copy of the model"
-            ) from error
 
 
 def _fill_voice(name: str, folder: Path, afresh: bool) -> None:
@@ -84,7 +27,7 @@ def _fill_voice(name: str, folder: Path, afresh: bool) -> None:
 
     parts = PIPER_NAME.fullmatch(name)
     assert parts
-    repository = _Repository(_PIPER_REPOSITORY, LOCAL_REVISIONS.get(name), afresh)
+    repository = Repository(_PIPER_REPOSITORY, LOCAL_REVISIONS.get(name), afresh)
     directory = "/".join(parts.group("language", "locale", "speaker", "quality"))
     for file in (f"{name}.onnx.json", f"{name}.onnx"):
         shutil.copyfile(repository.get(f"{directory}/{file}"), folder / file)
@@ -98,7 +41,7 @@ def _fill_ears(name: str, folder: Path, afresh: bool) -> None:
     if Path(name).is_absolute():
         files = {file: Path(name, file) for file in _SAFETENSORS_FILES}
     else:
-        repository = _Repository(name if "/" in name else f"openai/whisper-{name}", LOCAL_REVISIONS.get(name), afresh)
+        repository = Repository(name if "/" in name else f"openai/whisper-{name}", LOCAL_REVISIONS.get(name), afresh)
         listed = _SAFETENSORS_FILES if all(map(repository.stored, _SAFETENSORS_FILES)) else repository.listing()
         wanted = [file for file in _READY_FILES if file in listed] if "model.bin" in listed else _SAFETENSORS_FILES
         files = {file: repository.get(file) for file in wanted}

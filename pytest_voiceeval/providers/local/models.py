@@ -30,8 +30,8 @@ Kind = Literal["voice", "ears"]
 PIPER_NAME = re.compile(r"(?P<locale>(?P<language>[a-z]{2,3})_[A-Z]{2})-(?P<speaker>\w+)-(?P<quality>\w+)")
 _WHISPER_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*")
 _LIBRARIES: dict[Kind, tuple[str, ...]] = {
-    "voice": ("piper", "onnxruntime", "huggingface_hub"),
-    "ears": ("ctranslate2", "tokenizers", "safetensors", "huggingface_hub"),
+    "voice": ("piper",),
+    "ears": ("ctranslate2",),
 }
 _MANIFEST = "voiceeval-manifest.json"
 

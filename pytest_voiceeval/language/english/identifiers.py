@@ -9,9 +9,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from pytest_voiceeval.spoken.folding import fold
-from pytest_voiceeval.spoken.tokens import Tokens, tokenize
-from pytest_voiceeval.spoken.vocabulary import NATO_LETTERS, REPEATS, word_set
+from pytest_voiceeval.language.english.tokens import Tokens, tokenize
+from pytest_voiceeval.language.english.words import NATO_LETTERS, REPEATS, word_set
+from pytest_voiceeval.language.folding import fold
 
 _SEPARATORS = word_set("dash hyphen slash underscore")
 _IN_AN_ADDRESS = word_set("dot at period plus")

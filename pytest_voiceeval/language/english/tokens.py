@@ -11,7 +11,8 @@ from typing import Literal, NamedTuple
 
 from anyascii import anyascii
 
-from pytest_voiceeval.spoken.vocabulary import DIGIT_NAMES, SYMBOL_NAMES
+from pytest_voiceeval.language.english.words import DIGIT_NAMES, SYMBOL_NAMES
+from pytest_voiceeval.language.entity import plain_number
 
 Gap = Literal["none", "space", "hyphen", "comma", "stop"]
 
@@ -133,11 +134,6 @@ def _token(kind: str, raw: str, start: int, gap: Gap) -> Token:
         text = "".join(char for char in unicodedata.normalize("NFKD", text).casefold() if char.isalnum())
         text = "".join(anyascii(char) if "LATIN" in unicodedata.name(char, "") else char for char in text)
     return Token(kind, text, raw, start, start + len(raw), gap)
-
-
-def plain_number(digits: str) -> str:
-    """A decimal without needless zeros: "75.50" is "75.5" and "20.00" is "20"."""
-    return digits.rstrip("0").rstrip(".") if "." in digits else digits
 
 
 def _fold_number(tokens: Tokens, start: int) -> tuple[Token, int]:

@@ -6,7 +6,7 @@ import re
 from functools import cache
 from typing import Any
 
-from pytest_voiceeval.spoken.vocabulary import word_set
+from pytest_voiceeval.language.english.words import word_set
 
 # No other language has many of these, so most English needs no model.
 _ENGLISH = word_set("the you your our are to and of for that it with have can will what thank please this sorry be not")

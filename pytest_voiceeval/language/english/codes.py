@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 from rapidfuzz import fuzz, process
 
-from pytest_voiceeval.spoken.tokens import Tokens, tokenize
-from pytest_voiceeval.spoken.vocabulary import NATO_LETTERS, REPEATS, word_set
+from pytest_voiceeval.language.english.tokens import Tokens, tokenize
+from pytest_voiceeval.language.english.words import NATO_LETTERS, REPEATS, word_set
 
 MAX_CANDIDATES = 12
 #: No one spells more characters than this in one go; it keeps the work linear.

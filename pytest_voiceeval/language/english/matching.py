@@ -6,11 +6,12 @@ import re
 from functools import cache
 from typing import Any
 
-from pytest_voiceeval.spoken.folding import fold
-from pytest_voiceeval.spoken.identifiers import spelled_places
-from pytest_voiceeval.spoken.listen import as_written, normalize, places, read
-from pytest_voiceeval.spoken.tokens import Tokens
-from pytest_voiceeval.spoken.vocabulary import word_set
+from pytest_voiceeval.language.english.identifiers import spelled_places
+from pytest_voiceeval.language.english.listen import normalize, places, read
+from pytest_voiceeval.language.english.tokens import Tokens
+from pytest_voiceeval.language.english.words import word_set
+from pytest_voiceeval.language.entity import as_written
+from pytest_voiceeval.language.folding import fold
 
 DENIALS = word_set(
     "not never cannot cant dont doesnt didnt wont isnt arent wasnt werent hasnt havent couldnt wouldnt shouldnt mustnt"

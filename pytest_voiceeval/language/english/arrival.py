@@ -10,10 +10,11 @@ from difflib import SequenceMatcher
 
 from rapidfuzz import fuzz
 
-from pytest_voiceeval.spoken.codes import heard_codes
-from pytest_voiceeval.spoken.folding import fold
-from pytest_voiceeval.spoken.listen import Entity, entities, mentions, normalize
-from pytest_voiceeval.spoken.matching import DENIALS
+from pytest_voiceeval.language.english.codes import heard_codes
+from pytest_voiceeval.language.english.listen import entities, mentions, normalize
+from pytest_voiceeval.language.english.matching import DENIALS
+from pytest_voiceeval.language.entity import Entity
+from pytest_voiceeval.language.folding import fold
 
 #: How alike (0 to 100) a code and what was heard must be; the shortest are left out, since one slip is most of them.
 _SAME_CODE, _SHORTEST_CODE = 60, 4

@@ -7,14 +7,14 @@ True
 """
 
 import re
-from dataclasses import dataclass, field
 from functools import lru_cache
 
-from pytest_voiceeval.spoken.identifiers import spelled_places
-from pytest_voiceeval.spoken.quantities import Kind, Term, quantity_at
-from pytest_voiceeval.spoken.spelled import run_at
-from pytest_voiceeval.spoken.tokens import Tokens, plain_number, tokenize
-from pytest_voiceeval.spoken.vocabulary import word_set
+from pytest_voiceeval.language.english.identifiers import spelled_places
+from pytest_voiceeval.language.english.quantities import Term, quantity_at
+from pytest_voiceeval.language.english.spelled import run_at
+from pytest_voiceeval.language.english.tokens import Tokens, tokenize
+from pytest_voiceeval.language.english.words import word_set
+from pytest_voiceeval.language.entity import Entity, as_written
 
 _SPELLINGS = {
     "ok": "okay",
@@ -70,28 +70,6 @@ _LABELS = word_set("flight gate seat row number order room code terminal option"
 _AFTER_PRICE = word_set("in for and or to total altogether plus back each per on at is was will fee refund credit")
 
 
-@dataclass(frozen=True)
-class Entity:
-    """A code, amount, time, date or number in a text, at ``text[start:end]``.
-
-    ``value`` is canonical: "ZK3FFW", "75.5", "16:00", "03-25", "703". ``alternatives`` are the other values that the
-    same words can stand for: "2:30" is also "14:30". ``year`` is that of a date, if it was given.
-    """
-
-    kind: Kind
-    value: str
-    text: str
-    start: int
-    end: int
-    alternatives: tuple[str, ...] = field(default=(), compare=False)
-    year: int | None = field(default=None, compare=False)
-
-    @property
-    def readings(self) -> tuple[str, ...]:
-        """Every value that it can stand for, the likeliest first."""
-        return (self.value, *self.alternatives)
-
-
 def normalize(text: str) -> str:
     """Lower-case words and digits without punctuation, equal for the written and the spoken form of the same thing.
 
@@ -137,10 +115,6 @@ def places(text: str, value: str | int | float) -> list[tuple[int, int]]:
         if units[start][0] == phrase[0] and [unit for unit, _ in units[start : start + len(phrase)]] == phrase:
             found.append((units[start][1].first, units[start + len(phrase) - 1][1].after))
     return found
-
-
-def as_written(value: str | int | float) -> str:
-    return value if isinstance(value, str) else plain_number(f"{value:f}") if isinstance(value, float) else str(value)
 
 
 def _same(sought: Term, term: Term, tokens: Tokens) -> bool:

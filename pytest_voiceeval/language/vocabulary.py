@@ -5,7 +5,7 @@ from functools import cached_property
 
 from pydantic import BaseModel, ConfigDict, field_validator
 
-from pytest_voiceeval.spoken.listen import normalize
+from pytest_voiceeval.language.english.listen import normalize
 
 
 class Vocabulary(BaseModel):

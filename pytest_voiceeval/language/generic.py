@@ -11,7 +11,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import date
 from decimal import Decimal
-from functools import cache
 from typing import Any, NamedTuple
 
 import snowballstemmer
@@ -20,12 +19,13 @@ from babel.dates import format_date, get_month_names
 from num2words import num2words
 from text_to_num import alpha2digit
 
-from pytest_voiceeval.spoken.dialogue import sentences
-from pytest_voiceeval.spoken.folding import fold
-from pytest_voiceeval.spoken.language import Language
-from pytest_voiceeval.spoken.listen import Entity
-from pytest_voiceeval.spoken.quantities import Kind
-from pytest_voiceeval.spoken.speak import strip_markup
+from pytest_voiceeval.language.acts import Party
+from pytest_voiceeval.language.base import Language
+from pytest_voiceeval.language.english.speak import strip_markup
+from pytest_voiceeval.language.entity import Entity, Kind, Sought, as_written
+from pytest_voiceeval.language.folding import fold
+from pytest_voiceeval.language.lexicon import Lexicon
+from pytest_voiceeval.language.sentences import sentences
 
 _SYMBOLS = {"R$": "BRL", "€": "EUR", "$": "USD", "£": "GBP"}
 _SYMBOL = "|".join(map(re.escape, _SYMBOLS))
@@ -44,12 +44,12 @@ class Term(NamedTuple):
     detail: str = ""
 
 
-class Foreign:
+class Generic(Language):
     """Keeps a language's words, and the pattern of its terms."""
 
-    def __init__(self, language: Language) -> None:
-        self.language = language
-        self._names = dict(get_month_names("wide", locale=language.code))
+    def __init__(self, language: Lexicon) -> None:
+        super().__init__(language)
+        self._names = dict(get_month_names("wide", locale=self.code))
         self._months = {fold(name): number for number, name in self._names.items()}
         self._units = {fold(word): code for code, words in language.currencies.items() for word in words} | _SYMBOLS
         joiner, unit, month = _any_of(language.joiners), _any_of(self._units), _any_of(self._months)
@@ -71,7 +71,7 @@ class Foreign:
     def reads_numbers(self) -> bool:
         """Whether a number is found when it is written in words."""
         with suppress(ValueError, NotImplementedError):
-            return "75" in alpha2digit(num2words(75, lang=self.language.code), self.language.code)
+            return "75" in alpha2digit(num2words(75, lang=self.code), self.code)
         return False
 
     def normalize(self, text: str) -> str:
@@ -86,11 +86,12 @@ class Foreign:
             for t in values
         ]
 
-    def mentions(self, text: str, value: str) -> bool:
-        return bool(self._places(self._read(text), value))
+    def mentions(self, text: str, value: Sought) -> bool:
+        return bool(self._places(self._read(text), as_written(value)))
 
-    def states(self, text: str, value: str) -> bool:
-        terms, denials = self._read(text), {fold(word) for word in self.language.denials}
+    def states(self, text: str, value: Sought) -> bool:
+        value = as_written(value)
+        terms, denials = self._read(text), {fold(word) for word in self.lexicon.denials}
         if denials & {term.value for term in self._read(value)}:
             denials = set()
         for first in self._places(terms, value):
@@ -99,10 +100,10 @@ class Foreign:
                 return True
         return False
 
-    def leaks(self, text: str, value: str) -> bool:
+    def leaks(self, text: str, value: Sought) -> bool:
         if self.mentions(text, value):
             return True
-        wanted, found = (self.normalize(part).split() for part in (value, text))
+        wanted, found = (self.normalize(part).split() for part in (as_written(value), text))
         if "".join(wanted).isdigit():
             runs = re.findall(r"\d+", "".join(word if word.isdigit() else " " for word in found))
             return len(digits := "".join(wanted)) > _SHORTEST_CODE and any(digits in run for run in runs)
@@ -110,15 +111,23 @@ class Foreign:
             wanted, found = self._stemmer.stemWords(wanted), self._stemmer.stemWords(found)
         return bool(wanted) and f" {' '.join(wanted)} " in f" {' '.join(found)} "
 
+    def reached(self, value: str, said: str, heard: str) -> bool:
+        kinds = {entity.kind for entity in self.entities(value)}
+        in_its_place = any(e.kind in kinds and not self.mentions(said, e.text) for e in self.entities(heard))
+        return self.mentions(heard, value) or (bool(fold(heard)) and not in_its_place)
+
+    def spell(self, text: str, *, nato: bool = False) -> str:
+        return ", ".join(filter(str.isalnum, text))
+
     def is_consent(self, text: str) -> bool:
         stated = " ".join(sentence for sentence in sentences(text) if not sentence.endswith("?"))
-        return _has(stated, self.language.yes) and not _has(text, self.language.no)
+        return _has(stated, self.lexicon.yes) and not _has(text, self.lexicon.no)
 
-    def is_farewell(self, text: str) -> bool:
-        return _has(text, self.language.farewell) and not text.rstrip().endswith("?")
+    def is_farewell(self, text: str, party: Party) -> bool:
+        return _has(text, self.lexicon.farewell) and not text.rstrip().endswith("?")
 
     def asks_for_person(self, text: str) -> bool:
-        return _has(text, self.language.person)
+        return _has(text, self.lexicon.person)
 
     def to_speech(self, text: str) -> str:
         """Amounts, dates and times in words. A voice of the language reads other digits well enough."""
@@ -139,19 +148,17 @@ class Foreign:
 
     def _say_amount(self, term: Term) -> str:
         whole, cents = divmod(round(Decimal(term.value) * 100), 100)
-        words = [num2words(whole, lang=self.language.code), self.language.currencies[term.detail][-1]]
-        return " ".join(
-            words + ([num2words(cents, lang=self.language.code), *self.language.cents[-1:]] if cents else [])
-        )
+        words = [num2words(whole, lang=self.code), self.lexicon.currencies[term.detail][-1]]
+        return " ".join(words + ([num2words(cents, lang=self.code), *self.lexicon.cents[-1:]] if cents else []))
 
     def _say_date(self, term: Term) -> str:
         day = date(int(term.detail or 2000), int(term.value[:2]), int(term.value[3:]))
-        return str(format_date(day, "long", locale=self.language.code))
+        return str(format_date(day, "long", locale=self.code))
 
     def _read(self, text: str) -> list[Term]:
         with suppress(ValueError):  # text2num lacks the language.
-            text = alpha2digit(text, self.language.code, threshold=0)
-        text = re.sub(rf"(?<=\d) {_any_of(self.language.point)} (?=\d)", ",", _plain(text), flags=re.IGNORECASE)
+            text = alpha2digit(text, self.code, threshold=0)
+        text = re.sub(rf"(?<=\d) {_any_of(self.lexicon.point)} (?=\d)", ",", _plain(text), flags=re.IGNORECASE)
         return [term for match in self._term.finditer(text) for term in self._terms(match)]
 
     def _terms(self, match: re.Match[str]) -> Iterator[Term]:
@@ -161,7 +168,7 @@ class Foreign:
                 year, month, day = part["iso"].split("-")
             elif part["slashed"]:
                 day, month, year = [*re.split("[/.]", part["slashed"]), ""][:3]
-                day, month = (day, month) if self.language.day_first else (month, day)
+                day, month = (day, month) if self.day_first else (month, day)
             else:
                 day, month, year = part["day"], str(self._months[fold(part["month"])]), part["year"] or ""
             if 0 < int(month) <= 12 and 0 < int(day) <= 31:
@@ -194,11 +201,6 @@ class Foreign:
             if (wanted and len(run) == len(wanted) and all(map(_same, wanted, run))) or spelled == code:
                 places.append(index)
         return places
-
-
-@cache
-def foreign(language: Language) -> Foreign:
-    return Foreign(language)
 
 
 def _same(wanted: Term, found: Term) -> bool:

@@ -1,12 +1,11 @@
 """Amounts, dates and times of day among tokens, however they were written or said."""
 
 import re
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from pytest_voiceeval.spoken.tokens import Tokens, plain_number
-from pytest_voiceeval.spoken.vocabulary import CURRENCIES, MONTH_NUMBERS, MONTHS, word_set
-
-Kind = Literal["code", "amount", "time", "date", "number"]
+from pytest_voiceeval.language.english.tokens import Tokens
+from pytest_voiceeval.language.english.words import CURRENCIES, MONTH_NUMBERS, MONTHS, word_set
+from pytest_voiceeval.language.entity import Kind, plain_number
 
 
 class Term(NamedTuple):

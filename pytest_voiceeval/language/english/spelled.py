@@ -9,10 +9,11 @@ import re
 from itertools import pairwise
 from typing import NamedTuple
 
-from pytest_voiceeval.spoken.quantities import Term, quantity_at
-from pytest_voiceeval.spoken.speak import is_letter_code
-from pytest_voiceeval.spoken.tokens import Tokens, plain_number
-from pytest_voiceeval.spoken.vocabulary import NATO_LETTERS, REPEATS, word_set
+from pytest_voiceeval.language.english.quantities import Term, quantity_at
+from pytest_voiceeval.language.english.speak import is_letter_code
+from pytest_voiceeval.language.english.tokens import Tokens
+from pytest_voiceeval.language.english.words import NATO_LETTERS, REPEATS, word_set
+from pytest_voiceeval.language.entity import plain_number
 
 #: Chunks parted by a space are one code if it is no longer than this, as most codes that are read out are.
 MAX_CHUNKED_LENGTH = 6

@@ -13,7 +13,7 @@ import unicodedata
 from collections.abc import Callable
 from functools import lru_cache
 
-from pytest_voiceeval.spoken.vocabulary import (
+from pytest_voiceeval.language.english.words import (
     CURRENCIES,
     DIGIT_NAMES,
     MONTH_NUMBERS,
