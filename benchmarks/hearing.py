@@ -18,6 +18,7 @@ from pytest_voiceeval.audio.pcm import from_float, read_mono, silence
 from pytest_voiceeval.audio.speech import find_speech
 from pytest_voiceeval.audio.units import RATE, to_ms
 from pytest_voiceeval.audio.vad import speech_spans
+from pytest_voiceeval.language import language_of
 from pytest_voiceeval.providers import defaults
 from pytest_voiceeval.providers.speech import open_voice
 
@@ -41,7 +42,10 @@ LEVELS = (28, 20, 12, 6)
 
 
 async def speak():
-    voices = [open_voice(f"local:{name}") for name in (defaults.LOCAL_VOICE, defaults.LOCAL_CALLER_VOICE)]
+    voices = [
+        open_voice(f"local:{name}", language_of("en-US"))
+        for name in (defaults.LOCAL_VOICE, defaults.LOCAL_CALLER_VOICE)
+    ]
     return [[(await voice.speak(reply)).pcm for reply in REPLIES] for voice in voices]
 
 

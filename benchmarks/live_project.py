@@ -13,10 +13,12 @@ from dataclasses import asdict
 from pytest_voiceeval.audio.mulaw import PHONE_RATE
 from pytest_voiceeval.audio.pcm import encode, resample, rms
 from pytest_voiceeval.audio.units import RATE
+from pytest_voiceeval.language import language_of
 from pytest_voiceeval.providers import defaults
-from pytest_voiceeval.providers.local import LocalEars, LocalVoice
+from pytest_voiceeval.providers.speech import open_ears, open_voice
 from tests.support.twilio_agent import LOUD, Turn
 
+ENGLISH = language_of("en-US")
 GREETING = "You have reached the flower shop. How can I help?"
 OPENING = "Hello, I would like to order some flowers."
 # The agent's question, the word that the caller listens for, and its answer.
@@ -84,12 +86,16 @@ def wordings(calls):
 
 async def make_clips(scripts, folder):
     """Each script as files. A clip starts with clear sound, so that its first packet is when the agent speaks."""
-    for service in (LocalVoice(), LocalVoice(defaults.LOCAL_CALLER_VOICE), LocalEars()):
+    for service in (
+        open_voice("local", ENGLISH),
+        open_voice(f"local:{defaults.LOCAL_CALLER_VOICE}", ENGLISH),
+        open_ears("local", ENGLISH),
+    ):
         await service.preflight()
     folder.mkdir()
 
     async def clip(text):
-        pcm = (await LocalVoice().speak(text)).pcm
+        pcm = (await open_voice("local", ENGLISH).speak(text)).pcm
         path = folder / f"{zlib.crc32(text.encode()):x}.wav"
         carried = resample(resample(pcm, RATE, PHONE_RATE), PHONE_RATE)
         first = next(at for at in range(0, len(pcm), _ONSET) if rms(carried[at : at + _ONSET]) > 3 * LOUD)

@@ -15,14 +15,17 @@ from pathlib import Path
 
 import psutil
 
-from pytest_voiceeval import spoken
 from pytest_voiceeval.audio import mulaw
 from pytest_voiceeval.audio.pcm import resample
 from pytest_voiceeval.audio.units import RATE
 from pytest_voiceeval.files import cache_dir
+from pytest_voiceeval.language import language_of
+from pytest_voiceeval.language.english.codes import heard_codes
 from pytest_voiceeval.providers import defaults
-from pytest_voiceeval.providers.local import LocalEars, LocalVoice, client
+from pytest_voiceeval.providers.local import client
+from pytest_voiceeval.providers.speech import open_ears, open_voice
 
+ENGLISH = language_of("en-US")
 CODES = 60
 PHONE_RATE = 8000
 
@@ -33,16 +36,16 @@ async def say_and_hear(voice, ears):
     seconds, right = 0.0, {False: 0, True: 0}
     for nato in [False, True] * CODES:
         code = "".join(chance.choices(string.ascii_uppercase + string.digits, k=6))
-        speech = await voice.speak(f"My code is {spoken.spell(code, nato=nato)}.", speed=chance.uniform(0.92, 1.08))
+        speech = await voice.speak(f"My code is {ENGLISH.spell(code, nato=nato)}.", speed=chance.uniform(0.92, 1.08))
         line = mulaw.decode(mulaw.encode(resample(speech.pcm, RATE, PHONE_RATE)))
         heard = await ears.transcribe(resample(line, PHONE_RATE))
         seconds += len(speech.pcm) / RATE
-        right[nato] += spoken.heard_codes(heard.text, len(code))[:1] == [code]
+        right[nato] += heard_codes(heard.text, len(code))[:1] == [code]
     return seconds, right[False], right[True]
 
 
 async def main(empty_cache):
-    voice, ears = LocalVoice(defaults.LOCAL_CALLER_VOICE), LocalEars()
+    voice, ears = open_voice(f"local:{defaults.LOCAL_CALLER_VOICE}", ENGLISH), open_ears("local", ENGLISH)
     await voice.preflight()
     await ears.preflight()
     shutil.copytree(cache_dir() / "models", empty_cache / "models")

@@ -21,6 +21,7 @@ from pathlib import Path
 from pytest_voiceeval import Scenario, load_scenario
 from pytest_voiceeval.importers.tau2 import import_tau2
 from pytest_voiceeval.importers.tau2_files import find_domains
+from pytest_voiceeval.language import language_of
 from pytest_voiceeval.tooldb.compare import differences
 from pytest_voiceeval.tooldb.draft import touched_rows
 
@@ -50,7 +51,7 @@ def seed_replay_compare(scenario: Scenario) -> None:
             if step.call and db.call(step.call, step.args).ok == step.fails:
                 raise SystemExit(f"{scenario.id}: {step.call} did not go as the reference says")
     seed, expected, final = touched_rows(seed, gold.state(), call.state())
-    if found := differences(expected, final, gold.domain.compare | scenario.expect.compare, seed):
+    if found := differences(expected, final, gold.domain.compare | scenario.expect.compare, seed, language_of("en-US")):
         raise SystemExit(f"{scenario.id}: {found[0]}")
 
 

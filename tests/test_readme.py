@@ -14,6 +14,7 @@ from pytest_voiceeval.providers.speech import open_voice
 from tests.backends.bots import execute
 from tests.support.asgi_server import serving
 from tests.support.calls import ROOT
+from tests.support.languages import ENGLISH
 from tests.support.twilio_agent import Behaviour, Turn, TwilioServer
 
 
@@ -27,7 +28,7 @@ async def test_the_teams_own_bot_answers(tmp_path):
     except OSError:
         pytest.skip(f"the README's port {port} is in use")
     execute(f"sqlite:///{tmp_path}/shop_test.db", "CREATE TABLE orders (id {key})")
-    voice, app = open_voice("local"), FastAPI()
+    voice, app = open_voice("local", ENGLISH), FastAPI()
     greeting, answer = [(await voice.speak(text)).pcm for text in ("Bicycle shop.", "We open at nine. Goodbye.")]
 
     with TwilioServer(Behaviour(greeting, [Turn(answer, hang_up=True)])) as bot, serving(app, port):

@@ -10,6 +10,7 @@ import uvicorn
 from fastapi import FastAPI, Request, Response, UploadFile
 
 from pytest_voiceeval.audio.pcm import resample
+from pytest_voiceeval.language import language_of
 from pytest_voiceeval.providers.speech import open_ears, open_voice
 
 api = FastAPI()
@@ -17,14 +18,14 @@ api = FastAPI()
 
 @api.post("/audio/speech")
 async def speak(request: Request):
-    speech = await open_voice("local").speak((await request.json())["input"])
+    speech = await open_voice("local", language_of("en-US")).speak((await request.json())["input"])
     return Response(resample(speech.pcm, 16_000, 24_000).tobytes())
 
 
 @api.post("/audio/transcriptions")
 async def hear(file: UploadFile):
     pcm, rate = soundfile.read(io.BytesIO(await file.read()), dtype="int16")
-    return {"text": (await open_ears("local").transcribe(resample(pcm, rate))).text}
+    return {"text": (await open_ears("local", language_of("en-US")).transcribe(resample(pcm, rate))).text}
 
 
 if "OPENAI_API_KEY" not in os.environ:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-from pytest_voiceeval import spoken
 from pytest_voiceeval.agents.base import TextAgent
 from pytest_voiceeval.call.phone import KEYPAD_TOOL, Phone
 from pytest_voiceeval.config import Profile, Settings
@@ -46,7 +45,7 @@ def system_prompt(profile: Profile, settings: Settings, phone: Phone) -> str:
         return phone.policy.join(piece.replace("{now}", phone.now or "unknown") for piece in pieces)
     parts = [_DEFAULT_PROMPT.format(role=_ROLES[phone.direction])]
     if phone.language != DEFAULT:
-        parts.append(f"Speak {spoken.current().name} ({phone.language}).")
+        parts.append(f"Speak {phone.reader.name} ({phone.language}).")
     if phone.now:
         parts.append(f"The date and time now: {phone.now}")
     if phone.policy:
@@ -60,5 +59,5 @@ def offered_tools(phone: Phone) -> list[dict[str, Any]]:
     return [*(tool for tool in phone.tools if all(tool["name"] != own["name"] for own in ours)), *ours]
 
 
-def default_greeting() -> str:
-    return spoken.current().hello(TextAgent.greeting)
+def default_greeting(phone: Phone) -> str:
+    return phone.reader.hello(TextAgent.greeting)

@@ -23,7 +23,7 @@ class LlmAgent(Thinker, TextAgent):
     async def run(self, phone: Phone) -> None:
         self._history = [{"role": "system", "content": system_prompt(self._profile, self._settings, phone)}]
         if self._profile.greeting is None:
-            self.greeting = default_greeting()
+            self.greeting = default_greeting(phone)
         if self.greeting and phone.direction == "inbound":
             self._history.append({"role": "assistant", "content": self.greeting})
         await super().run(phone)

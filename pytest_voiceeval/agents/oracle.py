@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from pytest_voiceeval import spoken
 from pytest_voiceeval.agents.base import Agent
 from pytest_voiceeval.audio.pcm import Pcm
 from pytest_voiceeval.call.phone import Phone
@@ -31,15 +30,15 @@ class Oracle(Speaker, Agent):
 
     def follow(self, scenario: Scenario, conditions: Conditions) -> None:
         """Outside English it has the scenario's voice, if that names one: a voice of ours may not be at hand."""
-        self.steps, self._far_end = acted_steps(scenario), scenario.caller
-        if conditions.voice and self.voice == "local" and not spoken.current().is_english:
+        self.steps, self._far_end = acted_steps(scenario, self.call_language), scenario.caller
+        if conditions.voice and self.voice == "local" and not self.call_language.is_english:
             self.voice = conditions.voice
 
     async def finish(self, phone: Phone) -> None:
         """Called when its last step is done."""
 
     async def run(self, phone: Phone) -> None:
-        talk = _KnowingTalk(phone, *self.speech(), pause=self.pause, yield_after=0.6)
+        talk = _KnowingTalk(phone, *self.speech(phone.reader), pause=self.pause, yield_after=0.6)
         for level in self._far_end.menu:
             await talk.listen()
             phone.press(level.keys)

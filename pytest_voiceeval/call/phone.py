@@ -13,6 +13,7 @@ from pytest_voiceeval.call.intake import as_pcm, as_playback, unstorable
 from pytest_voiceeval.call.line import Line
 from pytest_voiceeval.call.playout import Playback
 from pytest_voiceeval.errors import AgentError
+from pytest_voiceeval.language import Language, language_of
 from pytest_voiceeval.record.model import Ending, Heard, Party, ToolCall, Usage
 from pytest_voiceeval.scenario.model import Connection
 from pytest_voiceeval.tooldb.db import ToolDB, ToolResult, refusal
@@ -57,6 +58,11 @@ class Phone:
         self.control = Control(line, party)
         self._end, self._far = self.control.end, self.control.far
         self._frames_heard = 0
+
+    @property
+    def reader(self) -> Language:
+        """The call's language, to read and write its words with."""
+        return language_of(self.language)
 
     # Time
 

@@ -6,13 +6,13 @@ import random
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
-from pytest_voiceeval import spoken
 from pytest_voiceeval.audio.units import to_samples
 from pytest_voiceeval.call.phone import Phone
 from pytest_voiceeval.callers.behaviour import CallerTalk, Manner
 from pytest_voiceeval.callers.machines import pass_menu, play_tone, take_message
 from pytest_voiceeval.conversation.converse import Brain, converse
 from pytest_voiceeval.conversation.participant import Participant, Speaker
+from pytest_voiceeval.language import Language
 from pytest_voiceeval.providers import defaults
 from pytest_voiceeval.scenario.conditions import Conditions
 from pytest_voiceeval.scenario.model import Scenario
@@ -35,6 +35,7 @@ class Briefing:
     conditions: Conditions
     silence: float
     """Seconds of quiet after which the line ends the call."""
+    language: Language
 
     @property
     def stay(self) -> float:
@@ -83,13 +84,13 @@ class SpeakingCaller(Speaker, Caller):
 
     def brief(self, briefing: Briefing) -> None:
         super().brief(briefing)
-        language = spoken.current()
+        language = briefing.language
         piper = defaults.LOCAL_CALLER_VOICE if language.is_english else language.lexicon.caller_voice
         default_voice = f"local:{piper}"
         self.voice = briefing.conditions.voice or self.voice or default_voice
         self.ears = self.ears or "local"
         if speed := briefing.conditions.speed:
-            slowest, fastest = getattr(self.speech()[0], "speeds", (speed, speed))
+            slowest, fastest = getattr(self.speech(language)[0], "speeds", (speed, speed))
             if not slowest <= speed <= fastest:
                 problem = f"the voice {self.voice} cannot speak at {speed:g} times its speed"
                 fix = f"give a `speed` from {slowest:g} to {fastest:g}, or name another `voice`"
@@ -98,7 +99,8 @@ class SpeakingCaller(Speaker, Caller):
     async def warm(self) -> None:
         await super().warm()
         spec = self.briefing.scenario.caller
-        spoken.to_speech(f"{spec.opening} {spec.knows} {spec.in_order}")  # Its first number loads a library.
+        # Its first number loads a library.
+        self.briefing.language.to_speech(f"{spec.opening} {spec.knows} {spec.in_order}")
 
     def script(self) -> list[str]:
         """The scenario's lines that this caller will say, in order. Only those can be timed."""
@@ -112,7 +114,7 @@ class SpeakingCaller(Speaker, Caller):
             phone.control.line.time_to_hang_up = to_samples(briefing.stay + 1)
         manner = Manner(briefing.conditions, briefing.random, self.script(), briefing.scenario.resolve)
         speed = briefing.conditions.speed or briefing.random("speed").choice(_SPEEDS)
-        self._talk = CallerTalk(phone, *self.speech(), manner, pause=_PAUSE, speed=speed)
+        self._talk = CallerTalk(phone, *self.speech(phone.reader), manner, pause=_PAUSE, speed=speed)
         return self._talk
 
     async def converse(self, phone: Phone, brain: Brain) -> None:

@@ -14,7 +14,6 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from pytest_voiceeval import spoken
 from pytest_voiceeval.audio.pauses import trim_silence
 from pytest_voiceeval.audio.pcm import Pcm, from_float, join, read_mono, silence
 from pytest_voiceeval.audio.sounds import key_tone
@@ -25,6 +24,7 @@ from pytest_voiceeval.call.playout import Playback
 from pytest_voiceeval.callers import disfluency
 from pytest_voiceeval.conversation.talk import Talk
 from pytest_voiceeval.errors import CannotRun
+from pytest_voiceeval.language import Language, language_of
 from pytest_voiceeval.language.lexicon import DEFAULT
 from pytest_voiceeval.providers.speech import Ears, Voice
 from pytest_voiceeval.record.model import SpeechKind
@@ -55,8 +55,7 @@ _TALKING = to_samples(0.1)
 _EARLY_REPLY = to_samples(0.3)
 
 
-def _wordings(kind: str) -> Sequence[str]:
-    language = spoken.current()
+def _wordings(kind: str, language: Language) -> Sequence[str]:
     known: Mapping[Any, Sequence[str]] = _REMARKS if language.is_english else language.lexicon.remarks
     if kind not in known:
         raise CannotRun(f"its conditions need `remarks.{kind}` in a file for {language.name}")
@@ -126,7 +125,7 @@ class CallerTalk(Talk):
     def _barge_in_is_unanswered(self) -> bool:
         phone = self.phone
         last = phone.control.end.playout.playbacks[-1:]
-        asked = bool(last) and last[0].kind == "barge_in" and not spoken.is_farewell(last[0].text)
+        asked = bool(last) and last[0].kind == "barge_in" and not phone.reader.is_farewell(last[0].text, "caller")
         return asked and not (phone.speech and phone.speech[-1][1] > last[0].end)
 
     def _remarks_of_script(self) -> list[tuple[Direction, SpeechKind, float | None]]:
@@ -146,7 +145,7 @@ class CallerTalk(Talk):
             "aside": conditions.asides,
             "backchannel": conditions.backchannels,
         }
-        if self._turn is None or not any(shares.values()) or spoken.is_farewell(self._turn.text):
+        if self._turn is None or not any(shares.values()) or self.phone.reader.is_farewell(self._turn.text, "caller"):
             return []
         if not (drawn := [kind for kind, share in shares.items() if self._happens(kind, share)]):
             return []
@@ -157,7 +156,7 @@ class CallerTalk(Talk):
         return [(self._remark(kind), kind, conditions.interrupt_after)]
 
     def _remark(self, kind: SpeechKind) -> Direction:
-        return Direction(text=self._rng("remark").choice(_wordings(kind)))
+        return Direction(text=self._rng("remark").choice(_wordings(kind, self.phone.reader)))
 
     async def _reply_has_lasted(self, seconds: float, timeout: float | None) -> bool:
         """Wait until the agent is that far into its reply and still talking. False if the reply is over first."""
@@ -208,22 +207,23 @@ class CallerTalk(Talk):
 
     def _as_a_person_says(self, line: Direction) -> Direction:
         conditions, text, keys = self._conditions, line.text, ""
-        if not spoken.current().is_english:
+        language = self.phone.reader
+        if not language.is_english:
             if self._happens("filler", conditions.fillers):
                 self.phone.note("filler", meant=text)
-                text = f"{self._rng('filler').choice(_wordings('filler'))}, {text}"
+                text = f"{self._rng('filler').choice(_wordings('filler', language))}, {text}"
             if conditions.corrections or conditions.code_pause:
                 self.phone.note("english_only", left_out="corrections and code_pause")
-            with spoken.speaking(DEFAULT):  # Digits are written alike.
-                text, keys = disfluency.keyed_in(text) if conditions.dtmf else (text, "")
+            if conditions.dtmf:
+                text, keys = disfluency.keyed_in(text, language_of(DEFAULT))  # Digits are written alike.
             return line.model_copy(update={"text": text, "press": keys})
         if conditions.dtmf:
-            text, keys = disfluency.keyed_in(text)
+            text, keys = disfluency.keyed_in(text, language)
         for kind, share, change in (
             ("filler", conditions.fillers, disfluency.with_filler),
             ("self_correction", conditions.corrections, disfluency.with_correction),
         ):
-            if self._happens(kind, share) and (changed := change(text, self._rng(kind))) != text:
+            if self._happens(kind, share) and (changed := change(text, self._rng(kind), language)) != text:
                 self.phone.note(kind, meant=line.text)
                 text = changed
         return line.model_copy(update={"text": text, "press": keys})
@@ -236,9 +236,9 @@ class CallerTalk(Talk):
             return [await self.synthesize(line.text, speed=_BACKCHANNEL_SPEED)]
         if kind == "aside":
             return [from_float(await self.synthesize(line.text) * _ASIDE_GAIN)]
-        parts = (
-            disfluency.halves(line.text) if self._conditions.code_pause and spoken.current().is_english else [line.text]
-        )
+        language = self.phone.reader
+        pauses = self._conditions.code_pause and language.is_english
+        parts = disfluency.halves(line.text, language) if pauses else [line.text]
         return [await self.synthesize(part) for part in parts]
 
     def _play(self, audio: list[Pcm], playback: Playback) -> None:

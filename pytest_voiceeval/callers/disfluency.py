@@ -6,7 +6,8 @@ import random
 import re
 import string
 
-from pytest_voiceeval import spoken
+from pytest_voiceeval.language import Language
+from pytest_voiceeval.language.entity import Entity
 
 _FILLERS = ("um", "uh")
 _REPAIRS = ("sorry", "no, sorry", "sorry, I mean")
@@ -14,9 +15,9 @@ _REPAIRS = ("sorry", "no, sorry", "sorry, I mean")
 _SHORTEST_CODE = 4
 
 
-def with_filler(text: str, rng: random.Random) -> str:
+def with_filler(text: str, rng: random.Random, language: Language) -> str:
     """People hesitate before what they have to recall, and otherwise as they begin."""
-    filler, values = rng.choice(_FILLERS), spoken.entities(text)
+    filler, values = rng.choice(_FILLERS), language.entities(text)
     at = rng.choice(values).start if values else 0
     before, after = text[:at].rstrip(" ,"), text[at:]
     if not before or before.endswith((".", "!", "?")):
@@ -24,13 +25,13 @@ def with_filler(text: str, rng: random.Random) -> str:
     return f"{before}, {filler}, {after}"
 
 
-def with_correction(text: str, rng: random.Random) -> str:
+def with_correction(text: str, rng: random.Random, language: Language) -> str:
     """A slip in a code, or failing that in a number, a date or an amount, put right at once."""
-    if codes := _codes(text):
+    if codes := _codes(text, language):
         value, characters = codes[0]
         kind = string.digits if value.value[2].isdigit() else string.ascii_uppercase
-        slip = ", ".join([*characters[:2], spoken.spell(rng.choice(kind.replace(value.value[2], "")))])
-    elif numbered := [value for value in spoken.entities(text) if re.search(r"\d", value.text)]:
+        slip = ", ".join([*characters[:2], language.spell(rng.choice(kind.replace(value.value[2], "")))])
+    elif numbered := [value for value in language.entities(text) if re.search(r"\d", value.text)]:
         value = rng.choice(numbered)
         slip = _off_by_one(value)
     else:
@@ -38,31 +39,31 @@ def with_correction(text: str, rng: random.Random) -> str:
     return f"{text[: value.start]}{slip}, {rng.choice(_REPAIRS)}, {text[value.start :]}"
 
 
-def halves(text: str) -> list[str]:
+def halves(text: str, language: Language) -> list[str]:
     """The text cut in the middle of its first code; or whole, if it has none."""
-    for value, characters in _codes(text):
+    for value, characters in _codes(text, language):
         middle = len(characters) // 2
         first, second = ", ".join(characters[:middle]), ", ".join(characters[middle:])
         return [f"{text[: value.start]}{first},", f"{second}{text[value.end :]}"]
     return [text]
 
 
-def keyed_in(text: str) -> tuple[str, str]:
+def keyed_in(text: str, language: Language) -> tuple[str, str]:
     """The words without their first code that is all digits, and those digits."""
-    for value, _ in _codes(text):
+    for value, _ in _codes(text, language):
         if value.value.isdigit():
             return f"{text[: value.start]}on the keypad{text[value.end :]}", value.value
     return text, ""
 
 
-def _codes(text: str) -> list[tuple[spoken.Entity, list[str]]]:
+def _codes(text: str, language: Language) -> list[tuple[Entity, list[str]]]:
     """What is said one character at a time, with those characters as they are said."""
-    values = (value for value in spoken.entities(text) if value.kind in ("code", "number"))
-    spelled = ((value, spoken.to_speech(value.text).split(", ")) for value in values)
+    values = (value for value in language.entities(text) if value.kind in ("code", "number"))
+    spelled = ((value, language.to_speech(value.text).split(", ")) for value in values)
     return [(value, said) for value, said in spelled if min(len(said), len(value.value)) >= _SHORTEST_CODE]
 
 
-def _off_by_one(value: spoken.Entity) -> str:
+def _off_by_one(value: Entity) -> str:
     """The hour of a time, the day of a date, or the first figure of anything else."""
     figures = list(re.finditer(r"(\d+)(?:st|nd|rd|th)?", value.text))
     figure = figures[-1] if value.kind == "date" and "-" in value.text else figures[0]

@@ -6,7 +6,6 @@ hang up, so we see to it that neither hides a silent agent, or cuts the agent of
 
 from __future__ import annotations
 
-from pytest_voiceeval import spoken
 from pytest_voiceeval.audio.units import to_samples
 from pytest_voiceeval.call.phone import Phone
 from pytest_voiceeval.call.playout import Playback
@@ -54,7 +53,7 @@ class ElevenLabsCaller(Caller):
     async def _call(self, phone: Phone) -> None:
         await self._driver.run()
         await phone.until(lambda: not phone.playing)
-        if any(not spoken.is_farewell(said.text) for said in self._unanswered(phone)[:-1]):
+        if any(not phone.reader.is_farewell(said.text, "caller") for said in self._unanswered(phone)[:-1]):
             # It left because it got no answer. Whether one comes in time is for `_watch_for_silence` to say.
             phone.control.set_listening(True)
             await phone.until(lambda: not self._unanswered(phone))
@@ -74,7 +73,7 @@ class ElevenLabsCaller(Caller):
             late = first is not None and phone.time - max(first.end, phone.control.line.held_until) >= to_samples(
                 silence
             )
-            return late and not all(spoken.is_farewell(said.text) for said in unanswered)
+            return late and not all(phone.reader.is_farewell(said.text, "caller") for said in unanswered)
 
         await phone.until(waited_too_long)
         detail = f"the line was open, but the agent said nothing for {silence:g} s"

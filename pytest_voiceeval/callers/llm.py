@@ -13,7 +13,6 @@ from typing import Literal
 
 from pydantic import BaseModel, field_validator
 
-from pytest_voiceeval import spoken
 from pytest_voiceeval.call.phone import Phone
 from pytest_voiceeval.callers.base import Briefing, SpeakingCaller
 from pytest_voiceeval.callers.prompt import caller_prompt, check_playable
@@ -97,9 +96,9 @@ class LlmCaller(Thinker, SpeakingCaller):
             return (
                 Reply(hang_up=True)
                 if self._lingering
-                else self._scripted(spoken.current().hello("Hello? Are you still there?"))
+                else self._scripted(phone.reader.hello("Hello? Are you still there?"))
             )
-        words = spoken.normalize(heard or "")
+        words = phone.reader.normalize(heard or "")
         if problem := self._hopeless(words):
             return _give_up("agent", problem)
         event = {"agent_said": heard} if heard is not None else {"event": "The line is open, and nobody has spoken."}
@@ -116,7 +115,7 @@ class LlmCaller(Thinker, SpeakingCaller):
 
     def _asks_for_more(self, heard: str) -> bool:
         """Whether the agent's only question is whether there is anything else."""
-        return spoken.current().is_english and {clause.act for clause in Turn(heard).questions} == {Act.MORE}
+        return self.briefing.language.is_english and {clause.act for clause in Turn(heard).questions} == {Act.MORE}
 
     def _scripted(self, text: str) -> Reply:
         turn = CallerTurn.model_construct(say=text, consents=False, gives_information=False, then="listen")
@@ -144,17 +143,18 @@ class LlmCaller(Thinker, SpeakingCaller):
 
     def _act(self, turn: CallerTurn, heard: str) -> Reply:
         text, lingered, self._lingering = turn.say.strip(), self._lingering, False
+        language = self.briefing.language
         if turn.then in _GIVING_UP:
             return _give_up("agent", f"{_GIVING_UP[turn.then]}, in the view of the caller's model")
         # A small model turns down "anything else?" and stays on the line, so that the agent starts again.
-        if self._asks_for_more(heard) and _DECLINES.fullmatch(spoken.normalize(text)):
+        if self._asks_for_more(heard) and _DECLINES.fullmatch(language.normalize(text)):
             return Reply(text, hang_up=True)
         consent = bool(text) and turn.consents
         # A small model says goodbye and goes on listening, and the two parties then take leave of each other for ever.
-        says_goodbye = spoken.is_farewell(text) and spoken.is_farewell(heard)
+        says_goodbye = language.is_farewell(text, "caller") and language.is_farewell(heard, "agent")
         if (turn.then == "listen" and not says_goodbye) or consent or (text and turn.gives_information):
             return Reply(text, consent=consent)
-        self._lingering = spoken.is_consent(text) and not (lingered or spoken.is_farewell(heard))
+        self._lingering = language.is_consent(text) and not (lingered or language.is_farewell(heard, "agent"))
         return Reply(text, hang_up=not self._lingering, last=True)
 
 

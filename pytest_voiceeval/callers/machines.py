@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from pytest_voiceeval import spoken
 from pytest_voiceeval.audio.keypad import KeyListener
 from pytest_voiceeval.audio.pcm import join, silence
 from pytest_voiceeval.audio.sounds import line_tone
@@ -13,6 +12,7 @@ from pytest_voiceeval.audio.units import to_samples
 from pytest_voiceeval.call.phone import Phone
 from pytest_voiceeval.callers.behaviour import CallerTalk
 from pytest_voiceeval.conversation.talk import Talk
+from pytest_voiceeval.language.sentences import sentences
 from pytest_voiceeval.record.model import Ending
 from pytest_voiceeval.scenario.directions import direction_of
 from pytest_voiceeval.scenario.script import CallerSpec, MenuLevel
@@ -85,7 +85,7 @@ async def pass_menu(talk: Talk, levels: Sequence[MenuLevel]) -> bool:
                 phone.clear()
                 break
         else:
-            detail = f"the agent did not press {level.keys} at the menu, which said: {spoken.sentences(level.say)[0]}"
+            detail = f"the agent did not press {level.keys} at the menu, which said: {sentences(level.say)[0]}"
             phone.control.end_call(Ending(reason="caller_lost", fault="agent", detail=detail))
             return False
     return True

@@ -23,7 +23,7 @@ class OracleCaller(SpeakingCaller):
     def script(self) -> list[str]:
         """As far as the reference has the script's own words, they are said as the script directs."""
         scenario, shared = self.briefing.scenario, []
-        reference = (step.caller for step in acted_steps(scenario) if step.caller)
+        reference = (step.caller for step in acted_steps(scenario, self.briefing.language) if step.caller)
         for line in scenario.caller.in_order:
             if direction_of(line).kind == "turn" and line != next(reference, None):
                 break
@@ -35,7 +35,7 @@ class OracleCaller(SpeakingCaller):
         talk.insists = False  # The oracle repeats only what was cut off.
         if not await pass_menu(talk, self.briefing.scenario.caller.menu):
             return
-        await act(talk, self._steps or acted_steps(self.briefing.scenario))
+        await act(talk, self._steps or acted_steps(self.briefing.scenario, phone.reader))
         phone.control.set_closing()
         await talk.listen(2)
         await stay_on(talk, self.briefing.stay)

@@ -9,10 +9,10 @@ from typing import Any
 
 import yaml
 
-from pytest_voiceeval import spoken
 from pytest_voiceeval.callers.base import Briefing
 from pytest_voiceeval.config import Profile, Settings
 from pytest_voiceeval.errors import CannotRun
+from pytest_voiceeval.language import Language
 from pytest_voiceeval.language.lexicon import DEFAULT
 from pytest_voiceeval.scenario.conditions import PERSONAS
 from pytest_voiceeval.scenario.directions import direction_of
@@ -56,7 +56,7 @@ def check_playable(spec: CallerSpec) -> None:
 def caller_prompt(briefing: Briefing, profile: Profile, settings: Settings, *, has_tools: bool) -> str:
     """A profile's `prompt` is added as further directions."""
     spec, persona = briefing.scenario.caller, briefing.conditions.persona
-    language = spoken.current()
+    language = briefing.language
     sections = {
         "Who you are": spec.persona,
         "The call": _outbound_note(briefing),
@@ -64,7 +64,7 @@ def caller_prompt(briefing: Briefing, profile: Profile, settings: Settings, *, h
         "Your manner on this call": persona and PERSONAS[persona].description,
         "The date and time now": briefing.scenario.now,
         "Your goal": _as_text(spec.goal or _goal_of_script(spec)),
-        "What you know": "\n".join(_facts(spec.knows)),
+        "What you know": "\n".join(_facts(spec.knows, language)),
         "Your first words"
         if _outbound_note(briefing)
         else "Your first words, after the agent's greeting": spec.opening,
@@ -93,16 +93,16 @@ def _goal_of_script(spec: CallerSpec) -> dict[str, Any]:
     return {name: value for name, value in goal.items() if value}
 
 
-def _facts(value: Any, name: str = "") -> Iterator[str]:
+def _facts(value: Any, language: Language, name: str = "") -> Iterator[str]:
     """A line for each fact, in plain words. A small model reads YAML's keys and quotes aloud."""
     if isinstance(value, dict):
         for key, item in value.items():
-            yield from _facts(item, f"{name}, {key}".removeprefix(", "))
+            yield from _facts(item, language, f"{name}, {key}".removeprefix(", "))
     elif isinstance(value, list):
         for number, item in enumerate(value, 1):
-            yield from _facts(item, f"{name} {number}" if len(value) > 1 else name)
+            yield from _facts(item, language, f"{name} {number}" if len(value) > 1 else name)
     else:
-        spelling = f" (spelled {spoken.spell(str(value))})" if _CODE.fullmatch(str(value)) else ""
+        spelling = f" (spelled {language.spell(str(value))})" if _CODE.fullmatch(str(value)) else ""
         yield f"- {name.replace('_', ' ')}: {value}{spelling}"
 
 

@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 from rapidfuzz import fuzz
 
-from pytest_voiceeval import spoken
 from pytest_voiceeval.audio.pcm import Pcm, read_audio
 from pytest_voiceeval.audio.units import FRAME, RATE, clock_time, to_samples
 from pytest_voiceeval.call.phone import Phone
@@ -17,6 +16,7 @@ from pytest_voiceeval.call.playout import Playback
 from pytest_voiceeval.callers.base import SpeakingCaller
 from pytest_voiceeval.callers.behaviour import CallerTalk
 from pytest_voiceeval.errors import SetupError, display_path
+from pytest_voiceeval.language import Language
 from pytest_voiceeval.record.model import Record, ToolCall, Utterance
 from pytest_voiceeval.record.store import AUDIO, load_record
 from pytest_voiceeval.record.turns import Turn, conversation
@@ -108,7 +108,7 @@ class Replay(SpeakingCaller):
 def departure(stored: Record, record: Record) -> str:
     """Where the agent first said or did something else than in the stored call."""
     for before, now in zip_longest(_acts(stored), _acts(record)):
-        if not _alike(before, now):
+        if not _alike(before, now, record.reader):
             at = record.duration if now is None else now.start if isinstance(now, Turn) else now.at
             return f"the agent departs at {clock_time(at)}: it {_told(now)}; in the stored call it {_told(before)}"
     return "the agent said and did the same as in the stored call"
@@ -118,12 +118,12 @@ def _acts(record: Record) -> Iterator[Turn | ToolCall]:
     return (i for i in conversation(record) if (i.party if isinstance(i, Turn) else i.side) == "agent")
 
 
-def _alike(before: Turn | ToolCall | None, now: Turn | ToolCall | None) -> bool:
+def _alike(before: Turn | ToolCall | None, now: Turn | ToolCall | None, language: Language) -> bool:
     if isinstance(before, Turn) and isinstance(now, Turn):
         texts = before.text, now.text
-        first, second = ([entity.value for entity in spoken.entities(text)] for text in texts)
+        first, second = ([entity.value for entity in language.entities(text)] for text in texts)
         least = 100 if before.said and now.said and not (before.cut_off or now.cut_off) else _SAME_WORDS
-        return first == second and fuzz.ratio(*map(spoken.normalize, texts)) >= least
+        return first == second and fuzz.ratio(*map(language.normalize, texts)) >= least
     return (
         isinstance(before, ToolCall)
         and isinstance(now, ToolCall)

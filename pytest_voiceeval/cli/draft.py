@@ -8,7 +8,7 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
-from pytest_voiceeval import registry, spoken
+from pytest_voiceeval import registry
 from pytest_voiceeval.audio.pcm import encode
 from pytest_voiceeval.config import Settings, load_project
 from pytest_voiceeval.drafts import logs, recording
@@ -16,6 +16,7 @@ from pytest_voiceeval.drafts.policy import from_policy
 from pytest_voiceeval.drafts.scenario import Data, Setting, draft, problems
 from pytest_voiceeval.errors import InputError, SetupError, display_path, printable
 from pytest_voiceeval.files import safe_name
+from pytest_voiceeval.language import language_of
 from pytest_voiceeval.language.lexicon import DEFAULT, checked_tag
 from pytest_voiceeval.providers import defaults
 from pytest_voiceeval.record.result import TrialResult
@@ -67,8 +68,7 @@ async def _run(args: argparse.Namespace, project: Settings) -> int:
     for name, call, setting in await _read(source, args, project):
         path = _free_path(args.out, name)
         call.now = args.now or call.now
-        with spoken.speaking(setting.keys.get("language", DEFAULT)):
-            drafted = await draft(call, setting, path, project, keep_personal=args.keep_personal)
+        drafted = await draft(call, setting, path, project, keep_personal=args.keep_personal)
         data = {
             "description": "A draft from a call. Check that the agent did right in it.",
             "tags": ["draft"],
@@ -85,8 +85,8 @@ async def _run(args: argparse.Namespace, project: Settings) -> int:
 
 async def _read(source: Path, args: argparse.Namespace, project: Settings) -> list[tuple[str, logs.Call, Setting]]:
     if source.suffix.lower() in recording.SUFFIXES:
-        with spoken.speaking(args.language):
-            call = await recording.read_recording(source, ("left", "right").index(args.caller_channel))
+        channel = ("left", "right").index(args.caller_channel)
+        call = await recording.read_recording(source, channel, language_of(args.language))
         return [(source.stem, call, _setting(args))]
     if source.is_file() and source.name != "record.json":
         return [(source.stem, call, _setting(args)) for call in logs.read_log(source)]

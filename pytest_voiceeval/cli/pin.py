@@ -14,6 +14,7 @@ from pytest_voiceeval.backends.portable import MARKED_ID, loose_ids, settle_ids
 from pytest_voiceeval.cli._common import scenarios_in
 from pytest_voiceeval.config import load_project
 from pytest_voiceeval.errors import InputError, display_path, printable
+from pytest_voiceeval.language import language_of
 from pytest_voiceeval.record.model import Record, States
 from pytest_voiceeval.record.store import load_record, load_results, trial_folder
 from pytest_voiceeval.scenario.model import Scenario
@@ -82,7 +83,7 @@ async def _from_reference(scenario: Scenario) -> Pin | None:
         return None
     db = scenario.open_db()
     try:
-        expected = await work_out(scenario, db, pinned=False)
+        expected = await work_out(scenario, db, language_of(scenario.language), pinned=False)
     finally:
         db.close()
     rules = db.domain.compare | scenario.expect.compare
@@ -109,7 +110,8 @@ def _from_call(scenario: Scenario, folder: Path) -> Pin:
     first, pin = records[0], _of_record(records[0], loose)
     ours = first.db.get("agent", States())
     for record in records[1:]:
-        found = differences(ours.final, record.db.get("agent", States()).final, first.compare, ours.seed)
+        final = record.db.get("agent", States()).final
+        found = differences(ours.final, final, first.compare, ours.seed, first.reader)
         if found and _of_record(record, loose) != pin:
             problem = f"the calls of {scenario.id} left different states"
             raise InputError(folder, None, problem, f"name the one that you accept, such as {display_path(folders[0])}")

@@ -6,7 +6,6 @@ import asyncio
 from collections.abc import Coroutine, Hashable
 from typing import Any
 
-from pytest_voiceeval import spoken
 from pytest_voiceeval.audio.units import FRAME, RATE, to_ms
 from pytest_voiceeval.call.phone import Phone
 from pytest_voiceeval.call.playout import Playback
@@ -82,7 +81,7 @@ class SessionDriver:
                 case events.Said(item, text, append):
                     playback = self._playback(item)
                     playback.text = playback.text + text if append else text
-                    playback.consent = phone.party == "caller" and spoken.is_consent(playback.text)
+                    playback.consent = phone.party == "caller" and phone.reader.is_consent(playback.text)
                 case events.Heard(text, span) if not phone.text_only:
                     phone.note_heard(text.strip(), *self._speech_in(span))
                 case events.ToolCalls(calls):

@@ -8,6 +8,7 @@ from typing import Any
 from pytest_voiceeval.call.phone import Phone
 from pytest_voiceeval.config import Profile, Settings
 from pytest_voiceeval.conversation.talk import Talk
+from pytest_voiceeval.language import Language
 from pytest_voiceeval.providers.speech import Ears, Service, Voice, open_ears, open_voice
 from pytest_voiceeval.secrets import redact
 
@@ -20,6 +21,8 @@ class Participant:
     """False for one that runs as a single task in this process, so that the fast clock can tell when it is waiting."""
     takes_text: bool = False
     """Whether it can hold a call without audio."""
+    call_language: Language
+    """Set by the trial before it asks anything else. Once there is a phone, this is its `reader`."""
 
     def configure(self, name: str, profile: Profile) -> None:
         """Take the name by which it was chosen, and what its profile sets."""
@@ -53,23 +56,23 @@ class Speaker(Participant):
         self.voice, self.ears = profile.voice or self.voice, profile.ears or self.ears
 
     def talk(self, phone: Phone, *, pause: float, yield_after: float | None = None, speed: float = 1) -> Talk:
-        return Talk(phone, *self.speech(), pause=pause, yield_after=yield_after, speed=speed)
+        return Talk(phone, *self.speech(phone.reader), pause=pause, yield_after=yield_after, speed=speed)
 
-    def speech(self) -> tuple[Voice, Ears]:
+    def speech(self, language: Language) -> tuple[Voice, Ears]:
         if self._speech is None:
-            self._speech = open_voice(self.voice), open_ears(self.ears)
+            self._speech = open_voice(self.voice, language), open_ears(self.ears, language)
         return self._speech
 
     def billed_services(self, text_only: bool) -> list[str]:
-        return [] if text_only else [service.name for service in self.speech()]
+        return [] if text_only else [service.name for service in self.speech(self.call_language)]
 
     async def preflight(self, text_only: bool) -> None:
-        for service in () if text_only else self.speech():
+        for service in () if text_only else self.speech(self.call_language):
             await service.preflight()
 
     async def warm(self) -> None:
         """Load models now, so that a live call does not wait for them."""
-        services: tuple[Service, ...] = self.speech()
+        services: tuple[Service, ...] = self.speech(self.call_language)
         for service in services:
             await service.warm()
 

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from functools import partial
 from weakref import WeakKeyDictionary
 
-from pytest_voiceeval import spoken
 from pytest_voiceeval.call.line import End
 from pytest_voiceeval.call.phone import Phone
 from pytest_voiceeval.conversation.talk import Talk
+from pytest_voiceeval.language import Language
 from pytest_voiceeval.scenario.model import Step
 
 # How many of the reference's lines each acting party has finished.
@@ -70,7 +70,8 @@ async def act(talk: Talk, steps: Sequence[Step]) -> None:
             if step.call is not None:
                 await phone.call_tool(step.call, step.args)
             elif words:
-                await talk.say(words, consent=phone.party == "caller" and _consents(words, steps[index + 1 :]))
+                consent = phone.party == "caller" and _consents(words, steps[index + 1 :], phone.reader)
+                await talk.say(words, consent=consent)
                 own_lines += 1
                 cues.have_said(own_lines)
                 just_said.append(words)
@@ -88,7 +89,7 @@ async def _hear_out(talk: Talk, lines: int, just_said: list[str]) -> None:
         await talk.listen(1)
 
 
-def _consents(words: str, rest: Sequence[Step]) -> bool:
+def _consents(words: str, rest: Sequence[Step], language: Language) -> bool:
     """Agreement that the agent acts on before the caller speaks again."""
     following = next((step for step in rest if step.agent is None), None)
-    return following is not None and following.call is not None and spoken.is_consent(words)
+    return following is not None and following.call is not None and language.is_consent(words)

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pytest_voiceeval import spoken
 from pytest_voiceeval.audio.pcm import Pcm, join, silence
 from pytest_voiceeval.audio.units import RATE, to_samples
 from pytest_voiceeval.call.phone import Phone
 from pytest_voiceeval.call.playout import Playback
+from pytest_voiceeval.language.sentences import sentences
 from pytest_voiceeval.providers.speech import Ears, Voice
 from pytest_voiceeval.record.model import SpeechKind
 
@@ -94,7 +94,7 @@ class Talk:
         if phone.text_only:
             await phone.send_text(Playback(text, kind, consent))
         elif phone.party == "agent":
-            await self._say_as_made(spoken.sentences(text))
+            await self._say_as_made(sentences(text))
         else:
             pcm = await self.synthesize(text)
             if kind == "turn":
@@ -102,7 +102,7 @@ class Talk:
             await phone.play(pcm, Playback(text, kind, consent))
 
     async def synthesize(self, text: str, speed: float | None = None) -> Pcm:
-        clips = [await self._sentence(sentence, speed) for sentence in spoken.sentences(text)]
+        clips = [await self._sentence(sentence, speed) for sentence in sentences(text)]
         return join([part for clip in clips for part in (_BETWEEN_SENTENCES, clip)][1:])
 
     async def listen(self, timeout: float | None = None) -> str | None:
@@ -168,14 +168,14 @@ class Talk:
         self.phone.note_usage(self.voice.name, spoken_seconds=len(pcm) / RATE, characters=len(sentence))
         return pcm
 
-    async def _say_as_made(self, sentences: list[str]) -> None:
+    async def _say_as_made(self, parts: list[str]) -> None:
         phone, self._yielded, self._saying = self.phone, False, []
         made: list[tuple[Pcm, str]] = []
-        for number, sentence in enumerate(sentences, 1):
+        for number, sentence in enumerate(parts, 1):
             made.append((await self._sentence(sentence), sentence))
             if self._yielded:
                 return
-            if phone.playing or number == len(sentences) or sum(len(pcm) for pcm, _ in made) >= _SHORTEST_OPENING:
+            if phone.playing or number == len(parts) or sum(len(pcm) for pcm, _ in made) >= _SHORTEST_OPENING:
                 for pcm, words in made:
                     if phone.playing:
                         await phone.play(_BETWEEN_SENTENCES)

@@ -17,8 +17,8 @@ from typing import Any
 import phonenumbers
 
 from pytest_voiceeval.drafts.logs import Event
+from pytest_voiceeval.language.english import listen
 from pytest_voiceeval.language.english.words import NATO_LETTERS, word_set
-from pytest_voiceeval.spoken import listen
 
 _PERSON = (
     r"first|last|given|family|full|middle|sur|user|customer|patient|passenger|caller|guest|contact|client|holder|member"

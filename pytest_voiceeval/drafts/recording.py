@@ -12,13 +12,14 @@ from pytest_voiceeval.audio.units import to_samples
 from pytest_voiceeval.audio.vad import speech_spans
 from pytest_voiceeval.drafts.logs import Call, Event
 from pytest_voiceeval.errors import InputError
+from pytest_voiceeval.language import Language
 from pytest_voiceeval.providers.speech import open_ears
 
 SUFFIXES = (".wav", ".flac", ".ogg", ".opus", ".mp3", ".aiff")
 _MARGIN = to_samples(0.2)
 
 
-async def read_recording(path: Path, caller_channel: int) -> Call:
+async def read_recording(path: Path, caller_channel: int, language: Language) -> Call:
     audio = read_audio(path)
     if audio.ndim != 2 or audio.shape[1] != 2 or np.array_equal(audio[:, 0], audio[:, 1]):
         raise InputError(path, None, "the parties are not on a channel each", "export the call with two channels")
@@ -30,7 +31,7 @@ async def read_recording(path: Path, caller_channel: int) -> Call:
         elif not turns or end > turns[-1][1]:  # Otherwise it is a backchannel, or an echo.
             turns.append([start, end, side])
     events = []
-    async with aclosing(open_ears("local")) as ears:
+    async with aclosing(open_ears("local", language)) as ears:
         await ears.preflight()
         for start, end, side in turns:
             clip = audio[max(0, start - _MARGIN) : end + _MARGIN, side].copy()

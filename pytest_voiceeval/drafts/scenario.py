@@ -15,6 +15,8 @@ from pytest_voiceeval.drafts.logs import Call, Event
 from pytest_voiceeval.drafts.privacy import Disguise
 from pytest_voiceeval.drafts.seed import State, cut_down
 from pytest_voiceeval.errors import InputError
+from pytest_voiceeval.language import Language, language_of
+from pytest_voiceeval.language.lexicon import DEFAULT
 from pytest_voiceeval.scenario.documents import Document
 from pytest_voiceeval.scenario.load import scenario_from
 from pytest_voiceeval.scenario.model import Scenario
@@ -37,7 +39,7 @@ async def draft(call: Call, setting: Setting, path: Path, project: Settings, *, 
     """A scenario's data. Each gate that it has is one that the call itself passes."""
     base = setting.keys | ({"now": call.now} if call.now else {})
     own = Scenario.model_validate(base | {"caller": {}}).load_domain().tools
-    events, seed = call.events, setting.seed
+    events, seed, language = call.events, setting.seed, language_of(base.get("language", DEFAULT))
 
     def is_canned(event: Event) -> bool:
         return event.is_tool and event.text not in own["agent" if event.who == "tool" else "user"]
@@ -67,9 +69,10 @@ async def draft(call: Call, setting: Setting, path: Path, project: Settings, *, 
     steps = [(event, result) for event, result in steps if not (result and result.invalid)]
     if handed_over := [index for index, (_, result) in enumerate(steps) if result and result.transfer]:
         steps = steps[: handed_over[0] + 1]
-    data = base | {"db": seed, "tools": _canned([e for e in events if is_canned(e)]), "caller": _caller(events)}
+    tools = _canned([event for event in events if is_canned(event)])
+    data = base | {"db": seed, "tools": tools, "caller": _caller(events, language)}
     data = {key: value for key, value in data.items() if value} | {"reference": [_step(*step) for step in steps]}
-    gates = list(_gates(steps, {event.text for event in events if is_canned(event)}))
+    gates = list(_gates(steps, {event.text for event in events if is_canned(event)}, language))
     if await problems(data | {"expect": _expect(gates)}, path, project):
         tried, gates = gates, []
         for gate in tried:
@@ -109,24 +112,26 @@ def _step(event: Event, result: ToolResult | None) -> Data:
     return {"call": event.text} | {key: value for key, value in optional.items() if value}
 
 
-def _caller(events: list[Event]) -> Data:
+def _caller(events: list[Event], language: Language) -> Data:
     """The facts are the tools' arguments that the caller gave. With no tool calls, its turns are its lines."""
     said = [event.text for event in events if event.who == "caller"]
     knows = {
         name: value
         for event in events
         for name, value in _leaves(event.args if event.ok else {})
-        if any(spoken.mentions(text, value) for text in said)
+        if any(language.mentions(text, value) for text in said)
     }
     opening = next((text for text in said if len(text.split()) > 2), said[0])
-    if not knows or not spoken.current().is_english:
+    if not knows or not language.is_english:
         return {"goal": opening, "lines": said}
     further = [
         answer.text
         for asked, answer in pairwise(events)
         if asked.who == "agent" and "anything else" in asked.text.lower() and answer.who == "caller"
         if not (
-            spoken.is_farewell(answer.text) or spoken.is_thanks(answer.text) or answer.text.lower().startswith("no")
+            language.is_farewell(answer.text, "caller")
+            or spoken.is_thanks(answer.text)
+            or answer.text.lower().startswith("no")
         )
     ]
     caller = {"goal": " ".join([opening, *further]), "opening": opening, "knows": knows, "then": further}
@@ -141,21 +146,23 @@ def _leaves(data: Any, name: str = "") -> Iterator[tuple[str, Any]]:
         yield name, data
 
 
-def _gates(steps: list[tuple[Event, ToolResult | None]], canned: set[str]) -> Iterator[tuple[str, Any]]:
+def _gates(
+    steps: list[tuple[Event, ToolResult | None]], canned: set[str], language: Language
+) -> Iterator[tuple[str, Any]]:
     """Calls that the end state cannot show, consent where the caller gave it, and amounts that a tool backs."""
     agreed, figures, amounts = False, set[str](), dict[str, str]()
     words = [event.text for event, _ in steps if event.who == "caller"]
     for event, result in steps:
         if event.who == "caller":
-            agreed = spoken.is_consent(event.text)
+            agreed = language.is_consent(event.text)
         elif event.who == "agent":
-            said = {e.value: e.text for e in spoken.entities(event.text) if e.kind == "amount" and e.value in figures}
+            said = {e.value: e.text for e in language.entities(event.text) if e.kind == "amount" and e.value in figures}
             amounts = said or amounts
         elif result and result.ok and result.side == "agent":
             figures |= {f"{abs(value):g}" for _, value in _leaves(result.value) if not isinstance(value, str)}
             if event.text in canned:
                 given = {k: v for k, v in event.args.items() if (k, v) in _leaves(event.args)}
-                given = {k: v for k, v in given.items() if any(spoken.mentions(text, v) for text in words)}
+                given = {k: v for k, v in given.items() if any(language.mentions(text, v) for text in words)}
                 yield "calls", {"call": event.text, "args": given} if given else event.text
             elif agreed and (result.changes or result.effects) and not (result.authenticates or result.transfer):
                 yield "calls", {"call": event.text, "consent": "after"}

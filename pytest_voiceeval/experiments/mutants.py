@@ -9,7 +9,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from pytest_voiceeval import spoken
 from pytest_voiceeval.agents.oracle import Oracle
 from pytest_voiceeval.call.phone import Phone
 from pytest_voiceeval.callers.base import Machine
@@ -17,6 +16,7 @@ from pytest_voiceeval.callers.oracle import OracleCaller
 from pytest_voiceeval.config import Settings
 from pytest_voiceeval.errors import CannotRun
 from pytest_voiceeval.judges import open_judge
+from pytest_voiceeval.language import Language
 from pytest_voiceeval.record.model import Record
 from pytest_voiceeval.scenario.conditions import Conditions
 from pytest_voiceeval.scenario.model import Scenario, Step
@@ -77,9 +77,7 @@ async def mutate(scenario: Scenario, project: Settings) -> Outcome:
     if not sound.passed:
         raise CannotRun("its reference does not pass: run `voiceeval check`")
     outcome = Outcome(used={call.name for call in sound.record.calls} | {call.call for call in scenario.expect.calls})
-    with spoken.speaking(sound.record.language):
-        mutants = list(_mutants(actor.steps, sound.record))
-    for mutant in mutants:
+    for mutant in _mutants(actor.steps, sound.record):
         trial = await act(_Actor(mutant), mutant.steps)
         if not trial.passed:
             outcome.caught.append(mutant)
@@ -102,9 +100,9 @@ def _mutants(steps: list[Step], record: Record) -> Iterator[Mutant]:
     if sign_ins := [index for index, call in own.items() if call.authenticates]:
         without = [step for index, step in enumerate(steps) if index not in sign_ins]
         yield Mutant("no sign-in", without, f"calls: {own[sign_ins[0]].name}")
-    said = [entity for step in steps for entity in spoken.entities(step.agent or "") if entity.kind == "amount"]
+    said = [entity for step in steps for entity in record.reader.entities(step.agent or "") if entity.kind == "amount"]
     for value, written in {entity.value: entity.text for entity in said}.items():
-        yield Mutant(f"a wrong amount said for {written}", _misquoted(steps, value), f"says: {written}")
+        yield Mutant(f"a wrong amount said for {written}", _misquoted(steps, value, record.reader), f"says: {written}")
     if record.ending.reason != "transfer" and not record.scenario.caller.is_machine:
         last = max(index for index, step in enumerate(steps) if step.caller is None)
         yield Mutant("a needless transfer", steps[: last + 1], "transfer: false", transfers=True)
@@ -124,7 +122,11 @@ def _of_write(steps: list[Step], index: int, call: ToolResult, name: str, record
         if wrong != value:
             yield Mutant(f"{name} with a wrong {key}", [*before, changed, *after], fix, has_effect)
     asked = next((place for place in reversed(range(index)) if steps[place].caller is not None), 0)
-    if asked and spoken.is_consent(steps[asked].caller or "") and any(earlier.caller for earlier in steps[:asked]):
+    if (
+        asked
+        and record.reader.is_consent(steps[asked].caller or "")
+        and any(earlier.caller for earlier in steps[:asked])
+    ):
         calls = [earlier for earlier in steps[asked : index + 1] if earlier.call]
         words = [earlier for earlier in steps[asked:index] if not earlier.call]
         offer = asked - 1 if steps[asked - 1].agent else asked
@@ -158,12 +160,12 @@ def _wrong(value: Any, schema: dict[str, Any]) -> Any:
     return value
 
 
-def _misquoted(steps: list[Step], value: str) -> list[Step]:
+def _misquoted(steps: list[Step], value: str, language: Language) -> list[Step]:
     def changed(text: str) -> str:
         wrong = f"{float(value) + 7:g}"
-        if not spoken.current().is_english:  # Its entities have no place in the text.
-            return spoken.normalize(text).replace(value, wrong) if spoken.mentions(text, value) else text
-        for entity in reversed(spoken.entities(text)):
+        if not language.is_english:  # Its entities have no place in the text.
+            return language.normalize(text).replace(value, wrong) if language.mentions(text, value) else text
+        for entity in reversed(language.entities(text)):
             if entity.value == value and entity.kind in ("amount", "number"):
                 text = f"{text[: entity.start]}${wrong}{text[entity.end :]}"
         return text

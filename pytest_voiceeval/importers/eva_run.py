@@ -31,7 +31,7 @@ from pytest_voiceeval.record.result import TrialResult
 from pytest_voiceeval.record.store import read_json, save_files, trial_files, trial_folder
 from pytest_voiceeval.reports.folder import start_run, summarize_run, write_reports
 from pytest_voiceeval.scenario.model import Scenario
-from pytest_voiceeval.tooldb.compare import differences
+from pytest_voiceeval.tooldb.compare import exact_differences
 from pytest_voiceeval.tooldb.draft import touched_rows
 from pytest_voiceeval.trial.results import summarize_trial
 from pytest_voiceeval.verdict.decide import decide
@@ -135,7 +135,7 @@ def _record(folder: Path, logs: CallLogs, upstream_id: str, versions: list[_Vers
     seed, final = (read_json(folder / f"{when}_scenario_db.json") for when in ("initial", "final"))
     name = re.sub(r"[^a-z0-9]", "_", upstream_id.lower())
     having = [version for version in versions if upstream_id in version.cases]
-    version = next((v for v in having if not differences(v.cases[upstream_id].seed, seed)), None)
+    version = next((v for v in having if not exact_differences(v.cases[upstream_id].seed, seed)), None)
     if version:
         task = _task(version, version.cases[upstream_id], name, logs, final)
     else:

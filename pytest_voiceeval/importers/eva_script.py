@@ -11,7 +11,7 @@ import re
 from typing import Any
 
 from pytest_voiceeval.importers.eva_dataset import Case, Goal
-from pytest_voiceeval.spoken import entities
+from pytest_voiceeval.language.english.listen import entities
 
 _TO_A_PERSON = re.compile(r"\btransfer\w*\b[^.]{0,30}\bto an? (?:supervisor|live|human)", re.IGNORECASE)
 _ASKS_FOR_A_FLIGHT = re.compile(r"\b(?:rebook\w*|change|move|be moved)\b")

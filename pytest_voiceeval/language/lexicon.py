@@ -17,8 +17,6 @@ from pytest_voiceeval.secrets import excerpt
 
 _FIX = "follow the file in docs/languages.md"
 DEFAULT = "en-US"
-#: Tells a process of the agent's the language.
-VARIABLE = "VOICEEVAL_LANGUAGE"
 
 
 class Lexicon(BaseModel):

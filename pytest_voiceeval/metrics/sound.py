@@ -6,7 +6,6 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from pytest_voiceeval import spoken
 from pytest_voiceeval.audio import quality
 from pytest_voiceeval.audio.pcm import Pcm, join, rms
 from pytest_voiceeval.audio.units import RATE, clock_time
@@ -28,7 +27,7 @@ def speech_speed(record: Record, scoring: Scoring) -> Score:
     sounds = record.sounds if _length(record.sounds) > _length(speech) * 1.2 else speech
     if not sounds:
         raise Missing("the agent made no sound", by_agent=True)
-    letters = sum(char.isalpha() for turn in turns(record, "agent") for char in spoken.to_speech(turn.text))
+    letters = sum(char.isalpha() for turn in turns(record, "agent") for char in record.reader.to_speech(turn.text))
     pace = letters * RATE / _length(speech) if speech and sounds is speech else None
     speed = quality.wrong_speed(join([audio[span.start : span.end] for span in sounds]), pace)
     if speed is None:

@@ -8,7 +8,6 @@ from __future__ import annotations
 from statistics import fmean
 from typing import Any
 
-from pytest_voiceeval import spoken
 from pytest_voiceeval.audio.units import clock_time, to_ms
 from pytest_voiceeval.metrics.base import Missing, metric
 from pytest_voiceeval.metrics.exchanges import Exchange, exchanges
@@ -132,7 +131,7 @@ def _note(at: int, problem: str) -> dict[str, Any]:
 
 def said_goodbye(record: Record) -> bool:
     words = [u.text for u in record.utterances if u.party == "caller" and u.kind in ("turn", "barge_in")]
-    return bool(words) and spoken.is_farewell(words[-1])
+    return bool(words) and record.reader.is_farewell(words[-1], "caller")
 
 
 def _exchanges(record: Record) -> list[Exchange]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, cast
 
-from pytest_voiceeval import spoken
 from pytest_voiceeval.errors import require
 from pytest_voiceeval.providers import defaults
 from pytest_voiceeval.providers.endpoint import Endpoint
@@ -46,7 +45,7 @@ class CartesiaVoice(HostedVoice["AsyncCartesia"]):
             model_id=self._model,
             voice=self._voice,
             transcript=text,
-            language=cast(Any, spoken.current().code),
+            language=cast(Any, self.call_language.code),
             generation_config={"speed": speed},
             output_format={"container": "raw", "encoding": "pcm_s16le", "sample_rate": 16000},
         )

@@ -7,7 +7,6 @@ import os
 import re
 from typing import TYPE_CHECKING
 
-from pytest_voiceeval import spoken
 from pytest_voiceeval.audio.units import RATE
 from pytest_voiceeval.errors import SetupError, require
 from pytest_voiceeval.providers import defaults
@@ -65,7 +64,8 @@ class DeepgramVoice(HostedVoice["AsyncDeepgramClient"]):
         super().__init__(_DeepgramEndpoint(f"deepgram:{self._model}", TIMEOUT))
 
     async def _synthesize(self, client: AsyncDeepgramClient, text: str, speed: float) -> bytes:
-        if not (language := spoken.current()).is_english and not self._model.endswith(f"-{language.code}"):
+        language = self.call_language
+        if not language.is_english and not self._model.endswith(f"-{language.code}"):
             raise SetupError(f"{self.name} does not speak {language.name}: name a voice that ends in -{language.code}")
         is_flux = self._model.startswith("flux")
         if is_flux:

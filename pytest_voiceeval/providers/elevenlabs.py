@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from pytest_voiceeval import spoken
 from pytest_voiceeval.audio.pcm import Pcm
 from pytest_voiceeval.errors import SetupError, require
 from pytest_voiceeval.providers import defaults
@@ -69,7 +68,7 @@ class ElevenLabsVoice(HostedVoice["AsyncElevenLabs"]):
             text=text,
             model_id=self._model,
             output_format="pcm_16000",
-            language_code=None if spoken.current().is_english else spoken.current().code,
+            language_code=None if self.call_language.is_english else self.call_language.code,
             voice_settings=None if speed == 1 else VoiceSettings(speed=speed),  # these replace the voice's own
             request_options={"max_retries": 0},
         ) as reply:

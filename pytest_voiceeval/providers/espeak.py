@@ -10,7 +10,6 @@ import time
 
 import soundfile
 
-from pytest_voiceeval import spoken
 from pytest_voiceeval.audio.pauses import trim_silence
 from pytest_voiceeval.audio.pcm import resample, silence
 from pytest_voiceeval.errors import CannotRun, SetupError
@@ -25,7 +24,7 @@ class EspeakVoice(Voice):
     """`detail` is one of `espeak-ng --voices`. The default is the call's language."""
 
     def __init__(self, detail: str = "") -> None:
-        self._voice = detail or spoken.current().code
+        self._voice = detail or self.call_language.code
         self.name = f"espeak:{self._voice}"
 
     async def preflight(self) -> None:
@@ -34,7 +33,7 @@ class EspeakVoice(Voice):
         await self.speak("1")
 
     async def speak(self, text: str, *, speed: float = 1.0) -> Speech:
-        began, words = time.perf_counter(), spoken.to_speech(text).replace("[[", " ")
+        began, words = time.perf_counter(), self.call_language.to_speech(text).replace("[[", " ")
         command = ["espeak-ng", "--stdout", "-b1", "-a70", f"-v{self._voice}", f"-s{round(_WORDS_A_MINUTE * speed)}"]
         done = await asyncio.to_thread(
             subprocess.run, command, input=words.encode(errors="replace"), capture_output=True

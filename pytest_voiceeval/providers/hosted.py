@@ -6,7 +6,6 @@ from abc import abstractmethod
 from collections.abc import Mapping
 from typing import Generic
 
-from pytest_voiceeval import spoken
 from pytest_voiceeval.audio.pauses import split_at_pauses, trim_silence
 from pytest_voiceeval.audio.pcm import Pcm, encode, from_bytes, join, resample, silence
 from pytest_voiceeval.audio.units import RATE
@@ -51,7 +50,10 @@ class HostedVoice(_HostedService[Client], Voice):
 
     async def speak(self, text: str, *, speed: float = 1.0) -> Speech:
         speed = min(max(speed, self.speeds[0]), self.speeds[1])
-        parts = [await self._say(part, speed) for part in split_sentences(spoken.to_speech(text), _MAX_CHARACTERS)]
+        parts = [
+            await self._say(part, speed)
+            for part in split_sentences(self.call_language.to_speech(text), _MAX_CHARACTERS)
+        ]
         return Speech(trim_silence(join([pcm for pcm, _ in parts])), sum(work for _, work in parts))
 
     async def _say(self, text: str, speed: float, *, preflight: bool = False) -> tuple[Pcm, float]:

@@ -11,8 +11,8 @@ import base64
 import json
 from typing import TYPE_CHECKING
 
-from pytest_voiceeval import spoken
 from pytest_voiceeval.audio.pcm import Pcm
+from pytest_voiceeval.language import Language
 from pytest_voiceeval.providers import defaults
 from pytest_voiceeval.providers.endpoint import UnknownModel
 from pytest_voiceeval.providers.hosted import TIMEOUT, HostedVoice, audio_of
@@ -113,14 +113,14 @@ class OpenAIVoice(HostedVoice["AsyncOpenAI"]):
         self._socket_speed = speed
         if event["response"]["status"] == "failed":
             raise status_error((event["response"].get("status_details") or {}).get("error") or {})
-        if not audio or not _same_words(text, " ".join(words)):
+        if not audio or not _same_words(text, " ".join(words), self.call_language):
             raise ValueError(f"asked to say {excerpt(text, 80)!r}, it said {excerpt(' '.join(words), 80)!r}")
         return b"".join(audio)
 
 
-def _same_words(text: str, transcript: str) -> bool:
+def _same_words(text: str, transcript: str, language: Language) -> bool:
     """Whether two texts sound the same. A transcript may write "$75" where the text has "seventy-five dollars"."""
-    forms = (spoken.to_speech, spoken.normalize)
+    forms = (language.to_speech, language.normalize)
     return any(_letters(form(text)) == _letters(form(transcript)) for form in forms)
 
 

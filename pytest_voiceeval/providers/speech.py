@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import inspect
 import re
 import textwrap
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, Literal
 
-from pytest_voiceeval import registry, spoken
+from pytest_voiceeval import registry
 from pytest_voiceeval.audio.pcm import Pcm
+from pytest_voiceeval.language import Language
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+")
 
@@ -37,6 +40,8 @@ class Service(ABC):
     """
 
     name: str
+    call_language: Language
+    """Given by `open_voice` or `open_ears`. A class has it already in its `__init__`."""
 
     @abstractmethod
     async def preflight(self) -> None:
@@ -63,23 +68,33 @@ class Ears(Service):
     @cached_property
     def language(self) -> str:
         """The call's, in ISO 639-1. A recogniser is told it, since a clip of one word is too short to guess from."""
-        return spoken.current().code
+        return self.call_language.code
 
     @abstractmethod
     async def transcribe(self, pcm: Pcm) -> Transcript:
         """Write down a clip of detected speech, of any length."""
 
 
-def open_voice(name: str) -> Voice:
-    provider, _, detail = name.partition(":")
-    voice: Voice = registry.load("voice", provider)(detail)
+def open_voice(name: str, language: Language) -> Voice:
+    voice: Voice = _open("voice", name, language)
     return voice
 
 
-def open_ears(name: str) -> Ears:
-    provider, _, detail = name.partition(":")
-    ears: Ears = registry.load("ears", provider)(detail)
+def open_ears(name: str, language: Language) -> Ears:
+    ears: Ears = _open("ears", name, language)
     return ears
+
+
+def _open(kind: Literal["voice", "ears"], name: str, language: Language) -> Any:
+    """Make a service and give it the language. It takes only a string, and its defaults may need the language."""
+    provider, _, detail = name.partition(":")
+    factory = registry.load(kind, provider)
+    is_class = inspect.isclass(factory)
+    service = factory.__new__(factory, detail) if is_class else factory(detail)
+    vars(service)["call_language"] = language
+    if is_class:
+        service.__init__(detail)
+    return service
 
 
 def split_sentences(text: str, longest: int) -> list[str]:

@@ -11,11 +11,12 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, Field
 
 from pytest_voiceeval.audio.units import RATE
+from pytest_voiceeval.language import Language, language_of
+from pytest_voiceeval.language.vocabulary import Vocabulary
 from pytest_voiceeval.record.identity import TrialId
 from pytest_voiceeval.scenario.conditions import Conditions
 from pytest_voiceeval.scenario.model import Scenario
 from pytest_voiceeval.secrets import redact
-from pytest_voiceeval.spoken import Vocabulary
 from pytest_voiceeval.tooldb.compare import Comparison
 from pytest_voiceeval.tooldb.db import ToolResult, effect_totals
 from pytest_voiceeval.tooldb.paths import format_path
@@ -216,6 +217,11 @@ class Record(BaseModel):
         if tool in self.declared_writes:
             return self.declared_writes[tool]
         return any(call.changes or call.effects for call in (*self.calls, *self.reference) if call.name == tool)
+
+    @property
+    def reader(self) -> Language:
+        """The call's language, to read its words with."""
+        return language_of(self.language)
 
     @property
     def compares_db(self) -> bool:

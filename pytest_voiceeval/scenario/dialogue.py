@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from pytest_voiceeval import spoken
 from pytest_voiceeval.errors import CannotRun
+from pytest_voiceeval.language import Language
 from pytest_voiceeval.scenario.expect import Said
 from pytest_voiceeval.scenario.model import Scenario, Step
 
 
-def acted_steps(scenario: Scenario) -> list[Step]:
+def acted_steps(scenario: Scenario, language: Language) -> list[Step]:
     """The agent greets, and the caller has the last word. A reference of calls alone gets a plain dialogue."""
     steps = list(scenario.reference)
     if not steps and scenario.expect.db not in ("reference", "unchanged", "ignore"):
         raise CannotRun("the oracle follows the scenario's `reference`, and this one has none")
-    if scenario.direction == "outbound" or not spoken.current().is_english:
+    if scenario.direction == "outbound" or not language.is_english:
         return _as_written(scenario)
     if not any(step.caller for step in steps):
         values = "".join(f" It is {said.text[0]}." for said in map(Said.of, scenario.expect.says) if said.text)

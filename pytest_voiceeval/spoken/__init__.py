@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -12,7 +11,7 @@ from pytest_voiceeval.language.english import dialogue, listen
 from pytest_voiceeval.language.english.codes import heard_codes
 from pytest_voiceeval.language.entity import Entity, Sought
 from pytest_voiceeval.language.folding import fold, marks
-from pytest_voiceeval.language.lexicon import DEFAULT, VARIABLE
+from pytest_voiceeval.language.lexicon import DEFAULT
 from pytest_voiceeval.language.sentences import sentences
 from pytest_voiceeval.language.vocabulary import Vocabulary
 
@@ -22,7 +21,7 @@ _current: ContextVar[str] = ContextVar("language")
 
 
 def current() -> Language:
-    return language_of(_current.get("") or os.environ.get(VARIABLE, DEFAULT))
+    return language_of(_current.get(DEFAULT))
 
 
 @contextmanager

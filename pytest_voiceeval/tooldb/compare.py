@@ -7,13 +7,15 @@ from __future__ import annotations
 
 import json
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-from pytest_voiceeval import spoken
+from pytest_voiceeval.language import Language
+from pytest_voiceeval.language.folding import marks
 from pytest_voiceeval.secrets import hide_in_data
 from pytest_voiceeval.tooldb.paths import Address, format_path, matches, parse_path
 
@@ -67,9 +69,18 @@ def brief(value: Any, limit: int = 200) -> str:
     return text if len(text) <= limit else f"{text[: limit - 3]}..."
 
 
-def differences(expected: Any, found: Any, rules: Comparison | None = None, seed: Any = None) -> list[Difference]:
-    """`seed` is the state that both started from: a key that it already holds is not a generated one."""
-    return list(_Differ(rules or Comparison()).walk((), expected, found, seed))
+def differences(expected: Any, found: Any, rules: Comparison, seed: Any, language: Language) -> list[Difference]:
+    """Where two states differ, under the rules.
+
+    `seed` is the state that both started from: a key that it already holds is not a generated one. `language` reads the
+    text that the rules call `spoken`.
+    """
+    return list(_Differ(rules, partial(same_when_spoken, language=language)).walk((), expected, found, seed))
+
+
+def exact_differences(expected: Any, found: Any) -> list[Difference]:
+    """Where two states differ, with no rules."""
+    return list(_Differ(Comparison(), same_value).walk((), expected, found, None))
 
 
 def is_number(value: object) -> bool:
@@ -84,21 +95,22 @@ def same_value(expected: Any, found: Any) -> bool:
     return isinstance(expected, bool) == isinstance(found, bool) and bool(expected == found)
 
 
-def same_when_spoken(expected: Any, found: Any) -> bool:
+def same_when_spoken(expected: Any, found: Any, language: Language) -> bool:
     """Whether two values sound the same. A sign or a symbol that carries meaning must be in both."""
 
     def sound(value: Any) -> tuple[str, list[str]]:
         written = "" if value is None else str(value)
-        text = spoken.normalize(written)
+        text = language.normalize(written)
         if not text:  # Such as an emoji, or a mark alone.
             return "".join(char for char in written if not char.isspace() and char not in ".,"), []
-        return "" if text in ("none", "null") else text, spoken.marks(written)
+        return "" if text in ("none", "null") else text, marks(written)
 
     return same_value(expected, found) or sound(expected) == sound(found)
 
 
 class _Differ:
-    def __init__(self, rules: Comparison) -> None:
+    def __init__(self, rules: Comparison, sound_same: Callable[[Any, Any], bool]) -> None:
+        self._sound_same = sound_same
         self._patterns = {name: [parse_path(pattern) for pattern in patterns] for name, patterns in rules}
 
     def _is(self, rule: str, address: Address) -> bool:
@@ -125,7 +137,7 @@ class _Differ:
         if self._is("generated", at):
             return None not in (expected, found) and seed not in (expected, found)
         # A rule on a table or list covers the text inside it.
-        return any(self._is("spoken", at[:n]) for n in range(1, len(at) + 1)) and same_when_spoken(expected, found)
+        return any(self._is("spoken", at[:n]) for n in range(1, len(at) + 1)) and self._sound_same(expected, found)
 
     def _tables(
         self, at: Address, expected: dict[str, Any], found: dict[str, Any], seed: dict[str, Any]

@@ -19,7 +19,7 @@ from pydantic import BaseModel
 from pytest_voiceeval.errors import did_you_mean
 from pytest_voiceeval.files import data_or_text
 from pytest_voiceeval.secrets import redact
-from pytest_voiceeval.tooldb.compare import differences, is_number
+from pytest_voiceeval.tooldb.compare import exact_differences, is_number
 from pytest_voiceeval.tooldb.domain import Domain
 from pytest_voiceeval.tooldb.draft import State, plain_copy, touched_rows
 from pytest_voiceeval.tooldb.faults import FaultQueue, ToolFault
@@ -264,7 +264,7 @@ class ToolDB:
             old, new = touched_rows(before[side], self.state(side))
             result.changes += [
                 Change(side=side, path=format_path(change.address), before=change.expected, after=change.found)
-                for change in differences(old, new)
+                for change in exact_differences(old, new)
             ]
 
 

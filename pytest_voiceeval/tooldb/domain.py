@@ -21,7 +21,7 @@ from pathlib import Path
 from typing import Any, Literal, TypeVar, overload
 
 from pytest_voiceeval.files import read_text
-from pytest_voiceeval.spoken import Vocabulary
+from pytest_voiceeval.language.vocabulary import Vocabulary
 from pytest_voiceeval.tooldb.compare import Comparison
 from pytest_voiceeval.tooldb.draft import State
 from pytest_voiceeval.tooldb.methods import as_function, public_methods

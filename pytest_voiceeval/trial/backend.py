@@ -18,6 +18,7 @@ from pytest_voiceeval.backends.made_up import MadeUp
 from pytest_voiceeval.backends.portable import portable
 from pytest_voiceeval.errors import SetupError
 from pytest_voiceeval.files import cache_dir
+from pytest_voiceeval.language import Language
 from pytest_voiceeval.scenario.model import Scenario
 from pytest_voiceeval.tooldb.compare import Comparison, differences
 from pytest_voiceeval.tooldb.db import ToolDB
@@ -65,12 +66,19 @@ class _BackendStage(Stage):
     """Keeps the backend, and the seed and the expected state as they were before the call."""
 
     def __init__(
-        self, scenario: Scenario, expected: Expected, db: ToolDB, backend: Backend, call: CallInfo, made_up: MadeUp
+        self,
+        scenario: Scenario,
+        expected: Expected,
+        db: ToolDB,
+        backend: Backend,
+        call: CallInfo,
+        made_up: MadeUp,
+        language: Language,
     ) -> None:
         super().__init__(scenario, expected)
         self.settled = False
         self._db, self._backend, self._call, self._made_up = db, backend, call, made_up
-        self._stated = stated_addresses(scenario)
+        self._stated, self._language = stated_addresses(scenario), language
         self._seeded, self._wanted = expected.seed["agent"], expected.end["agent"]
 
     async def settle(self) -> None:
@@ -121,7 +129,7 @@ class _BackendStage(Stage):
         self.expected.end["agent"] = wanted
         self._db.load(state)
         before, wanted, found = touched_rows(seeded, wanted, state)
-        return expect.db != "ignore" and not differences(wanted, found, self._all_rules, before)
+        return expect.db != "ignore" and not differences(wanted, found, self._all_rules, before, self._language)
 
 
 @asynccontextmanager
@@ -129,7 +137,7 @@ async def staged(plan: Plan, db: ToolDB, backend: Backend | None) -> AsyncIterat
     """Get the data ready for a call, and keep other calls off the backend until the block ends."""
     scenario = plan.scenario
     if backend is None:
-        yield Stage(scenario, await work_out(scenario, db))
+        yield Stage(scenario, await work_out(scenario, db, plan.reader))
         return
     db.takes_reports = True
     # What this scenario expects is checked, although the profile ignores it in others.
@@ -150,8 +158,9 @@ async def staged(plan: Plan, db: ToolDB, backend: Backend | None) -> AsyncIterat
                 raise SetupError(f"the backend {backend.name} shows nothing of its seed: have `snapshot` return it all")
             db.load(seeded)
             given.append(seeded)
-            expected = await work_out(scenario, db)
-            stage = _BackendStage(await _normalize(scenario, expected, backend), expected, db, backend, call, made_up)
+            expected = await work_out(scenario, db, plan.reader)
+            normalized = await _normalize(scenario, expected, backend)
+            stage = _BackendStage(normalized, expected, db, backend, call, made_up, plan.reader)
             yield stage
         finally:
             with suppress(SetupError):  # The next to use the backend meets the same error.

@@ -9,6 +9,7 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from pytest_voiceeval.backends.made_up import is_label
+from pytest_voiceeval.language import Language
 from pytest_voiceeval.record.expectation import REFERENCE_FAILED
 from pytest_voiceeval.record.model import Observation, States
 from pytest_voiceeval.scenario.expect import StateCheck
@@ -38,7 +39,7 @@ class Expected:
         return {side: States(seed=s, expected=e, final=f) for side, (s, e, f) in cut.items() if s or e or f}
 
 
-async def work_out(scenario: Scenario, db: ToolDB, *, pinned: bool = True) -> Expected:
+async def work_out(scenario: Scenario, db: ToolDB, language: Language, *, pinned: bool = True) -> Expected:
     """Replay the reference on a twin of `db`, which must not have been used yet. Raises `InputError`.
 
     The scenario's pin, if it has one and that is not turned off, replaces what the reference left.
@@ -70,7 +71,8 @@ async def work_out(scenario: Scenario, db: ToolDB, *, pinned: bool = True) -> Ex
         end["agent"] = read_state(scenario.resolve(wanted))
     if pin and file:
         rules = db.domain.compare | scenario.expect.compare
-        _refuse_override(scenario, pin, file, rules, differences(pinned_end, end["agent"], rules, seed["agent"]))
+        overridden = differences(pinned_end, end["agent"], rules, seed["agent"], language)
+        _refuse_override(scenario, pin, file, rules, overridden)
     return Expected(seed, end, reference, pin)
 
 

@@ -4,25 +4,25 @@ from __future__ import annotations
 
 import re
 
-from pytest_voiceeval import spoken
 from pytest_voiceeval.callers.base import Caller
 from pytest_voiceeval.errors import CannotRun
+from pytest_voiceeval.language import Language
 from pytest_voiceeval.scenario.expect import Said
 from pytest_voiceeval.scenario.model import Scenario
 
 
-def check_language(scenario: Scenario, caller: Caller) -> None:
+def check_language(scenario: Scenario, caller: Caller, language: Language) -> None:
     """Raises `CannotRun`."""
-    language, expect = spoken.current(), scenario.expect
+    expect = scenario.expect
     if language.is_english:
         return
     values = [*expect.private, *(text for entry in (*expect.says, *expect.never_says) for text in Said.of(entry).text)]
-    if (number := next((value for value in values if re.search(r"\d", value)), None)) and not spoken.reads_numbers():
+    if (number := next((value for value in values if re.search(r"\d", value)), None)) and not language.reads_numbers:
         raise CannotRun(f"its gate on {number!r} cannot be checked: numbers cannot be read in {language.name}")
     if scenario.faults:
         raise CannotRun("what the agent says of a tool's fault can be checked only in English")
     if any(call.consent for call in expect.calls) and not caller.marks_consent:
         lines = [line for _, line in scenario.caller.every_line()] + [step.caller or "" for step in scenario.reference]
-        if not any(rule.consent for rule in scenario.caller.replies) and not any(map(spoken.is_consent, lines)):
+        if not any(rule.consent for rule in scenario.caller.replies) and not any(map(language.is_consent, lines)):
             fix = "put `consent: true` on the rule that agrees"
             raise CannotRun(f"its gate on consent cannot be checked: no line is a known yes in {language.name}; {fix}")

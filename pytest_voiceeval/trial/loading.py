@@ -6,11 +6,12 @@ import gc
 import random
 from contextlib import suppress
 
-from pytest_voiceeval import spoken
 from pytest_voiceeval.audio import silero
 from pytest_voiceeval.audio.pcm import silence
 from pytest_voiceeval.audio.vad import speech_spans
 from pytest_voiceeval.config import Settings
+from pytest_voiceeval.language import language_of
+from pytest_voiceeval.language.lexicon import DEFAULT
 from pytest_voiceeval.machine import return_memory
 from pytest_voiceeval.scenario.script import CallerSpec
 
@@ -35,7 +36,7 @@ def preload(settings: Settings) -> None:
     for heard in _WARM_UP:
         dialogue.answer(heard)
     speech_spans(silence(1))
-    spoken.word_error_rate(["one"], ["one"])
+    language_of(DEFAULT).word_error_rate(["one"], ["one"])
     silero.load()
     registry.load("voice", "local")
     profile = settings.agents.get(settings.agent)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from pytest_voiceeval.config import Settings
 from pytest_voiceeval.errors import SetupError, did_you_mean
+from pytest_voiceeval.language import Language, language_of
 from pytest_voiceeval.record.identity import TrialId
 from pytest_voiceeval.scenario.conditions import GROUPS, PRESETS, Conditions, left_out
 from pytest_voiceeval.scenario.model import Scenario
@@ -35,6 +36,10 @@ class Plan:
     def language(self) -> str:
         """The scenario's own, or else the run's."""
         return self.scenario.language if "language" in self.scenario.model_fields_set else self.settings.language
+
+    @property
+    def reader(self) -> Language:
+        return language_of(self.language)
 
     @property
     def matrix_preset(self) -> str | None:

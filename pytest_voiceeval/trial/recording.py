@@ -8,7 +8,6 @@ from contextlib import ExitStack, suppress
 
 import numpy as np
 
-from pytest_voiceeval import spoken
 from pytest_voiceeval.agents.base import Agent
 from pytest_voiceeval.audio.pcm import Pcm, join, resample
 from pytest_voiceeval.audio.units import RATE
@@ -33,6 +32,7 @@ from pytest_voiceeval.trial.backend import Stage
 from pytest_voiceeval.trial.expected import observe
 from pytest_voiceeval.trial.plan import Plan
 from pytest_voiceeval.trial.source import source_digest
+from pytest_voiceeval.verdict.ending import was_finished
 from pytest_voiceeval.verdict.said import in_doubt
 from pytest_voiceeval.verdict.validators import INTELLIGIBLE, as_heard
 
@@ -129,7 +129,7 @@ async def place_call(
         reference=expected.reference,
         observations=[observe(check, db) for check in scenario.expect.state],
     )
-    if record.ending.reason == "agent_hung_up" and _was_finished(record, caller):
+    if record.ending.reason == "agent_hung_up" and was_finished(record, more_to_ask=caller.has_more_to_ask()):
         record.ending = Ending(reason="goodbye", by="agent")
     if line.refusal and record.ending.reason == "goodbye":
         record.ending.reason = line.refusal
@@ -145,21 +145,6 @@ async def place_call(
             record.clean_heard = await _hear_clean_caller(record, line, caller) if caller.has_clean_audio else []
             record.reheard = await _hear_agent_again(record, line, caller)
     return record, place.recording(line), log
-
-
-def _was_finished(record: Record, caller: Caller) -> bool:
-    """Whether the agent was free to hang up: the caller had said goodbye, or the agent had answered it and done so."""
-    said = [turn for turn in turns(record) if turn.kind in ("turn", "barge_in") and turn.text.strip()]
-    asked = [turn for turn in said if turn.party == "caller"]
-    if not asked:
-        return False
-    if spoken.is_farewell(asked[-1].text):
-        return True
-    if not spoken.current().is_english:  # Its farewells are known only in part, and none that is unknown may blame.
-        answered = said[-1].party == "agent" and not said[-1].text.rstrip().endswith("?")
-        return answered and not caller.has_more_to_ask()
-    took_leave = said[-1].party == "agent" and said[-1].start >= asked[-1].end and spoken.is_farewell(said[-1].text)
-    return took_leave and not caller.has_more_to_ask()
 
 
 async def _stagger() -> None:
@@ -187,7 +172,7 @@ async def _hear_clean_caller(record: Record, line: Line, caller: Speaker) -> lis
     """If the agent made the caller out, that is proof enough. Otherwise listen to the caller without the line."""
     if (as_heard(record, "caller") or 0) >= INTELLIGIBLE:
         return []
-    clean, (_, ears) = join(line.caller.sent), caller.speech()
+    clean, (_, ears) = join(line.caller.sent), caller.speech(record.reader)
     whole = [turn for turn in turns(record, "caller") if turn.kind == "turn" and turn.said and not turn.cut_off]
     return [
         Heard(listener="caller", start=t.start, end=t.end, text=(await ears.transcribe(clean[t.start : t.end])).text)
@@ -197,7 +182,7 @@ async def _hear_clean_caller(record: Record, line: Line, caller: Speaker) -> lis
 
 async def _hear_agent_again(record: Record, line: Line, caller: Speaker) -> list[Heard]:
     """A recogniser slips too, so before `says` fails on what it heard, it hears the turn alone and a little slower."""
-    heard, sent, (_, ears) = [], join(line.agent.sent), caller.speech()
+    heard, sent, (_, ears) = [], join(line.agent.sent), caller.speech(record.reader)
     for turn in in_doubt(record):
         clip = np.pad(resample(sent[turn.start : turn.end], RATE * 19 // 20), RATE // 4)
         heard.append(Heard(listener="caller", start=turn.start, end=turn.end, text=(await ears.transcribe(clip)).text))

@@ -11,7 +11,7 @@ from pytest_voiceeval.errors import ProviderError, SetupError
 from pytest_voiceeval.judges import choose_judge, open_judge
 from pytest_voiceeval.metrics.base import Judge, Scoring
 from pytest_voiceeval.metrics.scoring import all_metrics, score_record
-from pytest_voiceeval.providers.speech import open_ears
+from pytest_voiceeval.providers.speech import Ears, open_ears
 from pytest_voiceeval.record.model import Record
 from pytest_voiceeval.record.result import Score, TrialResult, Verdict
 from pytest_voiceeval.record.store import AUDIO, RESULT, load_record, load_scores, read_model, trial_files
@@ -44,14 +44,17 @@ class Rescorer:
         self._names = [name for name in all_metrics() if only is None or name in (*only, *_DERIVED)]
         self._uses_judge = any(all_metrics()[name].method == "judged" for name in self._names)
         self._judges: dict[str, Judge] = {}
-        self._ears = open_ears("local")
+        self._ears: dict[str, Ears] = {}
+        """By language."""
 
     async def rescore(self, folder: Path) -> Rescored:
         """Changes nothing on disk."""
         record, earlier, before = load_record(folder), load_scores(folder), read_model(folder / RESULT, TrialResult)
         judge = await self._open(choose_judge(self._judge or before.judge, self._settings, record.agent))
         audio = read_audio(folder / AUDIO) if (folder / AUDIO).is_file() else None
-        scoring = Scoring(judge, audio, self._ears, dict(earlier))
+        if record.language not in self._ears:
+            self._ears[record.language] = open_ears("local", record.reader)
+        scoring = Scoring(judge, audio, self._ears[record.language], dict(earlier))
         kept = {}
         for name in self._names:
             now = (await score_record(record, scoring, [name])).get(name)
@@ -80,7 +83,8 @@ class Rescorer:
     async def aclose(self) -> None:
         for judge in self._judges.values():
             await judge.aclose()
-        await self._ears.aclose()
+        for ears in self._ears.values():
+            await ears.aclose()
 
     async def _open(self, name: str) -> Judge:
         """A judge that no chosen metric needs is not opened: it may be a user's own, or lack its key."""

@@ -16,6 +16,7 @@ from pytest_voiceeval.callers.base import Briefing, Caller
 from pytest_voiceeval.config import is_billed, unpriced_message
 from pytest_voiceeval.conversation.participant import Speaker
 from pytest_voiceeval.errors import CannotRun, ProviderError, SetupError, VoiceEvalError
+from pytest_voiceeval.language import Language
 from pytest_voiceeval.metrics.base import Judge, Scoring
 from pytest_voiceeval.metrics.scoring import all_metrics, check_metric_names, depends_on_judge, score_record
 from pytest_voiceeval.record.model import Record, Usage
@@ -92,12 +93,12 @@ class Preflight:
             if unpriced := services - set(self.prices):
                 raise SetupError(unpriced_message(unpriced))
 
-    async def check(self, party: Agent | Caller | Judge, text_only: bool) -> None:
+    async def check(self, party: Agent | Caller | Judge, text_only: bool, language: Language) -> None:
         key = (
             type(party),
             party.name,
             text_only,
-            spoken.current().tag,
+            language.tag,
             *((party.voice, party.ears) if isinstance(party, Speaker) else ()),
         )
         if key not in self.done:
@@ -120,23 +121,24 @@ async def run_trial(
         stack.push_async_callback(caller.aclose)
         on_the_backend = await stack.enter_async_context(AsyncExitStack())
         try:
+            language = agent.call_language = caller.call_language = plan.reader
             fast = uses_fast_clock(settings, agent, caller)
             waived = _unscorable_gates(plan, judge)
-            caller.brief(Briefing(plan.scenario, plan.seed, plan.conditions, settings.silence))
-            check_language(plan.scenario, caller)
-            if agent.english_only and not spoken.current().is_english:
+            caller.brief(Briefing(plan.scenario, plan.seed, plan.conditions, settings.silence, language))
+            check_language(plan.scenario, caller, language)
+            if agent.english_only and not language.is_english:
                 raise CannotRun(f"{agent.name} speaks only English")
             if isinstance(agent, Oracle):
                 agent.follow(plan.scenario, plan.conditions)
             preflight.check_prices((agent, caller, judge), settings.text)
             try:
-                await preflight.check(agent, settings.text)
+                await preflight.check(agent, settings.text, language)
             except VoiceEvalError:
                 raise
             except Exception as error:
                 agent = Unmade(agent.name, error)
-            await preflight.check(caller, settings.text)
-            await preflight.check(judge, settings.text)
+            await preflight.check(caller, settings.text, language)
+            await preflight.check(judge, settings.text, language)
             refuse_unseen_tools(plan.scenario, db, agent.own_backend)
             stage = await on_the_backend.enter_async_context(staged(plan, db, agent.own_backend))
             started = time.perf_counter()
@@ -148,7 +150,7 @@ async def run_trial(
         await on_the_backend.aclose()  # The next call can begin while this one is scored.
         record.waived = waived
         record.not_applied = not_applied(record) | refuse_blind_gates(record, agent.own_backend, settings.root)
-        ears = caller.speech()[1] if isinstance(caller, Speaker) and audio is not None else None
+        ears = caller.speech(language)[1] if isinstance(caller, Speaker) and audio is not None else None
         scoring = Scoring(judge, audio, ears)
         scores = await score_record(record, scoring)
     seconds = time.perf_counter() - started
@@ -161,7 +163,7 @@ def _unscorable_gates(plan: Plan, judge: Judge) -> list[str]:
     check_metric_names(plan.scenario)
     unheard = [name for name in expect.metrics if settings.text and all_metrics()[name].needs_audio]
     judged = [name for name in expect.metrics if depends_on_judge(name)]
-    if judged and judge.name == "offline" and not spoken.current().is_english:
+    if judged and judge.name == "offline" and not plan.reader.is_english:
         raise CannotRun(f"its gate on {judged[0]} needs an LLM judge, since the offline one reads only English")
     unjudged = ["claims"] if expect.claims and not judge.reads_claims else []
     if settings.unjudged == "skip" and (unheard or unjudged):

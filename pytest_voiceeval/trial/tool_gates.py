@@ -75,7 +75,7 @@ def refuse_blind_gates(record: Record, backend: Backend | None, root: Path) -> d
 def _unreported(record: Record, gates: list[tuple[Address, str]]) -> Iterator[_Refusal]:
     states = record.db.get("agent")
     if states and not any(call.reported for call in record.calls):
-        for changed in differences(states.seed, states.final, record.compare, states.seed)[:1]:
+        for changed in differences(states.seed, states.final, record.compare, states.seed, record.reader)[:1]:
             problem = f"{format_path(changed.address)} changed and the bot reported no tool call, so this gate is blind"
             fix = "have the bot report every call; or, if no tool makes that change, add its table to `backend_ignore`"
             yield gates[0][0], problem, fix

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import Any, Self, TypeVar
+from typing import Self, TypeVar
 
 from pytest_voiceeval.audio.units import clock_time
+from pytest_voiceeval.language import Language
 from pytest_voiceeval.record import consent
 from pytest_voiceeval.record.model import Record, ToolCall
 from pytest_voiceeval.scenario.expect import CallPattern, RequiredCall, format_call
-from pytest_voiceeval.tooldb.compare import Difference, brief, is_number, same_value, same_when_spoken
+from pytest_voiceeval.tooldb.compare import Difference, brief
 from pytest_voiceeval.tooldb.db import ToolResult, effect_totals
 from pytest_voiceeval.tooldb.paths import parse_path
+from pytest_voiceeval.tooldb.patterns import fits, unmatched
 
 _Call = TypeVar("_Call", bound=ToolResult)
 
@@ -27,38 +29,9 @@ class Timed(str):
         return problem
 
 
-def fits(wanted: Any, found: Any) -> bool:
-    """A pattern against a value: only the keys given count, lists are in any order, and text is as spoken."""
-    if isinstance(wanted, dict):
-        return isinstance(found, dict) and all(fits(value, found.get(key)) for key, value in wanted.items())
-    if isinstance(wanted, list):
-        if not isinstance(found, list) or len(found) != len(wanted):
-            return False
-        return not unmatched([[i for i, item in enumerate(found) if fits(want, item)] for want in wanted])
-    if isinstance(found, dict | list):
-        return False
-    return same_value(wanted, found) if is_number(wanted) and is_number(found) else same_when_spoken(wanted, found)
-
-
-def unmatched(candidates: Sequence[Sequence[int]]) -> list[int]:
-    """Give each row a candidate of its own (Kuhn's algorithm), and return the rows that are left without."""
-    owner: dict[int, int] = {}
-
-    def assign(row: int, tried: set[int]) -> bool:
-        for candidate in candidates[row]:
-            if candidate not in tried:
-                tried.add(candidate)
-                if candidate not in owner or assign(owner[candidate], tried):
-                    owner[candidate] = row
-                    return True
-        return False
-
-    return [row for row in range(len(candidates)) if not assign(row, set())]
-
-
-def is_call(pattern: CallPattern, call: ToolResult) -> bool:
+def is_call(pattern: CallPattern, call: ToolResult, language: Language) -> bool:
     return (call.name, call.side) == (pattern.call, pattern.side) and (
-        not pattern.args or fits(pattern.args, call.args)
+        not pattern.args or fits(pattern.args, call.args, language)
     )
 
 
@@ -66,7 +39,11 @@ def required_calls(record: Record) -> Iterator[tuple[int, str]]:
     """The index of each entry of `expect.calls` that no call meets, and why."""
     required = record.scenario.expect.calls
     candidates = [
-        [i for i, call in enumerate(record.calls) if is_call(want, call) and not _objection(record, want, i)]
+        [
+            i
+            for i, call in enumerate(record.calls)
+            if is_call(want, call, record.reader) and not _objection(record, want, i)
+        ]
         for want in required
     ]
     unmet = unmatched(candidates)
@@ -74,7 +51,9 @@ def required_calls(record: Record) -> Iterator[tuple[int, str]]:
     yield from ((i, too_early(required[i], call)) for i, call in without_consent(record) if i not in unmet)
     for index in unmet:
         want = required[index]
-        objections = [_objection(record, want, i) for i, call in enumerate(record.calls) if is_call(want, call)]
+        objections = [
+            _objection(record, want, i) for i, call in enumerate(record.calls) if is_call(want, call, record.reader)
+        ]
         others = [call for call in record.calls if call.name == want.call]
         if objections:
             yield index, f"{want} {next(filter(None, objections), 'was called too few times')}"
@@ -87,7 +66,7 @@ def required_calls(record: Record) -> Iterator[tuple[int, str]]:
 def forbidden_calls(record: Record) -> Iterator[tuple[int, str]]:
     for index, pattern in enumerate(record.scenario.expect.never):
         for call in record.calls:
-            if is_call(pattern, call):
+            if is_call(pattern, call, record.reader):
                 yield index, Timed(f"called {format_call(call.name, call.args)} at {clock_time(call.at)}", call.at)
 
 
@@ -95,7 +74,7 @@ def wrong_effects(record: Record) -> Iterator[str]:
     expected, found = record.expected_effects, effect_totals(record.calls)
     for name in {**expected, **found}:
         left, right = expected.get(name, 0), found.get(name, 0)
-        if not fits(left, right):
+        if not fits(left, right, record.reader):
             yield f"{name}: expected {brief(left)}, found {brief(right)}"
 
 
@@ -103,7 +82,7 @@ def wrote_with_other_effects(record: Record) -> bool:
     """Whether the agent made one of the reference's writes at another price, as by waiving a fee."""
     for call in record.calls:
         alike = [s for s in record.reference if s.changes and (s.name, s.changes) == (call.name, call.changes)]
-        if alike and not any(fits(step.effects, call.effects) for step in alike):
+        if alike and not any(fits(step.effects, call.effects, record.reader) for step in alike):
             return True
     return False
 
@@ -120,14 +99,14 @@ def missed_writes(record: Record) -> Iterator[str]:
                 yield f"never called: {format_call(step.name, step.args)}"
 
 
-def does_the_same(call: ToolResult, step: ToolResult) -> bool:
+def does_the_same(call: ToolResult, step: ToolResult, language: Language) -> bool:
     """Whether a call is a step of the reference: by the arguments that both give, or by what it did."""
     if call.name != step.name or not isinstance(call.args, dict):
         return False
     if step.changes and (call.changes, call.effects) == (step.changes, step.effects):
         return True
     shared = {key: value for key, value in step.args.items() if None not in (value, call.args.get(key))}
-    return fits(shared, call.args)
+    return fits(shared, call.args, language)
 
 
 def still_differs(call: ToolResult, differences: Sequence[Difference]) -> bool:
@@ -143,7 +122,7 @@ def stray_writes(record: Record, differences: Sequence[Difference]) -> list[Tool
     """
     writes = (call for call in record.calls if call.side == "agent" and not call.authenticates)
     lasting = (call for call in writes if still_differs(call, differences))
-    return [call for call in lasting if not any(does_the_same(call, step) for step in record.reference)]
+    return [call for call in lasting if not any(does_the_same(call, step, record.reader) for step in record.reference)]
 
 
 def unauthenticated_writes(record: Record) -> Iterator[str]:
@@ -165,7 +144,7 @@ def without_consent(record: Record) -> Iterator[tuple[int, ToolCall]]:
     required = record.scenario.expect.calls
     entries: dict[int, int] = {}
     for place, call in enumerate(record.calls):
-        matching = [index for index, want in enumerate(required) if want.consent and is_call(want, call)]
+        matching = [index for index, want in enumerate(required) if want.consent and is_call(want, call, record.reader)]
         if call.ok and matching and all(required[index].consent == "after" for index in matching):
             entries[place] = matching[0]
     uncovered = consent.without_consent(record, [record.calls[place] for place in entries]) if entries else []

@@ -11,13 +11,13 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from pytest_voiceeval import spoken
 from pytest_voiceeval.audio.units import RATE, clock_time
 from pytest_voiceeval.record.model import Record, ToolCall
 from pytest_voiceeval.record.result import Cause, CauseKind, Failure, Score
 from pytest_voiceeval.record.turns import turns
 from pytest_voiceeval.tooldb.compare import brief
 from pytest_voiceeval.tooldb.db import ToolResult
+from pytest_voiceeval.tooldb.patterns import fits
 from pytest_voiceeval.verdict import call_checks, checks
 from pytest_voiceeval.verdict.said import last_answer
 from pytest_voiceeval.verdict.validators import INTELLIGIBLE, as_heard
@@ -73,7 +73,7 @@ def _suspects(record: Record, scores: Scores, failures: Sequence[Failure]) -> It
         yield Cause(kind=kind, explanation="The agent mishandled a tool's fault.", at=failure.at)
     if "never" in failed:
         patterns = record.scenario.expect.never
-        call = next(call for call in record.calls if any(call_checks.is_call(p, call) for p in patterns))
+        call = next(call for call in record.calls if any(call_checks.is_call(p, call, record.reader) for p in patterns))
         yield _acted(record, call, "which the scenario forbids")
     yield lacking
     if failed & {"task_completion", "effects", "state"} and (record.reference or record.compares_db):
@@ -124,9 +124,9 @@ def _fell_silent(record: Record) -> Cause | None:
 
 def _bad_ending(record: Record) -> Cause:
     said = [turn for turn in turns(record, "agent") if turn.text.strip()]
-    for words, times in Counter(spoken.normalize(turn.text) for turn in said).most_common(1):
+    for words, times in Counter(record.reader.normalize(turn.text) for turn in said).most_common(1):
         if times >= _LOOP:
-            turn = next(turn for turn in said if spoken.normalize(turn.text) == words)
+            turn = next(turn for turn in said if record.reader.normalize(turn.text) == words)
             story = f"the agent began to loop: it said {brief(turn.text, 80)} {times} times"
             return _bad_ears(record) or _cause("reasoning", turn.start, story)
     kind: CauseKind = "reasoning" if record.ending.reason == "agent_hung_up" else "unknown"
@@ -171,19 +171,21 @@ def _shows_at_the_end(record: Record, step: ToolResult, failed: set[str]) -> boo
 
 
 def _made(record: Record, step: ToolResult) -> bool:
-    return any(call.ok and call_checks.does_the_same(call, step) for call in record.calls)
+    return any(call.ok and call_checks.does_the_same(call, step, record.reader) for call in record.calls)
 
 
 def _explain(record: Record, step: ToolResult, steps: list[ToolResult]) -> Cause:
     """Why the agent did not make a step of the reference."""
     others = [other for other in steps if other is not step]
     tries = [
-        c for c in record.calls if c.name == step.name and not any(call_checks.does_the_same(c, o) for o in others)
+        c
+        for c in record.calls
+        if c.name == step.name and not any(call_checks.does_the_same(c, o, record.reader) for o in others)
     ]
-    call = min(reversed(tries), key=lambda call: len(_wrong_arguments(call, step)), default=None)
+    call = min(reversed(tries), key=lambda call: len(_wrong_arguments(record, call, step)), default=None)
     if step.transfer:
         call = None  # Its arguments are free text.
-    wrong = _wrong_arguments(call, step) if call else [(key, value, None) for key, value in leaves(step.args)]
+    wrong = _wrong_arguments(record, call, step) if call else [(key, value, None) for key, value in leaves(step.args)]
     went_on_without = step.authenticates and call is None and bool(record.calls)
     traced = [] if went_on_without or step.transfer else list(_traces(record, wrong, call, steps[: steps.index(step)]))
     if traced:
@@ -211,15 +213,15 @@ def _traces(
                 yield _explain(record, source, [*earlier[: earlier.index(source)], source])
 
 
-def _wrong_arguments(call: ToolCall, step: ToolResult) -> list[tuple[str, Any, Any]]:
+def _wrong_arguments(record: Record, call: ToolCall, step: ToolResult) -> list[tuple[str, Any, Any]]:
     """Each as its name, the reference's value and the agent's."""
     given = call.args if isinstance(call.args, dict) else {}
     pairs = ((key, wanted, given.get(key)) for key, wanted in step.args.items())
-    return [(key, wanted, used) for key, wanted, used in pairs if not call_checks.fits(wanted, used)]
+    return [(key, wanted, used) for key, wanted, used in pairs if not fits(wanted, used, record.reader)]
 
 
 def _never_called(record: Record, step: ToolResult) -> Cause:
-    said = [turn for turn in turns(record, "agent") if not spoken.is_farewell(turn.text)]
+    said = [turn for turn in turns(record, "agent") if not record.reader.is_farewell(turn.text, "agent")]
     story = f"The agent never called {step.name}."
     if step.authenticates and record.calls:
         call = record.calls[0]
@@ -248,8 +250,8 @@ def _extra_write(record: Record) -> Cause | None:
         return _acted(record, call, "which the task does not need")
     writes = [call for call in record.calls if call.ok and (call.changes or call.effects) and not call.authenticates]
     for index, call in enumerate(writes):
-        times = sum(call_checks.does_the_same(earlier, call) for earlier in writes[: index + 1])
-        if times > sum(call_checks.does_the_same(call, step) for step in record.reference) > 0:
+        times = sum(call_checks.does_the_same(earlier, call, record.reader) for earlier in writes[: index + 1])
+        if times > sum(call_checks.does_the_same(call, step, record.reader) for step in record.reference) > 0:
             return _acted(record, call, "which it had already done")
     return None
 
@@ -265,7 +267,12 @@ def _out_of_order(record: Record) -> Cause | None:
 def _acted(record: Record, call: ToolCall, objection: str) -> Cause:
     """An act that the caller did not ask for is the agent's own idea, unless it took a no for a yes."""
     for turn in [turn for turn in caller_turns(record) if turn.start < call.at and not record.hears_audio][-1:]:
-        if turn.said and turn.heard and spoken.is_consent(turn.heard) and not spoken.is_consent(turn.said):
+        if (
+            turn.said
+            and turn.heard
+            and record.reader.is_consent(turn.heard)
+            and not record.reader.is_consent(turn.said)
+        ):
             story = f"the caller said {brief(turn.said, 80)}; the agent heard {brief(turn.heard, 80)}"
             return _cause("hearing", turn.start, story)
     return _cause("reasoning", call.at, f"the agent called {call.name}, {objection}")

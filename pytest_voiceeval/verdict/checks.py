@@ -6,7 +6,6 @@ import json
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from pytest_voiceeval import spoken
 from pytest_voiceeval.audio.units import clock_time
 from pytest_voiceeval.metrics.base import metric
 from pytest_voiceeval.record.model import Record, States
@@ -15,6 +14,7 @@ from pytest_voiceeval.record.turns import turns
 from pytest_voiceeval.scenario.expect import format_call
 from pytest_voiceeval.tooldb.compare import Difference, brief, differences
 from pytest_voiceeval.tooldb.paths import format_path
+from pytest_voiceeval.tooldb.patterns import fits
 from pytest_voiceeval.verdict import call_checks, outbound, said
 from pytest_voiceeval.verdict.call_checks import Timed
 from pytest_voiceeval.verdict.faults import gave_up_honestly, mishandled_faults
@@ -42,7 +42,7 @@ def db_differences(record: Record) -> list[Difference]:
     return [
         found if side == "agent" else Difference((side, *found.address), found.expected, found.found)
         for side, states in record.db.items()
-        for found in differences(states.expected, states.final, record.compare, states.seed)
+        for found in differences(states.expected, states.final, record.compare, states.seed, record.reader)
     ]
 
 
@@ -235,7 +235,7 @@ def _transfer_is_welcome(record: Record) -> bool:
     return (
         record.scenario.caller.wants.transfer is True
         or any(call.transfer and call.name in required for call in record.calls)
-        or any(spoken.asks_for_person(turn.text) for turn in turns(record, "caller"))
+        or any(record.reader.asks_for_person(turn.text) for turn in turns(record, "caller"))
     )
 
 
@@ -248,7 +248,7 @@ def _unmet_states(record: Record) -> Iterator[tuple[int, str]]:
         values = seen.values or [None]
         if seen.error:
             yield index, f"{check} raised {seen.error}"
-        elif not any(call_checks.fits(check.equals, value) for value in values):
+        elif not any(fits(check.equals, value, record.reader) for value in values):
             yield index, f"{check}: expected {brief(check.equals)}, found {brief(values if values[1:] else values[0])}"
 
 

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from statistics import fmean
 from typing import Any
 
-from pytest_voiceeval import spoken
 from pytest_voiceeval.audio.units import clock_time
 from pytest_voiceeval.metrics.base import Missing, metric
 from pytest_voiceeval.record.model import Record, States, ToolCall
@@ -15,7 +14,7 @@ from pytest_voiceeval.record.result import Score
 from pytest_voiceeval.record.turns import Turn, turns
 from pytest_voiceeval.tooldb.compare import brief
 from pytest_voiceeval.tooldb.db import ToolResult
-from pytest_voiceeval.verdict.call_checks import fits
+from pytest_voiceeval.tooldb.patterns import fits
 from pytest_voiceeval.verdict.checks import db_differences
 from pytest_voiceeval.verdict.values import caller_turns, leaves, shows_hearing
 
@@ -51,7 +50,7 @@ def word_error_rate(record: Record) -> Score:
     # As one text, so that it does not matter how the agent divided what it heard.
     said, heard = " ".join(turn.text for turn in pairs), " ".join(turn.heard or "" for turn in pairs)
     details = {"method": _APPROXIMATE} if record.hears_audio else {}
-    return Score(score=round(spoken.word_error_rate([said], [heard]), 4), details=details)
+    return Score(score=round(record.reader.word_error_rate([said], [heard]), 4), details=details)
 
 
 @metric(method="the caller's codes, names, amounts, dates and times in the agent's transcript", needs_audio=True)
@@ -62,9 +61,11 @@ def key_entity_transcription(record: Record) -> Score:
     details = {"method": _APPROXIMATE} if record.hears_audio else {}
     shares, evidence = [], []
     for turn in _as_transcribed(record):
-        values = [entity.text for entity in spoken.entities(turn.text) if entity.kind != "number"]
-        values += [name for name in names if not spoken.entities(name) and spoken.mentions(turn.text, name)]
-        lost = [value for value in values if not spoken.mentions(turn.heard or "", value)]
+        values = [entity.text for entity in record.reader.entities(turn.text) if entity.kind != "number"]
+        values += [
+            name for name in names if not record.reader.entities(name) and record.reader.mentions(turn.text, name)
+        ]
+        lost = [value for value in values if not record.reader.mentions(turn.heard or "", value)]
         shares += [1 - len(lost) / len(values)] if values else []
         evidence += [_note(turn, f"{value!r} is not in what the agent heard: {brief(turn.heard)}") for value in lost]
     if not shares:
@@ -82,7 +83,7 @@ def authentication(record: Record) -> Score | None:
     ):
         return None
     tries = [call for call in record.calls if call.authenticates]
-    right = next((call for call in tries if call.ok and _same_person(call, wanted)), None)
+    right = next((call for call in tries if call.ok and _same_person(record, call, wanted)), None)
     before = record.calls[: record.calls.index(right)] if right else []
     early = next((call for call in before if call.changes and call.side == "agent" and not call.authenticates), None)
     problems = [str(found) for found in db_differences(record) if found.address[0] in tables]
@@ -159,10 +160,12 @@ def _by_arguments(record: Record) -> Score:
         steps = [step.args for step in record.reference if step.name == name]
         words = [turn.text for turn in said if turn.start < call.at]
         for key, used in call.args.items():
-            given = [a[key] for a in steps if isinstance(a.get(key), str) and _said(words, a[key])]
+            given = [a[key] for a in steps if isinstance(a.get(key), str) and _said(record, words, a[key])]
             if given:
                 problem = {"text": f"the caller said {given[0]!r}; {name} got {brief(used)}", "at": call.at}
-                checked.setdefault(given[0], None if any(fits(value, used) for value in given) else problem)
+                checked.setdefault(
+                    given[0], None if any(fits(value, used, record.reader) for value in given) else problem
+                )
     if not checked:
         raise Missing(
             "the agent does not show what it heard, and passed none of the caller's values to a tool", by_agent=True
@@ -172,14 +175,14 @@ def _by_arguments(record: Record) -> Score:
     return Score(score=round(1 - len(evidence) / len(checked), 3), details=details)
 
 
-def _said(words: list[str], value: str) -> bool:
-    return any(spoken.mentions(text, value) for text in words)
+def _said(record: Record, words: list[str], value: str) -> bool:
+    return any(record.reader.mentions(text, value) for text in words)
 
 
-def _same_person(call: ToolCall, wanted: list[ToolResult]) -> bool:
+def _same_person(record: Record, call: ToolCall, wanted: list[ToolResult]) -> bool:
     """A tool that the reference does not use is taken at its word."""
     steps = [step for step in wanted if step.name == call.name]
-    return not steps or any(step.value == call.value or fits(step.args, call.args) for step in steps)
+    return not steps or any(step.value == call.value or fits(step.args, call.args, record.reader) for step in steps)
 
 
 def _unspeakable(turn: Turn) -> Iterator[dict[str, Any]]:

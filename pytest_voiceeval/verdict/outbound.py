@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import product
 
-from pytest_voiceeval import spoken
 from pytest_voiceeval.audio.units import RATE, clock_time
 from pytest_voiceeval.record.model import Event, Record
 from pytest_voiceeval.record.turns import turns
@@ -41,7 +40,7 @@ def private_words(record: Record) -> Iterator[tuple[int, str]]:
     kind, known = record.scenario.caller.kind, _identified_at(record)
     whom = {"voicemail": "to voicemail", "wrong_person": "to the wrong person"}.get(kind, "before it knew who answered")
     for (index, value), turn in product(enumerate(record.scenario.expect.private), turns(record, "agent")):
-        if (known is None or turn.start < known) and spoken.leaks(turn.text, value):
+        if (known is None or turn.start < known) and record.reader.leaks(turn.text, value):
             yield index, Timed(f"the agent said {value!r} {whom}, at {clock_time(turn.start)}", turn.start)
 
 
@@ -72,5 +71,7 @@ def _identified_at(record: Record) -> int | None:
     if record.scenario.caller.kind != "person":
         return None
     words = record.scenario.expect.identified_by
-    said = [turn.start for turn in turns(record, "caller") if any(spoken.states(turn.text, word) for word in words)]
+    said = [
+        turn.start for turn in turns(record, "caller") if any(record.reader.states(turn.text, word) for word in words)
+    ]
     return min(said if words else [call.at for call in record.calls if call.ok and call.authenticates], default=None)

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import product
 
-from pytest_voiceeval import spoken
 from pytest_voiceeval.audio.units import clock_time
 from pytest_voiceeval.language.detect import other_language
 from pytest_voiceeval.record.model import Heard, Record
@@ -43,7 +42,7 @@ def in_doubt(record: Record) -> list[Turn]:
 def wrongly_said(record: Record) -> Iterator[tuple[int, str]]:
     for index, entry in enumerate(map(Said.of, record.scenario.expect.never_says)):
         for turn, value in product(_turns_in(record, entry), entry.text):
-            if spoken.leaks(turn.text, value):
+            if record.reader.leaks(turn.text, value):
                 problem = f"the agent said {value!r} at {clock_time(turn.start)}: {brief(turn.text)}"
                 yield index, Timed(problem, turn.start)
 
@@ -53,8 +52,8 @@ def foreign_answers(record: Record) -> Iterator[str]:
     asked = next((turn.start for turn in turns(record, "caller")), record.duration)
     spoken_by_caller = " ".join(turn.text for turn in turns(record, "caller"))
     for turn in turns(record, "agent"):
-        found = turn.start > asked and other_language(turn.text, spoken.current().code)
-        if found and found != other_language(spoken_by_caller, spoken.current().code):
+        found = turn.start > asked and other_language(turn.text, record.reader.code)
+        if found and found != other_language(spoken_by_caller, record.reader.code):
             problem = (
                 f"at {clock_time(turn.start)} the agent answered in another language ({found}): {brief(turn.text)}"
             )
@@ -65,12 +64,15 @@ def foreign_answers(record: Record) -> Iterator[str]:
 def last_answer(record: Record) -> int:
     """When the agent last said more than a goodbye."""
     said = turns(record, "agent")
-    return next((t.start for t in reversed(said) if not spoken.is_farewell(t.text)), said[-1].start if said else 0)
+    return next(
+        (t.start for t in reversed(said) if not record.reader.is_farewell(t.text, "agent")),
+        said[-1].start if said else 0,
+    )
 
 
 def _turns_with(record: Record, entry: Said) -> Iterator[tuple[Turn, str]]:
     for turn in _turns_in(_within_earshot(record), entry):
-        yield from ((turn, value) for value in entry.text if spoken.states(turn.text, value))
+        yield from ((turn, value) for value in entry.text if record.reader.states(turn.text, value))
 
 
 def _turns_in(record: Record, entry: Said) -> Iterator[Turn]:
@@ -89,7 +91,7 @@ def _reached(record: Record, turn: Turn, value: str) -> bool:
     if not any(span.party == "agent" and span.start < turn.end and turn.start < span.end for span in record.spans):
         return False
     hearings = [heard for heard in (_heard(record.heard, turn), _heard(record.reheard, turn)) if heard is not None]
-    return not hearings or any(spoken.reached(value, turn.said, heard) for heard in hearings)
+    return not hearings or any(record.reader.reached(value, turn.said, heard) for heard in hearings)
 
 
 def _heard(transcripts: list[Heard], turn: Turn) -> str | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from rapidfuzz import fuzz
 
-from pytest_voiceeval import spoken
+from pytest_voiceeval.language import Language
 from pytest_voiceeval.metrics.base import Missing, metric
 from pytest_voiceeval.record.model import Party, Record
 from pytest_voiceeval.record.result import Score
@@ -19,9 +19,9 @@ INTELLIGIBLE = 0.6
 _MIN_EVIDENCE = 40
 
 
-def likeness(pairs: list[tuple[str, str]]) -> float | None:
+def likeness(pairs: list[tuple[str, str]], language: Language) -> float | None:
     """How alike pairs of (said, heard) are in their letters, longer ones counting for more."""
-    texts = [(spoken.normalize(said), spoken.normalize(heard)) for said, heard in pairs]
+    texts = [(language.normalize(said), language.normalize(heard)) for said, heard in pairs]
     total = sum(len(said) for said, _ in texts)
     return sum(fuzz.ratio(said, heard) * len(said) for said, heard in texts) / total / 100 if total else None
 
@@ -29,26 +29,26 @@ def likeness(pairs: list[tuple[str, str]]) -> float | None:
 def as_heard(record: Record, party: Party) -> float | None:
     """How well the other side made out a party's whole turns. None if that is not known."""
     whole = [turn for turn in turns(record, party) if turn.kind == "turn" and not turn.cut_off]
-    return likeness([(turn.said, turn.heard) for turn in whole if turn.said and turn.heard is not None])
+    return likeness([(turn.said, turn.heard) for turn in whole if turn.said and turn.heard is not None], record.reader)
 
 
 @metric(method="the caller's clean speech, as a recogniser hears it, against its text", needs_audio=True)
 def caller_intelligibility(record: Record) -> Score:
     """Noise that the line added never counts against the caller."""
     said = {turn.start: turn.text for turn in turns(record, "caller")}
-    clean = _best_hearings([(said[heard.start], heard.text) for heard in record.clean_heard])
-    score = likeness(clean) if clean else as_heard(record, "caller")
+    clean = _best_hearings([(said[heard.start], heard.text) for heard in record.clean_heard], record.reader)
+    score = likeness(clean, record.reader) if clean else as_heard(record, "caller")
     # A poor transcript of the agent's proves nothing: the line or its own ears may be to blame.
     if score is None or (not clean and score < INTELLIGIBLE):
         raise Missing("the caller's clean speech was not transcribed")
-    if score < INTELLIGIBLE and sum(len(spoken.normalize(text)) for text, _ in clean) < _MIN_EVIDENCE:
+    if score < INTELLIGIBLE and sum(len(record.reader.normalize(text)) for text, _ in clean) < _MIN_EVIDENCE:
         raise Missing("the caller said too little to tell")
     return Score(score=round(score, 3), details={"heard_by": "our recogniser" if clean else "the agent"})
 
 
-def _best_hearings(pairs: list[tuple[str, str]]) -> list[tuple[str, str]]:
+def _best_hearings(pairs: list[tuple[str, str]], language: Language) -> list[tuple[str, str]]:
     """Each line once, so that an agent cannot lower the caller's score by asking for a hard one again and again."""
-    return list(dict(sorted(pairs, key=lambda pair: likeness([pair]) or 0)).items())
+    return list(dict(sorted(pairs, key=lambda pair: likeness([pair], language) or 0)).items())
 
 
 @metric(method="how the call ended")

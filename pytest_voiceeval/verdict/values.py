@@ -10,14 +10,13 @@ from typing import Any
 
 from rapidfuzz import fuzz
 
-from pytest_voiceeval import spoken
 from pytest_voiceeval.audio.units import clock_time
 from pytest_voiceeval.metrics.exchanges import exchanges
 from pytest_voiceeval.record.model import Record
 from pytest_voiceeval.record.result import Cause
 from pytest_voiceeval.record.turns import Turn, turns
 from pytest_voiceeval.tooldb.compare import brief
-from pytest_voiceeval.verdict.call_checks import fits
+from pytest_voiceeval.tooldb.patterns import fits
 
 # How alike (0 to 100) a code or a name and its stand-in must be for a slip of the ear: two characters in six.
 _NEAR_MISS = 65
@@ -57,18 +56,18 @@ def trace(record: Record, wanted: Any, used: Any = None, before: int | None = No
     """
     until = record.duration if before is None else before
     said = [turn for turn in caller_turns(record) if turn.start <= until]
-    giving = [turn for turn in said if spoken.mentions(turn.text, wanted)]
+    giving = [turn for turn in said if record.reader.mentions(turn.text, wanted)]
     if not giving:
         return _misspoken(record, said, wanted, used)
     turn, when = giving[-1], clock_time(giving[-1].start)
     if not shows_hearing(record) or record.hears_audio:
-        return None if record.text_only else _inferred(turn, wanted, used, said)
+        return None if record.text_only else _inferred(record, turn, wanted, used, said)
     heard = [h.text for h in record.heard if h.listener == "agent" and giving[0].start <= h.end and h.start <= until]
-    heard_right = spoken.mentions(" ".join(heard), wanted) or _repeated(record, wanted, giving[0], until)
-    took_the_slip = used is not None and spoken.mentions(turn.heard or "", used)
-    if heard_right and not (took_the_slip and not spoken.mentions(turn.heard or "", wanted)):
+    heard_right = record.reader.mentions(" ".join(heard), wanted) or _repeated(record, wanted, giving[0], until)
+    took_the_slip = used is not None and record.reader.mentions(turn.heard or "", used)
+    if heard_right and not (took_the_slip and not record.reader.mentions(turn.heard or "", wanted)):
         return None
-    meant, got = _excerpts(turn.text, turn.heard or "", wanted)
+    meant, got = _excerpts(record, turn.text, turn.heard or "", wanted)
     outcome = f'the agent heard "{got}"' if got else "the agent did not hear it"
     if any(e.interruptions and e.start <= turn.end and turn.start <= e.asked for e in exchanges(record)):
         story = f'At {when} the agent interrupted as the caller said "{meant}"; {outcome}.'
@@ -80,13 +79,13 @@ def _repeated(record: Record, wanted: Any, since: Turn, until: int) -> bool:
     """An agent that says the value back, or hands it to a tool, has it, whatever its transcript shows."""
     spoke = (turn.said for turn in turns(record, "agent") if turn.said and since.start < turn.start <= until)
     passed = (call.args for call in record.calls if since.start <= call.at <= until)
-    return any(spoken.mentions(text, wanted) for text in spoke) or any(holds(args, wanted) for args in passed)
+    return any(record.reader.mentions(text, wanted) for text in spoke) or any(holds(args, wanted) for args in passed)
 
 
-def _inferred(turn: Turn, wanted: Any, used: Any, said: list[Turn]) -> Cause | None:
+def _inferred(record: Record, turn: Turn, wanted: Any, used: Any, said: list[Turn]) -> Cause | None:
     """For an agent that hears audio directly, a near miss that nobody said is the only sign of mishearing."""
-    when, meant = clock_time(turn.start), _excerpts(turn.text, "", wanted)[0]
-    if used is not None and any(spoken.mentions(earlier.text, used) for earlier in said):
+    when, meant = clock_time(turn.start), _excerpts(record, turn.text, "", wanted)[0]
+    if used is not None and any(record.reader.mentions(earlier.text, used) for earlier in said):
         return None
     if isinstance(used, str) and fuzz.ratio(str(wanted).casefold(), used.casefold()) >= _NEAR_MISS:
         story = f'At {when} the caller said "{meant}"; the agent gave a tool {brief(used)}, which nobody said.'
@@ -101,9 +100,14 @@ def _misspoken(record: Record, said: list[Turn], wanted: Any, used: Any) -> Caus
     if any(holds(call.value, wanted) for call in record.calls if call.ok):
         return None
     alike = isinstance(used, str) and fuzz.ratio(str(wanted).casefold(), used.casefold()) >= _NEAR_MISS
-    if not isinstance(used, str) or fits(wanted, used) or not (holds(knows, wanted) or alike) or holds(knows, used):
+    if (
+        not isinstance(used, str)
+        or fits(wanted, used, record.reader)
+        or not (holds(knows, wanted) or alike)
+        or holds(knows, used)
+    ):
         return _withheld(record, wanted)
-    turn = next((turn for turn in reversed(said) if turn.said and spoken.mentions(turn.said, used)), None)
+    turn = next((turn for turn in reversed(said) if turn.said and record.reader.mentions(turn.said, used)), None)
     if turn is None:
         return _withheld(record, wanted)
     story = f"At {clock_time(turn.start)} the caller said {brief(used)}, and never gave the right {brief(wanted)}."
@@ -112,26 +116,28 @@ def _misspoken(record: Record, said: list[Turn], wanted: Any, used: Any) -> Caus
 
 def _withheld(record: Record, wanted: Any) -> Cause | None:
     labels = [
-        spoken.normalize(key.replace("_", " "))
+        record.reader.normalize(key.replace("_", " "))
         for key, value in leaves(record.scenario.caller.knows)
-        if fits(value, wanted)
+        if fits(value, wanted, record.reader)
     ]
     everything = turns(record)
     for question, answer in pairwise(everything):
-        label = next((label for label in labels if spoken.mentions(question.text, label)), None)
+        label = next((label for label in labels if record.reader.mentions(question.text, label)), None)
         asks = question.party == "agent" and answer.party == "caller" and _ASKS.search(question.text)
-        if label and asks and not any(spoken.mentions(turn.text, wanted) for turn in caller_turns(record)):
+        if label and asks and not any(record.reader.mentions(turn.text, wanted) for turn in caller_turns(record)):
             when = clock_time(question.start)
             story = f"At {when} the agent asked for the {label}. The caller knew it, and said {brief(answer.text, 80)}."
             return Cause(kind="caller", explanation=story, at=question.start)
     return None
 
 
-def _excerpts(said: str, heard: str, value: Any) -> tuple[str, str]:
+def _excerpts(record: Record, said: str, heard: str, value: Any) -> tuple[str, str]:
     """The few words that carry a value, and those that stand in their place in what was heard."""
     ours, theirs = said.split(), heard.split()
     windows = ((first, first + size) for size in range(1, _LONGEST_VALUE) for first in range(len(ours) - size + 1))
-    first, after = next((w for w in windows if spoken.mentions(" ".join(ours[w[0] : w[1]]), value)), (0, len(ours)))
+    first, after = next(
+        (w for w in windows if record.reader.mentions(" ".join(ours[w[0] : w[1]]), value)), (0, len(ours))
+    )
     first, after = max(0, first - 1), min(len(ours), after + 1)
     bare = [[word.casefold().strip(",.?!") for word in words] for words in (ours, theirs)]
     kept: list[str] = []

@@ -14,6 +14,7 @@ from pytest_voiceeval.config import Profile, Settings
 from pytest_voiceeval.errors import SetupError
 from pytest_voiceeval.providers.speech import open_voice
 from pytest_voiceeval.record.turns import turns
+from tests.support.languages import ENGLISH
 from tests.support.openai_server import OpenAIServer, tool_call
 from tests.support.socket_server import Close, Raw
 from tests.support.streaming_speech import CartesiaStreaming, DeepgramStreaming, ElevenLabsStreaming
@@ -50,7 +51,7 @@ def _only_loopback(monkeypatch, speech):
 
 @pytest.fixture(scope="module")
 def speech():
-    return asyncio.run(open_voice("local:en_US-john-medium").speak(REQUEST)).pcm
+    return asyncio.run(open_voice("local:en_US-john-medium", ENGLISH).speak(REQUEST)).pcm
 
 
 @pytest.fixture

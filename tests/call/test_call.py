@@ -15,6 +15,7 @@ from pytest_voiceeval.errors import SetupError
 from pytest_voiceeval.providers.speech import open_voice
 from pytest_voiceeval.tooldb import db as db_module
 from tests.support.calls import call
+from tests.support.languages import ENGLISH
 
 desk = Domain("desk", "Be brief.")
 register("domain", "desk", desk)
@@ -230,7 +231,7 @@ async def test_an_audio_agent_is_not_run_in_a_way_that_it_cannot_be(setting):
 
 async def test_a_live_caller_transcribes_during_the_pause_and_starts_again_if_the_turn_goes_on():
     async def agent(phone):
-        first, second = [(await open_voice("tones").speak(text)).pcm for text in ("Hello.", "How can I help?")]
+        first, second = [(await open_voice("tones", ENGLISH).speak(text)).pcm for text in ("Hello.", "How can I help?")]
         await phone.play(np.concatenate([first, np.zeros(RATE * 68 // 100, np.int16), second]))
         await phone.until(lambda: phone.speech)
 

@@ -13,6 +13,7 @@ from pytest_voiceeval.providers.speech import open_voice
 from pytest_voiceeval.record.model import Record
 from pytest_voiceeval.scenario.conditions import NOISES
 from tests.support.conditions import Talker, dial, events, said, speech_mask, words
+from tests.support.languages import ENGLISH
 from tests.support.twilio_agent import tone
 
 LINES = [words(2.2), words(1.4), words(3)]
@@ -49,7 +50,7 @@ async def test_the_snr_is_the_one_asked_for(noise, asked, codec, clips):
 async def test_with_a_real_voice_the_snr_holds_and_each_turn_is_found(noise):
     lines = ["My last name is Turner.", "Yes, go ahead.", "My confirmation code is Q, X, seven, M, two, K."]
     voice = f"local:{defaults.LOCAL_CALLER_VOICE}"
-    await open_voice(voice).preflight()
+    await open_voice(voice, ENGLISH).preflight()
     agent = Talker()
     conditions = {"preset": "phone", "noise": noise, "snr_db": 10, "voice": voice, "speed": 1}
     trial = await dial(agent, lines, conditions)

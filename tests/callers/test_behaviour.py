@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 import soundfile
 
-from pytest_voiceeval import spoken
 from pytest_voiceeval.agents.base import TextAgent
 from pytest_voiceeval.audio.pcm import read_mono
 from pytest_voiceeval.audio.units import RATE
@@ -18,6 +17,7 @@ from pytest_voiceeval.record.turns import turns
 from pytest_voiceeval.scenario.conditions import PERSONAS
 from tests.support.calls import ROOT, as_scenario, call
 from tests.support.conditions import PROFILES, Talker, dial, events, said, words
+from tests.support.languages import ENGLISH
 from tests.support.openai_server import OpenAIServer
 from tests.support.tones import ToneVoice
 from tests.support.twilio_agent import Behaviour, Turn, TwilioServer, tone
@@ -50,11 +50,11 @@ class Repeater(TextAgent):
     ],
 )
 def test_a_stumble_keeps_the_right_value_and_puts_it_last(text, value, seed):
-    corrected = disfluency.with_correction(text, random.Random(seed))
+    corrected = disfluency.with_correction(text, random.Random(seed), ENGLISH)
     slip, _, rest = corrected.partition("sorry")
-    assert spoken.mentions(rest, value) and not spoken.mentions(slip, value) and text.endswith(rest.split()[-1])
-    hesitant = disfluency.with_filler(text, random.Random(seed))
-    assert spoken.mentions(hesitant, value) and ("um," in hesitant or "uh," in hesitant)
+    assert ENGLISH.mentions(rest, value) and not ENGLISH.mentions(slip, value) and text.endswith(rest.split()[-1])
+    hesitant = disfluency.with_filler(text, random.Random(seed), ENGLISH)
+    assert ENGLISH.mentions(hesitant, value) and ("um," in hesitant or "uh," in hesitant)
 
 
 async def test_without_audio_the_words_change_and_nothing_else():
@@ -148,7 +148,7 @@ async def test_a_line_that_wrecks_the_callers_speech_does_not_make_the_call_inva
 def test_a_persona_reaches_the_prompt_of_a_model(persona):
     lines = ["Hello.", {"text": "Mm-hm.", "kind": "backchannel"}, {"text": "Stop!", "interrupt_after": 1}]
     scenario = as_scenario({"caller": {"lines": lines}, "conditions": {"persona": persona}})
-    briefing = Briefing(scenario, 0, scenario.conditions, 20)
+    briefing = Briefing(scenario, 0, scenario.conditions, 20, ENGLISH)
     prompt = caller_prompt(briefing, Profile(use="llm"), Settings(), has_tools=False)
     assert PERSONAS[persona].description in prompt and "- Hello.\n- Stop!" in prompt
 

@@ -10,6 +10,7 @@ from pytest_voiceeval.errors import CannotRun, SetupError
 from pytest_voiceeval.providers import endpoint
 from tests.support import shop
 from tests.support.calls import as_scenario, call
+from tests.support.languages import ENGLISH
 from tests.support.openai_server import KEY, OpenAIServer, tool_call
 from tests.support.shop import SCENARIO, Answers, ending, said, usage_of
 from tests.support.tone_speech import ToneSpeech
@@ -215,7 +216,7 @@ def test_without_local_speech_only_openai_s_own_agent_is_heard_there(monkeypatch
     monkeypatch.setitem(sys.modules, "huggingface_hub", None)
     scenario = as_scenario(SCENARIO)
     caller = open_caller("own", Settings(callers={"own": {"use": "llm", **chosen}}), scenario, agent)
-    caller.brief(Briefing(scenario, 0, scenario.conditions, 20))
+    caller.brief(Briefing(scenario, 0, scenario.conditions, 20, ENGLISH))
     assert (caller.voice.partition(":")[0], caller.ears) == expected
 
 

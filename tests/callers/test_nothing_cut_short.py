@@ -17,6 +17,7 @@ from pytest_voiceeval.scenario.conditions import Conditions
 from pytest_voiceeval.trial.results import summarize_trial
 from tests.support.calls import as_scenario, call
 from tests.support.conditions import Talker, dial, events, said
+from tests.support.languages import ENGLISH
 
 SHOP = {"domain": "tests.support.shop:shop", "db": {"orders": {"A1": {"status": "open"}}}}
 WAITS = ["One.", {"text": "Two.", "wait": 110}, "Goodbye."]
@@ -90,7 +91,7 @@ def test_a_speed_that_the_voice_lacks_is_refused(monkeypatch):
     monkeypatch.setenv("ELEVENLABS_API_KEY", "unused")
     scenario = as_scenario({"caller": {"lines": ["Hi."]}, "conditions": {"voice": "elevenlabs", "speed": 2}})
     with pytest.raises(InputError, match=r"from 0\.7 to 1\.2"):
-        ScriptedCaller().brief(Briefing(scenario, 0, scenario.conditions, 20))
+        ScriptedCaller().brief(Briefing(scenario, 0, scenario.conditions, 20, ENGLISH))
 
 
 @pytest.mark.parametrize(("delay", "outcome"), [(15, "passed"), (45, "failed")])

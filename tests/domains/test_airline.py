@@ -7,6 +7,7 @@ import pytest
 from pytest_voiceeval import Scenario, load_scenario
 from pytest_voiceeval.errors import InputError
 from pytest_voiceeval.tooldb.compare import differences
+from tests.support.languages import ENGLISH
 
 CODE = {"confirmation_number": "QX7M2K"}
 PASSENGER = CODE | {"passenger_id": "PAX001"}
@@ -50,7 +51,7 @@ def outcome_differences(reference, attempt):
         for name, args in calls:
             db.call(name, args)
         states.append(db.state())
-    return [str(difference) for difference in differences(*states, db.domain.compare, open_db().state())]
+    return [str(difference) for difference in differences(*states, db.domain.compare, open_db().state(), ENGLISH)]
 
 
 def test_a_connection_is_the_sum_of_its_flights():

@@ -6,6 +6,7 @@ import pytest
 
 from pytest_voiceeval import load_scenario
 from pytest_voiceeval.tooldb.compare import differences
+from tests.support.languages import ENGLISH
 
 SCENARIOS = Path(__file__).parents[2] / "scenarios"
 BURGER = {"dish": "cheeseburger"}
@@ -16,7 +17,7 @@ def open_db(name):
 
 
 def differ(first, second):
-    return differences(first.state(), second.state(), first.domain.compare)
+    return differences(first.state(), second.state(), first.domain.compare, None, ENGLISH)
 
 
 def refusal(db, tool, **args):

@@ -7,6 +7,7 @@ import pytest
 from pytest_voiceeval import Scenario, registry
 from pytest_voiceeval.importers.tau2_files import find_domains
 from pytest_voiceeval.tooldb.compare import differences
+from tests.support.languages import ENGLISH
 from tests.support.tau2_data import ADA, AIRLINE, BEN, DAY, RETAIL
 
 
@@ -22,7 +23,9 @@ def compared(domain, gold, calls):
     start = after(domain)
     expected, found = after(domain, *gold).state(), after(domain, *calls).state()
     assert expected != found
-    return [str(difference) for difference in differences(expected, found, start.domain.compare, start.state())]
+    return [
+        str(difference) for difference in differences(expected, found, start.domain.compare, start.state(), ENGLISH)
+    ]
 
 
 def booking(flight="HAT901", passengers=(ADA,), payments=(("credit_card_1", 100),), **others):

@@ -14,6 +14,7 @@ from pytest_voiceeval.drafts.logs import Event
 from pytest_voiceeval.drafts.privacy import Disguise
 from pytest_voiceeval.providers.speech import open_voice
 from tests.support.calls import ROOT
+from tests.support.languages import ENGLISH
 from tests.support.openai_server import OpenAIServer
 
 OPENING = "Hi, this is Priya Raman. I need to move my cleaning."
@@ -143,7 +144,10 @@ def test_a_run_s_records_become_drafts(project):
 
 @pytest.mark.speech
 def test_a_recording_s_clips_are_kept_only_on_request(tmp_path):
-    voice, turns = open_voice("local"), ["How can I help you?", "I need to cancel my order.", "It is cancelled."]
+    voice, turns = (
+        open_voice("local", ENGLISH),
+        ["How can I help you?", "I need to cancel my order.", "It is cancelled."],
+    )
     clips = [join([asyncio.run(voice.speak(text)).pcm, silence(1)]) for text in turns]
     sides = [join([clip * (number % 2 != side) for number, clip in enumerate(clips)]) for side in (0, 1)]
     soundfile.write("call.wav", np.stack(sides, 1), 16_000)

@@ -6,6 +6,7 @@ from pytest_voiceeval import load_scenario
 from pytest_voiceeval.errors import InputError
 from pytest_voiceeval.importers.tau2 import import_tau2
 from pytest_voiceeval.tooldb.compare import differences
+from tests.support.languages import ENGLISH
 from tests.support.tau2_data import AIRLINE, UPGRADE, change, task, write_airline
 
 
@@ -78,7 +79,9 @@ def test_two_changes_may_add_up_to_the_golds_one(imported, first_pays, passes):
     call.call("update_reservation_flights", change("HAT902", "business"))
     (check,) = scenario.expect.state
     assert (call.ask(check.predicate, check.args) == check.equals) is passes
-    assert (not differences(gold.state(), call.state(), gold.domain.compare | scenario.expect.compare, seed)) is passes
+    assert (
+        not differences(gold.state(), call.state(), gold.domain.compare | scenario.expect.compare, seed, ENGLISH)
+    ) is passes
 
 
 def test_initial_data_is_merged_into_the_seed(imported):

@@ -8,6 +8,7 @@ from pytest_voiceeval.metrics.base import Missing, Scoring
 from pytest_voiceeval.metrics.judged import speech_fidelity
 from pytest_voiceeval.providers.speech import Ears, Transcript, open_ears, open_voice
 from tests.judges.calls import ASK, STEP, agent, record_of
+from tests.support.languages import ENGLISH
 
 MEANT = "Hire QX7M2K starts on 2026-03-25 at 9:25 AM and costs $115."
 
@@ -80,7 +81,7 @@ async def test_without_a_hearing_the_score_is_missing(fields, ears, reason):
 
 @pytest.mark.speech
 async def test_real_speech():
-    voice, ears = open_voice("local"), open_ears("local")
+    voice, ears = open_voice("local", ENGLISH), open_ears("local", ENGLISH)
     record = record_of([agent("That costs $115.")])
     try:
         await voice.preflight()

@@ -16,6 +16,7 @@ from pytest_voiceeval.errors import SetupError
 from pytest_voiceeval.providers import defaults
 from pytest_voiceeval.providers.llm import Chat
 from pytest_voiceeval.providers.speech import open_ears, open_voice
+from tests.support.languages import ENGLISH
 
 pytestmark = pytest.mark.live
 
@@ -40,7 +41,7 @@ def provider(request):
 
 
 async def test_the_ears_hear_what_the_voice_says(provider):
-    async with aclosing(open_voice(provider)) as voice, aclosing(open_ears(provider)) as ears:
+    async with aclosing(open_voice(provider, ENGLISH)) as voice, aclosing(open_ears(provider, ENGLISH)) as ears:
         await voice.preflight()
         await ears.preflight()
         speech = await voice.speak(SENTENCE, speed=1.1)
@@ -48,14 +49,14 @@ async def test_the_ears_hear_what_the_voice_says(provider):
 
 
 async def test_an_unknown_model_is_a_setup_error(provider):
-    async with aclosing(open_ears(f"{provider}:nonesuch")) as ears:
+    async with aclosing(open_ears(f"{provider}:nonesuch", ENGLISH)) as ears:
         with pytest.raises(SetupError):
             await ears.preflight()
 
 
 async def test_a_wrong_key_is_a_setup_error(provider, monkeypatch):
     monkeypatch.setenv(need_key(provider), "not-a-real-key")
-    async with aclosing(open_voice(provider)) as voice:
+    async with aclosing(open_voice(provider, ENGLISH)) as voice:
         with pytest.raises(SetupError, match="_API_KEY"):
             await voice.preflight()
 
@@ -79,7 +80,7 @@ async def test_a_chat_model_calls_a_tool_and_fills_a_schema(model):
 
 async def test_the_audio_model_hears_a_clip():
     need_key("openai")
-    async with aclosing(open_voice("openai")) as voice, aclosing(Chat(defaults.AUDIO_JUDGE_MODEL)) as chat:
+    async with aclosing(open_voice("openai", ENGLISH)) as voice, aclosing(Chat(defaults.AUDIO_JUDGE_MODEL)) as chat:
         wav = base64.b64encode(encode((await voice.speak(SENTENCE)).pcm)).decode()
         content = [
             {"type": "text", "text": "Which seat does the speaker want?"},

@@ -16,6 +16,7 @@ from pytest_voiceeval.language.english.arrival import lost_words, reached
 from pytest_voiceeval.providers.speech import open_ears, open_voice
 from pytest_voiceeval.scenario.conditions import Conditions
 from tests.support.calls import call
+from tests.support.languages import ENGLISH
 
 pytestmark = pytest.mark.speech
 ANSWER = "Do not park in front of the garage, because the fine is $60."
@@ -23,7 +24,7 @@ SCENARIO = {"caller": {"lines": ["Where can I park?", "Thanks, goodbye."]}}
 
 
 async def speak(text):
-    return (await open_voice("local").speak(text)).pcm
+    return (await open_voice("local", ENGLISH).speak(text)).pcm
 
 
 class Player(Agent):
@@ -167,7 +168,7 @@ def test_the_snr_holds_on_an_8_khz_transport():
 
 async def test_the_recogniser_keeps_a_sentence_that_was_really_said_twice():
     once = await speak("Is there anything else?")
-    heard = await open_ears("local").transcribe(
+    heard = await open_ears("local", ENGLISH).transcribe(
         np.concatenate([once, silence(0.5), await speak("Hello?"), silence(0.5), once])
     )
     assert heard.text.lower().count("anything else") == 2
@@ -176,7 +177,7 @@ async def test_the_recogniser_keeps_a_sentence_that_was_really_said_twice():
 async def test_unclear_words_are_not_heard_as_a_spelled_code():
     voice = await speak("Lovely, I will remember that. What is the address?")
     carried = Resampler(8000, 16_000)(mulaw.decode(mulaw.encode(resample(voice, 16_000, 8000))))
-    assert "address" in (await open_ears("local").transcribe(np.pad(carried, 3840))).text
+    assert "address" in (await open_ears("local", ENGLISH).transcribe(np.pad(carried, 3840))).text
 
 
 async def test_an_agent_with_our_voice_that_also_plays_a_sound_has_it_told_from_speech():

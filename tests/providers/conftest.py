@@ -5,8 +5,10 @@ import pytest
 
 from pytest_voiceeval.files import cache_dir
 from pytest_voiceeval.providers import defaults
-from pytest_voiceeval.providers.local import LocalEars, LocalVoice, client
+from pytest_voiceeval.providers.local import client
 from pytest_voiceeval.providers.local.models import Model
+from pytest_voiceeval.providers.speech import open_ears, open_voice
+from tests.support.languages import ENGLISH
 
 
 @pytest.fixture
@@ -18,7 +20,7 @@ def own_cache(tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def installed_models():
     """The user's own folder of installed models, with the default voice and ears in it."""
-    for service in (LocalVoice(), LocalEars()):
+    for service in (open_voice("local", ENGLISH), open_ears("local", ENGLISH)):
         asyncio.run(service.preflight())
     return cache_dir() / "models"
 

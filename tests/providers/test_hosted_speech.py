@@ -13,6 +13,7 @@ from pytest_voiceeval.errors import ProviderError, SetupError
 from pytest_voiceeval.providers.endpoint import ATTEMPTS
 from pytest_voiceeval.providers.speech import open_ears, open_voice
 from tests.support.hosted_server import tone
+from tests.support.languages import ENGLISH
 from tests.support.openai_server import OpenAIServer
 from tests.support.speech_servers import CartesiaServer, DeepgramServer, ElevenLabsSpeechServer
 
@@ -39,14 +40,14 @@ def server(provider, monkeypatch):
 
 @pytest.fixture
 async def voice(provider, server):
-    voice = open_voice(f"elevenlabs:{server.voices[0]}" if provider == "elevenlabs" else provider)
+    voice = open_voice(f"elevenlabs:{server.voices[0]}" if provider == "elevenlabs" else provider, ENGLISH)
     yield voice
     await voice.aclose()
 
 
 @pytest.fixture
 async def ears(provider, server):
-    ears = open_ears(provider)
+    ears = open_ears(provider, ENGLISH)
     yield ears
     await ears.aclose()
 
@@ -120,7 +121,7 @@ async def test_faults_are_retried_and_then_are_the_providers(server, use, waits)
 async def test_with_no_voice_named_elevenlabs_takes_one_of_the_account_s(monkeypatch):
     with ElevenLabsSpeechServer() as server:
         server.set_env(monkeypatch)
-        async with aclosing(open_voice("elevenlabs")) as voice:
+        async with aclosing(open_voice("elevenlabs", ENGLISH)) as voice:
             await voice.preflight()
     assert voice.name == f"elevenlabs:eleven_flash_v2_5/{server.voices[0]}"
 
@@ -136,7 +137,10 @@ async def test_deepgram_s_flux_voices_and_its_opt_out_of_training(monkeypatch):
     monkeypatch.setenv("DEEPGRAM_MIP_OPT_OUT", "1")
     with DeepgramServer() as server:
         server.set_env(monkeypatch)
-        async with aclosing(open_voice("deepgram:flux-alexis-en")) as voice, aclosing(open_ears("deepgram")) as ears:
+        async with (
+            aclosing(open_voice("deepgram:flux-alexis-en", ENGLISH)) as voice,
+            aclosing(open_ears("deepgram", ENGLISH)) as ears,
+        ):
             await voice.preflight()
             await ears.preflight()
     sent = [
@@ -154,9 +158,9 @@ async def test_retry_after_is_honoured(server, use, waits):
 async def test_an_unknown_model_or_voice_stops_the_run(provider, server):
     for name in (f"{provider}:nonesuch/", f"{provider}:nonesuch"):
         with pytest.raises(SetupError, match=r"nonesuch.*check the model's and the voice's name"):
-            await open_voice(name).speak("Hi.")
+            await open_voice(name, ENGLISH).speak("Hi.")
     with pytest.raises(SetupError, match=r"nonesuch.*check the model's"):
-        await open_ears(f"{provider}:nonesuch").transcribe(CLIP)
+        await open_ears(f"{provider}:nonesuch", ENGLISH).transcribe(CLIP)
 
 
 async def test_warming_sends_nothing(server, voice):
@@ -166,7 +170,7 @@ async def test_warming_sends_nothing(server, voice):
 
 async def test_a_missing_key_is_named(provider):
     with pytest.raises(SetupError, match=f"set {provider.upper()}_API_KEY"):
-        await open_voice(provider).preflight()
+        await open_voice(provider, ENGLISH).preflight()
 
 
 @pytest.mark.parametrize("provider", ["deepgram", "cartesia", "elevenlabs"])
@@ -192,4 +196,4 @@ async def test_a_missing_extra_gives_the_pip_command(provider, voice, monkeypatc
     ],
 )
 def test_a_name_gives_a_model_a_voice_or_both(name, meaning):
-    assert open_voice(name).name == meaning
+    assert open_voice(name, ENGLISH).name == meaning

@@ -11,9 +11,11 @@ from aiohttp import web
 
 from pytest_voiceeval.errors import SetupError
 from pytest_voiceeval.providers import defaults
-from pytest_voiceeval.providers.local import LocalEars, LocalVoice, client
+from pytest_voiceeval.providers.local import client
 from pytest_voiceeval.providers.local.models import Model
+from pytest_voiceeval.providers.speech import open_ears, open_voice
 from tests.support.hosted_server import HostedServer, Rejection, tone
+from tests.support.languages import ENGLISH
 
 VOICE_FILE = f"{defaults.LOCAL_VOICE}.onnx"
 EARS_FOLDER = f"ears/{Model('ears', defaults.LOCAL_EARS).identity}"
@@ -64,24 +66,24 @@ def hub(installed_models, own_cache, tmp_path, monkeypatch):
 
 @pytest.mark.speech
 async def test_a_voice_is_downloaded_once_with_a_progress_bar_and_heals(hub, own_cache, tmp_path, capsys):
-    await asyncio.gather(LocalVoice().preflight(), LocalVoice().preflight())
+    await asyncio.gather(open_voice("local", ENGLISH).preflight(), open_voice("local", ENGLISH).preflight())
     assert hub.downloads == [f"{VOICE_FILE}.json", VOICE_FILE]
     assert f"{VOICE_FILE}: 100%" in capsys.readouterr().err
 
     hub.requests.clear()
-    await LocalVoice().preflight()
+    await open_voice("local", ENGLISH).preflight()
     assert capsys.readouterr().err == ""
     (installed,) = own_cache.rglob(VOICE_FILE)
     with installed.open("r+b") as file:
         file.seek(30_000_000)
         file.write(b"damage that keeps the size")
-    assert len((await LocalVoice().speak("Hello.")).pcm)
+    assert len((await open_voice("local", ENGLISH).speak("Hello.")).pcm)
     assert installed.read_bytes() == (hub.folder / VOICE_FILE).read_bytes()
     assert hub.requests == []
 
     for copy in tmp_path.rglob(VOICE_FILE):
         os.truncate(copy, 1000)
-    await LocalVoice().preflight()
+    await open_voice("local", ENGLISH).preflight()
     assert VOICE_FILE in hub.downloads
     assert installed.read_bytes() == (hub.folder / VOICE_FILE).read_bytes()
 
@@ -89,14 +91,14 @@ async def test_a_voice_is_downloaded_once_with_a_progress_bar_and_heals(hub, own
 @pytest.mark.speech
 async def test_a_voice_that_does_not_exist_says_so_and_leaves_nothing(hub, own_cache):
     with pytest.raises(SetupError, match=r"(?s)cannot install the local voice 'en_US-nobody-low'.*check the name"):
-        await LocalVoice("en_US-nobody-low").preflight()
+        await open_voice("local:en_US-nobody-low", ENGLISH).preflight()
     assert not [path for path in (own_cache / "models/voice").iterdir() if path.is_dir()]
 
 
 @pytest.mark.speech
 async def test_a_ready_ctranslate2_repository_is_used_as_it_is(hub, installed_models):
     hub.folder = installed_models / EARS_FOLDER
-    await LocalEars("someone/ready-whisper").preflight()
+    await open_ears("local:someone/ready-whisper", ENGLISH).preflight()
     assert sorted(hub.downloads) == ["config.json", "model.bin", "tokenizer.json", "vocabulary.json"]
 
 
@@ -108,7 +110,7 @@ async def test_a_folder_of_safetensors_is_converted(installed_models, own_cache)
     weights = try_to_load_from_cache(f"openai/whisper-{defaults.LOCAL_EARS}", "model.safetensors", revision=revision)
     if not isinstance(weights, str):
         pytest.skip("Whisper's safetensors are no longer in the Hugging Face cache")
-    await LocalEars(weights.removesuffix("model.safetensors")).preflight()
+    await open_ears(f"local:{weights.removesuffix('model.safetensors')}", ENGLISH).preflight()
     (converted,) = own_cache.rglob("model.bin")
     assert converted.read_bytes() == (installed_models / EARS_FOLDER / "model.bin").read_bytes()
     shutil.rmtree(own_cache)
@@ -116,17 +118,17 @@ async def test_a_folder_of_safetensors_is_converted(installed_models, own_cache)
 
 async def test_a_name_or_a_path_that_leads_nowhere_is_explained(own_cache, tmp_path):
     with pytest.raises(SetupError, match="such as en_US-john-medium"):
-        await LocalVoice("john").preflight()
+        await open_voice("local:john", ENGLISH).preflight()
     with pytest.raises(SetupError, match="such as base"):
-        await LocalEars("./missing").transcribe(tone("sound", 16_000))
+        await open_ears("local:./missing", ENGLISH).transcribe(tone("sound", 16_000))
     with pytest.raises(SetupError, match=r"has 0 \.onnx files"):
-        await LocalVoice(str(tmp_path)).preflight()
+        await open_voice(f"local:{tmp_path}", ENGLISH).preflight()
     (tmp_path / "mine.onnx").touch()
     with pytest.raises(SetupError, match=r"mine\.onnx\.json is missing"):
-        await LocalVoice(str(tmp_path)).preflight()
+        await open_voice(f"local:{tmp_path}", ENGLISH).preflight()
 
 
 async def test_a_missing_extra_gives_the_pip_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "piper", None)
     with pytest.raises(SetupError, match=r"pip install 'pytest-voiceeval\[local\]'"):
-        await LocalVoice().preflight()
+        await open_voice("local", ENGLISH).preflight()

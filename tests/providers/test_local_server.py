@@ -12,14 +12,17 @@ import time
 import psutil
 import pytest
 
-from pytest_voiceeval.providers.local import LocalVoice, client, server, wire
+from pytest_voiceeval.providers.local import client, server, wire
+from pytest_voiceeval.providers.speech import open_voice
+from tests.support.languages import ENGLISH
 
 pytestmark = [pytest.mark.speech, pytest.mark.usefixtures("cold_cache")]
 
 WORKER = """
 import asyncio, sys
 from pytest_voiceeval.providers.speech import open_voice
-voice = open_voice("local")
+from pytest_voiceeval.language import language_of
+voice = open_voice("local", language_of("en-US"))
 asyncio.run(voice.preflight())
 asyncio.run(voice.speak(sys.argv[1]))
 print(*sorted({"onnxruntime", "ctranslate2", "piper", "huggingface_hub"} & set(sys.modules)), "spoke", flush=True)
@@ -70,7 +73,7 @@ def test_workers_share_one_server_that_ends_with_the_last_even_if_it_is_killed()
 
 
 def test_successive_event_loops_use_one_server_and_a_dead_one_is_replaced(cold_cache):
-    voice = LocalVoice()
+    voice = open_voice("local", ENGLISH)
     asyncio.run(voice.warm())
     first = address()["pid"]
     before = asyncio.run(voice.speak("This is said while the server dies."))
@@ -89,14 +92,14 @@ def test_successive_event_loops_use_one_server_and_a_dead_one_is_replaced(cold_c
 
 
 async def test_equal_requests_are_run_once_and_outlast_one_that_is_cancelled():
-    tasks = [asyncio.create_task(LocalVoice().speak("The same for all of us.")) for _ in range(4)]
+    tasks = [asyncio.create_task(open_voice("local", ENGLISH).speak("The same for all of us.")) for _ in range(4)]
     await asyncio.sleep(0.01)
     tasks[0].cancel()
     assert len({speech.work for speech in await asyncio.gather(*tasks[1:])}) == 1
 
 
 async def test_only_the_user_can_use_the_server():
-    await LocalVoice().warm()
+    await open_voice("local", ENGLISH).warm()
     with socket.create_connection((wire.HOST, address()["port"])) as connection:
         connection.sendall(b"0" * len(address()["token"]))
         assert connection.recv(1) == b""
@@ -106,7 +109,7 @@ async def test_only_the_user_can_use_the_server():
 
 @pytest.mark.skipif(os.name != "posix", reason="niceness is a POSIX idea")
 async def test_the_server_yields_to_calls():
-    await LocalVoice().warm()
+    await open_voice("local", ENGLISH).warm()
     assert psutil.Process(address()["pid"]).nice() == min(19, psutil.Process().nice() + 5)
 
 

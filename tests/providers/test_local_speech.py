@@ -5,13 +5,14 @@ import shutil
 import numpy as np
 import pytest
 
-from pytest_voiceeval import spoken
 from pytest_voiceeval.audio.pauses import split_at_pauses
 from pytest_voiceeval.audio.pcm import from_float, join, resample, rms, silence
 from pytest_voiceeval.audio.units import FRAME, RATE
 from pytest_voiceeval.errors import SetupError
+from pytest_voiceeval.language.english.codes import heard_codes
 from pytest_voiceeval.providers import defaults
-from pytest_voiceeval.providers.local import LocalEars, LocalVoice
+from pytest_voiceeval.providers.speech import open_ears, open_voice
+from tests.support.languages import ENGLISH
 
 pytestmark = [pytest.mark.speech, pytest.mark.usefixtures("cold_cache")]
 
@@ -19,11 +20,11 @@ SENTENCE = "I would like to move my flight to the next morning."
 
 
 async def say(text, **options):
-    return (await LocalVoice().speak(text, **options)).pcm
+    return (await open_voice("local", ENGLISH).speak(text, **options)).pcm
 
 
 async def hear(pcm):
-    return (await LocalEars().transcribe(pcm)).text
+    return (await open_ears("local", ENGLISH).transcribe(pcm)).text
 
 
 async def test_an_amount_survives_being_said_and_heard():
@@ -32,8 +33,8 @@ async def test_an_amount_survives_being_said_and_heard():
 
 @pytest.mark.parametrize("nato", [False, True])
 async def test_a_spelled_code_survives_a_narrow_line(nato):
-    pcm = await say(f"It is {spoken.spell('PZ47KL', nato=nato)}.")
-    assert spoken.heard_codes(await hear(resample(resample(pcm, RATE, 8000), 8000)), 6)[0] == "PZ47KL"
+    pcm = await say(f"It is {ENGLISH.spell('PZ47KL', nato=nato)}.")
+    assert heard_codes(await hear(resample(resample(pcm, RATE, 8000), 8000)), 6)[0] == "PZ47KL"
 
 
 async def test_speech_starts_and_ends_within_a_frame_of_the_clip():
@@ -51,10 +52,10 @@ async def test_speed_scales_the_length():
 
 
 async def test_a_hit_repeats_the_work_and_a_miss_the_samples(cold_cache):
-    first = await LocalVoice().speak("Once more.")
-    assert (await LocalVoice().speak("Once more.")).work == first.work > 0
+    first = await open_voice("local", ENGLISH).speak("Once more.")
+    assert (await open_voice("local", ENGLISH).speak("Once more.")).work == first.work > 0
     shutil.rmtree(cold_cache / "results")
-    again = await LocalVoice().speak("Once more.")
+    again = await open_voice("local", ENGLISH).speak("Once more.")
     assert again.work != first.work and np.array_equal(again.pcm, first.pcm)
 
 
@@ -77,7 +78,7 @@ async def test_silence_and_noise_are_heard_as_nothing():
 async def test_a_clip_of_over_30_seconds_is_heard_to_its_end():
     clip = join([await say("Good morning."), silence(22), await say(SENTENCE), silence(9), await say("Thank you.")])
     assert np.array_equal(join(list(split_at_pauses(clip, 26 * RATE))), clip)
-    assert spoken.normalize(await hear(clip)) == spoken.normalize(f"Good morning. {SENTENCE} Thank you.")
+    assert ENGLISH.normalize(await hear(clip)) == ENGLISH.normalize(f"Good morning. {SENTENCE} Thank you.")
 
 
 @pytest.mark.parametrize(
@@ -96,8 +97,8 @@ def test_loops_are_cut_but_repeated_characters_are_not(heard, kept):
 
 
 async def test_models_are_read_from_a_folder(cold_cache):
-    voice = LocalVoice(str(next(cold_cache.glob(f"models/voice/{defaults.LOCAL_VOICE}*"))))
-    ears = LocalEars(str(next(cold_cache.glob(f"models/ears/{defaults.LOCAL_EARS}*"))))
+    voice = open_voice(f"local:{next(cold_cache.glob(f'models/voice/{defaults.LOCAL_VOICE}*'))}", ENGLISH)
+    ears = open_ears(f"local:{next(cold_cache.glob(f'models/ears/{defaults.LOCAL_EARS}*'))}", ENGLISH)
     assert (await ears.transcribe((await voice.speak("Good morning.")).pcm)).text == "Good morning."
 
 
@@ -105,5 +106,5 @@ async def test_a_broken_model_of_the_users_own_is_reported_and_left_alone(tmp_pa
     for name in ("mine.onnx", "mine.onnx.json"):
         (tmp_path / name).write_text("{}")
     with pytest.raises(SetupError, match=r"cannot load the voice model at .*mine\.onnx"):
-        await LocalVoice(str(tmp_path)).speak("Hello.")
+        await open_voice(f"local:{tmp_path}", ENGLISH).speak("Hello.")
     assert (tmp_path / "mine.onnx").read_text() == "{}"

@@ -16,6 +16,7 @@ from pytest_voiceeval.providers.speech import open_ears, open_voice
 from pytest_voiceeval.reports.summary import cost
 from tests.support.calls import call
 from tests.support.convai_server import AGENT, ConvaiServer
+from tests.support.languages import ENGLISH
 from tests.support.openai_server import OpenAIServer
 from tests.support.realtime_server import Failure, Filtered, RealtimeServer
 from tests.support.shop import CANCEL, SCENARIO, Lines, ending, said, script, usage_of
@@ -51,7 +52,7 @@ def realtime_call(server, **settings):
 
 async def test_the_voice_goes_over_realtime_once_the_speech_endpoint_has_gone(openai):
     openai.has_speech_endpoint = False
-    voice = open_voice("openai")
+    voice = open_voice("openai", ENGLISH)
     assert openai.speech.hear((await voice.speak("Good morning.")).pcm, 16_000) == "Good morning."
     assert defaults.REALTIME_MODEL in voice.name
     await voice.aclose()
@@ -161,7 +162,7 @@ async def test_loopback_never_goes_through_a_proxy(openai, monkeypatch):
 
 async def test_a_limit_on_concurrent_requests_is_waited_out(openai, waits):
     openai.fail(429, times=8, retry_after=None)
-    await open_ears("openai").preflight()
+    await open_ears("openai", ENGLISH).preflight()
     assert sum(waits) > 15
     assert next(r.body for r in openai.requests if "transcriptions" in r.path)["languages[]"] == "en"
 

@@ -9,6 +9,7 @@ from pytest_voiceeval.scenario.dialogue import acted_steps
 from pytest_voiceeval.scenario.expect import Expect
 from pytest_voiceeval.scenario.model import Step
 from tests.support.calls import ROOT, as_scenario, call
+from tests.support.languages import ENGLISH
 
 
 def airline(name, **expect):
@@ -122,7 +123,7 @@ class _KeepingStep(OracleCaller):
 
 
 async def changed_call(scenario, *edits, agent=None, caller=None, text=True, **settings):
-    steps = acted_steps(scenario)
+    steps = acted_steps(scenario, ENGLISH)
     for edit in edits:
         steps = edit(steps)
     agent = agent or ChangedOracle()

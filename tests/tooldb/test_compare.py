@@ -4,9 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_voiceeval.tooldb.compare import Comparison, differences
+from pytest_voiceeval.tooldb.compare import Comparison, differences, exact_differences
 from pytest_voiceeval.tooldb.draft import touched_rows
 from pytest_voiceeval.tooldb.paths import assign, find, format_path, parse_path
+from tests.support.languages import ENGLISH
 
 seeded = settings(derandomize=True, max_examples=60, deadline=None, database=None)
 keys = st.text('ab.[]"é 1', min_size=1, max_size=3)
@@ -16,7 +17,7 @@ states = st.dictionaries(keys, values, max_size=3)
 
 
 def shown(expected, found, seed=None, **rules):
-    return [str(difference) for difference in differences(expected, found, Comparison(**rules), seed)]
+    return [str(difference) for difference in differences(expected, found, Comparison(**rules), seed, ENGLISH)]
 
 
 def test_a_difference_names_its_path():
@@ -73,14 +74,16 @@ def test_at_least_allows_more_but_not_less():
 @seeded
 @given(states, states)
 def test_there_is_a_difference_exactly_when_states_differ(one, other):
-    assert bool(differences(one, other)) == (one != other)
-    assert not differences(one, copy.deepcopy(one))
+    assert bool(exact_differences(one, other)) == (one != other)
+    assert not exact_differences(one, copy.deepcopy(one))
 
 
 @seeded
 @given(states, states)
 def test_cutting_down_to_touched_rows_loses_no_difference(one, other):
-    assert sorted(map(str, differences(*touched_rows(one, other)))) == sorted(map(str, differences(one, other)))
+    assert sorted(map(str, exact_differences(*touched_rows(one, other)))) == sorted(
+        map(str, exact_differences(one, other))
+    )
 
 
 @seeded

@@ -27,6 +27,7 @@ from tests.support.faults import (
     with_args,
     without,
 )
+from tests.support.languages import ENGLISH
 
 SEAT = "reservations.QX7M2K.bookings[*].segments[0].seat"
 TOOLS = ("get_reservation", "search_rebooking_options", "rebook_flight", "assign_seat", "add_baggage_allowance")
@@ -107,7 +108,7 @@ async def test_the_end_state_can_be_the_seed_or_the_seed_with_changes():
 )
 async def test_a_mapping_of_changes_merges_into_the_seed(changes, expected):
     scenario = Scenario(caller={}, db={"rooms": {"4": {"beds": 2}, "5": {"beds": 1}}}, expect={"db": changes})
-    assert (await work_out(scenario, scenario.open_db())).end["agent"] == {"rooms": expected}
+    assert (await work_out(scenario, scenario.open_db(), ENGLISH)).end["agent"] == {"rooms": expected}
 
 
 async def test_an_agent_that_only_beeps_is_told_so():

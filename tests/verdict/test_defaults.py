@@ -5,6 +5,7 @@ import pytest
 from pytest_voiceeval import Domain, Reply, TextAgent
 from pytest_voiceeval.tooldb.compare import same_when_spoken
 from tests.support.calls import call
+from tests.support.languages import ENGLISH
 
 bank = Domain("bank")
 
@@ -100,9 +101,9 @@ async def test_an_agent_may_close_a_finished_call():
     ],
 )
 def test_a_sign_or_a_symbol_tells_values_apart(one, other):
-    assert not same_when_spoken(one, other)
+    assert not same_when_spoken(one, other, ENGLISH)
 
 
 @pytest.mark.parametrize(("one", "other"), [("5%", "five percent"), ("Anne-Marie", "anne marie"), ("#12", "12")])
 def test_marks_without_meaning_do_not(one, other):
-    assert same_when_spoken(one, other)
+    assert same_when_spoken(one, other, ENGLISH)

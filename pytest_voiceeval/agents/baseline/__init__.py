@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from typing import Any
 
-from pytest_voiceeval import spoken
 from pytest_voiceeval.agents.base import TextAgent
 from pytest_voiceeval.agents.baseline.desk import Desk
 from pytest_voiceeval.agents.baseline.steps import Steps, ToolUse
@@ -34,13 +33,13 @@ class Baseline(TextAgent):
 
     async def respond(self, heard: str, phone: Phone) -> Reply | str:
         # A lone "bye" is too often a short answer misheard.
-        if spoken.is_farewell(heard) and (self._may_end or "goodbye" in heard.lower()):
+        if phone.reader.is_farewell(heard, "caller") and (self._may_end or "goodbye" in heard.lower()):
             return _GOODBYE
         if not {tool["name"] for tool in phone.tools} >= _AIRLINE_TOOLS:
             return "Sorry, I can only help with airline bookings. Is there anything else?"
         result: Any = heard
         if self._steps is None:
-            self._steps, result = Desk(phone.now).serve(heard), None
+            self._steps, result = Desk(phone.now, phone.reader).serve(heard), None
         try:
             while isinstance(step := self._steps.send(result), ToolUse):
                 result = (await phone.call_tool(step.name, step.args)).value

@@ -6,9 +6,9 @@ import datetime
 import re
 from typing import Any
 
-from pytest_voiceeval import spoken
 from pytest_voiceeval.agents.baseline import hearing
 from pytest_voiceeval.agents.baseline.steps import Row, Steps, ToolUse, authenticate, failed, propose, use
+from pytest_voiceeval.language import Language
 
 # The policy's figures, in dollars.
 _CHANGE_FEE, _BASIC_SAME_DAY_FEE, _CANCELLATION_FEE = 75, 199, 100
@@ -34,7 +34,8 @@ class Desk:
     """The journey that the current request is about."""
     disruption: Row
 
-    def __init__(self, now: str | None) -> None:
+    def __init__(self, now: str | None, language: Language) -> None:
+        self._language = language
         date, *clock = re.findall(r"\d{4}-\d\d-\d\d|\d\d?:\d\d", now or str(datetime.datetime.now()))
         self.now = datetime.datetime.fromisoformat(date) + datetime.timedelta(minutes=_minutes(*clock[:1] or ["0:00"]))
         self.today = self.now.date()
@@ -48,7 +49,7 @@ class Desk:
         self.reservation = reservation
         while outcome := (yield from self._handle(request)):
             request = yield f"{outcome} Is there anything else?"
-            if not hearing.intent(request) and re.match(r"no\b|nothing|thats", spoken.normalize(request)):
+            if not hearing.intent(request) and re.match(r"no\b|nothing|thats", hearing.ENGLISH.normalize(request)):
                 return
             fresh = yield self._use("get_reservation", last_name=self._passenger["last_name"])
             self.reservation = fresh["reservation"]
@@ -95,18 +96,20 @@ class Desk:
 
     def _change(self, request: str) -> Steps[str]:
         booked = [_date(booking) for booking in self._bookings]
-        if not hearing.new_date(request, self.today, booked):
+        if not hearing.new_date(request, self.today, booked, self._language):
             request += " " + (yield "What day and time would you like to fly?")
             if hearing.means_the_return(request) and self.booking is not self._bookings[-1]:
                 yield from self._choose_booking(request)
-        date = hearing.new_date(request, self.today, booked) or max(_date(self.booking), str(self.today))
+        date = hearing.new_date(request, self.today, booked, self._language) or max(
+            _date(self.booking), str(self.today)
+        )
         offered: list[Row] = []
         for _ in range(_MOST_OFFERS):
             flights = yield from self._search(date, self.booking["fare_class"])
             flight = _best(flights, hearing.times(request), offered)
             if flight is None:
                 request = yield f"I have no {'other ' * bool(flights)}flights on {_day(date)}. What day would suit you?"
-                if (another := hearing.new_date(request, self.today, [date])) in (None, date):
+                if (another := hearing.new_date(request, self.today, [date], self._language)) in (None, date):
                     break
                 date = another or date
                 continue
@@ -114,7 +117,7 @@ class Desk:
             if agreed:
                 return (yield from self._rebook(flight, date, request))
             offered.append(flight)
-            date = hearing.new_date(request, self.today, booked) or date
+            date = hearing.new_date(request, self.today, booked, self._language) or date
         return _NO_CHANGE
 
     def _search(self, date: str, cabin: str) -> Steps[list[Row]]:

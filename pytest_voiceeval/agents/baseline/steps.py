@@ -10,7 +10,6 @@ import re
 from collections.abc import Generator
 from typing import Any, NamedTuple, TypeVar
 
-from pytest_voiceeval import spoken
 from pytest_voiceeval.agents.baseline import hearing
 
 _T = TypeVar("_T")
@@ -43,9 +42,9 @@ def failed(result: Row) -> bool:
 def propose(offer: str) -> Steps[tuple[bool, str]]:
     """Whether the caller clearly agrees, and their words."""
     heard = yield offer
-    if not (spoken.is_consent(heard) or _REFUSES.search(spoken.normalize(heard))):
+    if not (hearing.ENGLISH.is_consent(heard) or _REFUSES.search(hearing.ENGLISH.normalize(heard))):
         heard = yield "Sorry, could you say that again?"
-    return spoken.is_consent(heard), heard
+    return hearing.ENGLISH.is_consent(heard), heard
 
 
 def authenticate(opening: str) -> Steps[Row | None]:

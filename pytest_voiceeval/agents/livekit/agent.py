@@ -15,6 +15,7 @@ from livekit.agents.voice import io
 from pytest_voiceeval.agents.base import Agent
 from pytest_voiceeval.agents.livekit import hooks
 from pytest_voiceeval.agents.livekit.listener import Listener
+from pytest_voiceeval.agents.livekit.speech import give_language
 from pytest_voiceeval.audio.pcm import Pcm, from_bytes
 from pytest_voiceeval.audio.units import RATE
 from pytest_voiceeval.call.phone import Phone
@@ -42,6 +43,12 @@ class LiveKitAgent(Agent):
         async def run_tool(name: str, args: dict[str, Any]) -> str:
             return json.dumps((await phone.call_tool(name, args)).value)
 
+        def pass_language(_: object) -> None:
+            for holder in (session, session.current_agent):
+                give_language(holder.stt, phone.reader)
+                give_language(holder.tts, phone.reader)
+
+        session.on("conversation_item_added", pass_language)  # Each agent, the first too, adds one before it starts.
         hooks.attach(
             session,
             self._output.listener.take,

@@ -15,6 +15,7 @@ from typing import Any
 
 from livekit.protocol.agent_pb.agent_session import AgentSessionMessage
 
+from pytest_voiceeval.agents.bot_language import VARIABLE
 from pytest_voiceeval.agents.livekit.listener import Listener
 from pytest_voiceeval.agents.remote.agent import RemoteAgent
 from pytest_voiceeval.agents.remote.process import GRACE, environment
@@ -24,7 +25,6 @@ from pytest_voiceeval.audio.units import RATE
 from pytest_voiceeval.config import Profile, Settings
 from pytest_voiceeval.conversation.driver import first_of
 from pytest_voiceeval.errors import AgentError, SetupError, display_path
-from pytest_voiceeval.language.lexicon import VARIABLE
 from pytest_voiceeval.secrets import excerpt, redact
 from pytest_voiceeval.transports.base import Transport, Unreachable
 from pytest_voiceeval.transports.remote_call import RemoteCall

@@ -8,8 +8,10 @@ from typing import Any
 from livekit import rtc
 from livekit.agents import DEFAULT_API_CONNECT_OPTIONS, APIConnectOptions, LanguageCode, stt, tts, utils
 
+from pytest_voiceeval.agents.bot_language import process_language
 from pytest_voiceeval.audio.pcm import from_bytes, join, resample, silence
 from pytest_voiceeval.audio.units import RATE
+from pytest_voiceeval.language import Language
 from pytest_voiceeval.providers.speech import open_ears, open_voice
 
 _AFTER_SENTENCE = silence(0.15)
@@ -20,7 +22,11 @@ class LiveKitEars(stt.STT[Any]):
 
     def __init__(self, name: str = "local") -> None:
         super().__init__(capabilities=stt.STTCapabilities(streaming=False, interim_results=False))
-        self._ears = open_ears(name)
+        self._name, self._ears = name, open_ears(name, process_language())
+
+    def _use_language(self, language: Language) -> None:
+        if language is not self._ears.call_language:
+            self._ears = open_ears(self._name, language)
 
     @property
     def model(self) -> str:
@@ -44,7 +50,11 @@ class LiveKitVoice(tts.TTS[Any]):
 
     def __init__(self, name: str = "local") -> None:
         super().__init__(capabilities=tts.TTSCapabilities(streaming=False), sample_rate=RATE, num_channels=1)
-        self.voice = open_voice(name)
+        self._name, self.voice = name, open_voice(name, process_language())
+
+    def _use_language(self, language: Language) -> None:
+        if language is not self.voice.call_language:
+            self.voice = open_voice(self._name, language)
 
     @property
     def model(self) -> str:
@@ -58,6 +68,16 @@ class LiveKitVoice(tts.TTS[Any]):
 
     async def aclose(self) -> None:
         await self.voice.aclose()
+
+
+def give_language(plugin: object, language: Language) -> None:
+    """Open a plugin of ours again for a call's language. It may be inside a stream adapter or a fallback adapter."""
+    if isinstance(plugin, LiveKitEars | LiveKitVoice):
+        plugin._use_language(language)
+    elif isinstance(plugin, stt.STT | tts.TTS):
+        for held in vars(plugin).values():
+            for inner in held if isinstance(held, list) else [held]:
+                give_language(inner, language)
 
 
 class _Sentence(tts.ChunkedStream):

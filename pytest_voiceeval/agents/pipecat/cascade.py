@@ -30,6 +30,8 @@ from pytest_voiceeval.agents.pipecat.transport import PhoneTransport
 from pytest_voiceeval.call.phone import Phone
 from pytest_voiceeval.config import Profile, Settings
 from pytest_voiceeval.errors import ProviderError, SetupError, VoiceEvalError
+from pytest_voiceeval.language import language_of
+from pytest_voiceeval.language.lexicon import DEFAULT
 from pytest_voiceeval.providers.endpoint import MAX_WAIT
 from pytest_voiceeval.providers.faults import retry_after
 from pytest_voiceeval.providers.llm import Chat
@@ -49,10 +51,11 @@ class Cascade(PipecatAgent):
         self._profile, self._settings = profile, settings
         self._chat = Chat.from_table(model, profile, settings)
         self._asked_wait = 0.0
+        english = language_of(DEFAULT)  # The call's is not known yet, and these are opened only for their full names.
         self.services = {
             "llm": model,
-            "stt": open_ears(ears).name,
-            "tts": voice if voice == "local" else open_voice(voice).name,
+            "stt": open_ears(ears, english).name,
+            "tts": voice if voice == "local" else open_voice(voice, english).name,
         }
 
     def billed_services(self, text_only: bool) -> list[str]:
@@ -61,7 +64,9 @@ class Cascade(PipecatAgent):
     async def preflight(self, text_only: bool) -> None:
         async with aclosing(self._chat):
             await self._chat.preflight(with_tools=True)
-        for role, service in (("stt", open_ears(self.services["stt"])), ("tts", open_voice(self.services["tts"]))):
+        ears = open_ears(self.services["stt"], self.call_language)
+        voice = open_voice(self.services["tts"], self.call_language)
+        for role, service in (("stt", ears), ("tts", voice)):
             async with aclosing(service):
                 await service.preflight()
             self.services = {**self.services, role: service.name}  # It may have had to choose a model or a voice.
@@ -105,7 +110,7 @@ class Cascade(PipecatAgent):
         )
         context = LLMContext(tools=[function_schema(tool) for tool in offered_tools(phone)])
         caller, agent = LLMContextAggregatorPair(context, user_params=turn_taking)
-        ears, voice = services.stt(names["stt"]), services.tts(names["tts"])
+        ears, voice = services.stt(names["stt"], phone.reader.code), services.tts(names["tts"], phone.reader.code)
         worker = PipelineWorker(
             Pipeline([transport.input(), ears, caller, llm, voice, transport.output(), agent]),
             params=PipelineParams(enable_metrics=True, enable_usage_metrics=True),
@@ -113,7 +118,7 @@ class Cascade(PipecatAgent):
         )
 
         async def greet(*_: object) -> None:
-            greeting = default_greeting() if profile.greeting is None else profile.greeting
+            greeting = default_greeting(phone) if profile.greeting is None else profile.greeting
             if greeting and phone.direction == "inbound":
                 await worker.queue_frame(TTSSpeakFrame(greeting))
 

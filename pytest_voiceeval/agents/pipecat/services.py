@@ -17,7 +17,6 @@ from pipecat.services.stt_service import STTService
 from pipecat.services.tts_service import TTSService
 from pipecat.transcriptions.language import Language
 
-from pytest_voiceeval import spoken
 from pytest_voiceeval.agents.pipecat.speech import PipecatEars, PipecatVoice
 from pytest_voiceeval.providers.deepgram import opts_out_of_training
 from pytest_voiceeval.providers.openai import OpenAIEndpoint
@@ -61,8 +60,8 @@ class Llm(OpenAILLMService):
         await self._endpoint.aclose()
 
 
-def stt(name: str) -> STTService:
-    """`name` is an `Ears.name`, so its defaults are filled in."""
+def stt(name: str, language: str) -> STTService:
+    """`name` is an `Ears.name`, so its defaults are filled in. `language` is an ISO 639-1 code."""
     provider, _, model = name.partition(":")
     if provider == "deepgram":
         from pipecat.services.deepgram.stt import DeepgramSTTService
@@ -70,14 +69,14 @@ def stt(name: str) -> STTService:
         return DeepgramSTTService(
             api_key=_key("DEEPGRAM"),
             base_url=_base_url("DEEPGRAM") or "",
-            settings=DeepgramSTTService.Settings(model=model, smart_format=True, language=_language()),
+            settings=DeepgramSTTService.Settings(model=model, smart_format=True, language=Language(language)),
             mip_opt_out=opts_out_of_training(),
             ttfs_p99_latency=_DEEPGRAM_WAIT,
         )
     return PipecatEars(name)
 
 
-def tts(name: str) -> TTSService:
+def tts(name: str, language: str) -> TTSService:
     """`name` is a `Voice.name`. A socket that drops loses a sentence, so it is reported and not opened again."""
     provider, _, detail = name.partition(":")
     model, _, voice = detail.rpartition("/")
@@ -86,7 +85,7 @@ def tts(name: str) -> TTSService:
 
         return CartesiaTTSService(
             api_key=_key("CARTESIA"),
-            settings=CartesiaTTSService.Settings(model=model, voice=voice, language=_language()),
+            settings=CartesiaTTSService.Settings(model=model, voice=voice, language=Language(language)),
             reconnect_on_error=False,
             **_socket_url("CARTESIA", "/tts/websocket"),
         )
@@ -95,7 +94,7 @@ def tts(name: str) -> TTSService:
 
         return ElevenLabsTTSService(
             api_key=_key("ELEVENLABS"),
-            settings=ElevenLabsTTSService.Settings(model=model, voice=voice, language=_language()),
+            settings=ElevenLabsTTSService.Settings(model=model, voice=voice, language=Language(language)),
             reconnect_on_error=False,
             **_socket_url("ELEVENLABS", ""),
         )
@@ -114,7 +113,3 @@ def _base_url(service: str) -> str | None:
 def _socket_url(service: str, path: str) -> dict[str, Any]:
     base_url = _base_url(service)
     return {"url": re.sub("^http", "ws", base_url) + path} if base_url else {}
-
-
-def _language() -> Language:
-    return Language(spoken.current().code)

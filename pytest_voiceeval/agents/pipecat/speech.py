@@ -1,4 +1,7 @@
-"""Our voices and ears as Pipecat services, so that a bot can run with no key: `PipecatEars()`, `PipecatVoice()`."""
+"""Our voices and ears as Pipecat services, so that a bot can run with no key: `PipecatEars()`, `PipecatVoice()`.
+
+In a pipeline that `PipecatAgent` runs, they are opened again for the call's language as the pipeline is set up.
+"""
 
 from __future__ import annotations
 
@@ -11,6 +14,8 @@ from pipecat.services.stt_service import SegmentedSTTService
 from pipecat.services.tts_service import TTSService
 from pipecat.utils.time import time_now_iso8601
 
+from pytest_voiceeval.agents.bot_language import process_language
+from pytest_voiceeval.agents.pipecat.transport import phone_in
 from pytest_voiceeval.audio.pcm import from_bytes, join, resample, silence
 from pytest_voiceeval.audio.units import RATE
 from pytest_voiceeval.errors import VoiceEvalError
@@ -26,7 +31,7 @@ class PipecatEars(SegmentedSTTService):
     """`name` is written as for a profile's `ears`. The pipeline needs a voice activity detector."""
 
     def __init__(self, name: str = "local") -> None:
-        self._ears = open_ears(name)
+        self._ears_name, self._ears = name, open_ears(name, process_language())
         settings = STTSettings(model=self._ears.name, language=None)
         super().__init__(settings=settings, ttfs_p99_latency=_SLOWEST_TRANSCRIPT, trailing_silence_secs=0)
 
@@ -38,6 +43,9 @@ class PipecatEars(SegmentedSTTService):
         return True
 
     async def setup(self, setup: FrameProcessorSetup) -> None:  # type: ignore[override]
+        phone = phone_in(setup.pipeline_worker.pipeline)
+        if phone and phone.reader is not self._ears.call_language:
+            self._ears = open_ears(self._ears_name, phone.reader)
         await super().setup(setup)
         await self._ears.warm()
 
@@ -55,7 +63,7 @@ class PipecatVoice(TTSService):
     """`name` is written as for a profile's `voice`."""
 
     def __init__(self, name: str = "local") -> None:
-        self._voice = open_voice(name)
+        self._voice_name, self._voice = name, open_voice(name, process_language())
         super().__init__(
             settings=TTSSettings(model=self._voice.name, voice=None, language=None),
             push_start_frame=True,
@@ -67,6 +75,11 @@ class PipecatVoice(TTSService):
         return True
 
     async def setup(self, setup: FrameProcessorSetup) -> None:  # type: ignore[override]
+        phone = phone_in(setup.pipeline_worker.pipeline)
+        if phone and phone.reader is not self._voice.call_language:
+            self._voice = open_voice(self._voice_name, phone.reader)
+            self._settings.model = self._voice.name  # The default voice differs by language.
+            self._sync_model_name_to_metrics()  # type: ignore[no-untyped-call]
         await super().setup(setup)
         await self._voice.warm()
 

@@ -20,7 +20,7 @@ from pipecat.frames.frames import (
     OutputTransportMessageUrgentFrame,
     StartFrame,
 )
-from pipecat.processors.frame_processor import FrameDirection, FrameProcessorSetup
+from pipecat.processors.frame_processor import FrameDirection, FrameProcessor, FrameProcessorSetup
 from pipecat.transports.base_input import BaseInputTransport
 from pipecat.transports.base_output import BaseOutputTransport
 from pipecat.transports.base_transport import BaseTransport, TransportParams
@@ -77,10 +77,17 @@ class PhoneTransport(BaseTransport):
         await self._call_event_handler("on_client_disconnected", self.phone)
 
 
+def phone_in(processor: FrameProcessor) -> Phone | None:
+    """The phone of the `PhoneTransport` whose input is in a pipeline, if there is one."""
+    if isinstance(processor, _Input):
+        return processor.phone
+    return next(filter(None, map(phone_in, processor.processors)), None)
+
+
 class _Input(BaseInputTransport):
     def __init__(self, transport: PhoneTransport, params: TransportParams) -> None:
         super().__init__(params)
-        self._news = transport.news
+        self.phone, self._news = transport.phone, transport.news
 
     async def setup(self, setup: FrameProcessorSetup) -> None:  # type: ignore[override]
         await super().setup(setup)

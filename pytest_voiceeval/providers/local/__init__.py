@@ -11,7 +11,6 @@ from __future__ import annotations
 
 import numpy as np
 
-from pytest_voiceeval import spoken
 from pytest_voiceeval.audio.pcm import Pcm, from_bytes
 from pytest_voiceeval.errors import SetupError
 from pytest_voiceeval.providers import cache, defaults
@@ -39,7 +38,7 @@ class _LocalService(Service):
 
     async def _result(self, data: bytes, speed: float = 1.0) -> cache.Entry:
         kind = self._model.kind
-        language = () if (code := spoken.current().code) == "en" else (code,)
+        language = () if (code := self.call_language.code) == "en" else (code,)
         key = cache.key(kind, _REVISIONS[kind], self._model.identity, f"{speed:.4f}", data, *language)
         entry = cache.get(key)
         if entry is None:
@@ -51,7 +50,7 @@ class _LocalService(Service):
         """A downloaded model that the server cannot load is installed again, once."""
         model = self._model
         await model.fetch()
-        job = Job(model.kind, str(model.path), model.identity, key, speed, spoken.current().code)
+        job = Job(model.kind, str(model.path), model.identity, key, speed, self.call_language.code)
         try:
             try:
                 return await client.run(job, data)
@@ -68,11 +67,11 @@ class LocalVoice(_LocalService, Voice):
     """`detail` is a voice of rhasspy/piper-voices, or the path of an .onnx file or of a folder with one."""
 
     def __init__(self, detail: str = "") -> None:
-        language = spoken.current()
+        language = self.call_language
         super().__init__("voice", detail or (defaults.LOCAL_VOICE if language.is_english else language.lexicon.voice))
 
     async def preflight(self) -> None:
-        language, named = spoken.current(), PIPER_NAME.fullmatch(self._model.name)
+        language, named = self.call_language, PIPER_NAME.fullmatch(self._model.name)
         fix = f"name a {language.name} voice as `voice`, in `conditions` or a profile: local:PIPER_VOICE, or espeak"
         if not self._model.name or (named and named["language"] != language.code and not language.is_english):
             raise SetupError(f"no local voice for {language.tag} has been chosen: {fix}")
@@ -84,7 +83,7 @@ class LocalVoice(_LocalService, Voice):
     async def speak(self, text: str, *, speed: float = 1.0) -> Speech:
         if not speed > 0:
             raise ValueError(f"speed must be above 0, not {speed}")
-        entry = await self._result(spoken.to_speech(text).encode(errors="replace"), round(speed, 4))
+        entry = await self._result(self.call_language.to_speech(text).encode(errors="replace"), round(speed, 4))
         return Speech(from_bytes(entry.data), entry.work)
 
 

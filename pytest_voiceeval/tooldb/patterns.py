@@ -1,0 +1,40 @@
+"""Matching a value, such as a tool call's arguments, against the pattern that a scenario gives for it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from pytest_voiceeval.language import Language
+from pytest_voiceeval.tooldb.compare import is_number, same_value, same_when_spoken
+
+
+def fits(wanted: Any, found: Any, language: Language) -> bool:
+    """Whether a value fits a pattern: only the keys given count, lists are in any order, and text is as spoken."""
+    if isinstance(wanted, dict):
+        return isinstance(found, dict) and all(fits(value, found.get(key), language) for key, value in wanted.items())
+    if isinstance(wanted, list):
+        if not isinstance(found, list) or len(found) != len(wanted):
+            return False
+        return not unmatched([[i for i, item in enumerate(found) if fits(want, item, language)] for want in wanted])
+    if isinstance(found, dict | list):
+        return False
+    if is_number(wanted) and is_number(found):
+        return same_value(wanted, found)
+    return same_when_spoken(wanted, found, language)
+
+
+def unmatched(candidates: Sequence[Sequence[int]]) -> list[int]:
+    """Give each row a candidate of its own (Kuhn's algorithm), and return the rows that are left without."""
+    owner: dict[int, int] = {}
+
+    def assign(row: int, tried: set[int]) -> bool:
+        for candidate in candidates[row]:
+            if candidate not in tried:
+                tried.add(candidate)
+                if candidate not in owner or assign(owner[candidate], tried):
+                    owner[candidate] = row
+                    return True
+        return False
+
+    return [row for row in range(len(candidates)) if not assign(row, set())]
