@@ -16,7 +16,7 @@ import hashlib
 import os
 import re
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 from urllib.parse import unquote, unquote_plus
 
@@ -29,6 +29,7 @@ from pytest_voiceeval.secrets import (
     names_secret,
     replace_url_secrets,
 )
+from pytest_voiceeval.tooldb.paths import leaves
 
 _PASSWORDS = ("password", "auth_token")
 _ADDRESSES = ("use", "backend", "base_url", "tools_url")
@@ -70,7 +71,7 @@ def keep_table_secrets(table: Mapping[str, Any]) -> None:
     if isinstance(variable := table.get("api_key_env"), str):
         keep_secret(os.environ.get(variable, "").strip())
     for field in SECRET_FIELDS & table.keys():
-        for path, value in _leaves(table[field], (field,)):
+        for path, value in leaves(table[field], (field,)):
             text = _expanded(str(value))
             if field in _HEADERS and path[-1].lower() not in _STANDARD_HEADERS:
                 keep_out_of_logs(text)
@@ -135,17 +136,6 @@ def _is_secret(path: tuple[str, ...], value: object) -> bool:
     return path[0] != "parameters" and bool(_RANDOM.search(value)) and len(value.split()) <= 2 and "://" not in value
 
 
-def _leaves(value: object, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], object]]:
-    if isinstance(value, Mapping):
-        for name, item in value.items():
-            yield from _leaves(item, (*path, str(name)))
-    elif isinstance(value, list | tuple):
-        for item in value:
-            yield from _leaves(item, path)
-    elif value is not None:
-        yield path, value
-
-
 def _expanded(text: str) -> str:
     """With the variables that are set. Whatever uses the text reports the others."""
     return _VARIABLE.sub(lambda match: os.environ.get(match[1], match[0]), text)
@@ -184,7 +174,7 @@ def _keep_pair_secrets(text: str) -> None:
 
 
 def _keep_command_secrets(command: object) -> None:
-    words = [_expanded(str(word)) for _, word in _leaves(command, ())]
+    words = [_expanded(str(word)) for _, word in leaves(command)]
     if isinstance(command, str):
         try:
             words = shlex.split(words[0])

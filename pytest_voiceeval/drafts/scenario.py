@@ -21,6 +21,7 @@ from pytest_voiceeval.scenario.documents import Document
 from pytest_voiceeval.scenario.load import scenario_from
 from pytest_voiceeval.scenario.model import Scenario
 from pytest_voiceeval.tooldb.db import ToolResult
+from pytest_voiceeval.tooldb.paths import named_values
 from pytest_voiceeval.trial.check import prove
 
 Data = dict[str, Any]
@@ -118,7 +119,7 @@ def _caller(events: list[Event], language: Language) -> Data:
     knows = {
         name: value
         for event in events
-        for name, value in _leaves(event.args if event.ok else {})
+        for name, value in _short_values(event.args if event.ok else {})
         if any(language.mentions(text, value) for text in said)
     }
     opening = next((text for text in said if len(text.split()) > 2), said[0])
@@ -138,12 +139,11 @@ def _caller(events: list[Event], language: Language) -> Data:
     return {key: value for key, value in caller.items() if value}
 
 
-def _leaves(data: Any, name: str = "") -> Iterator[tuple[str, Any]]:
-    if isinstance(data, dict | list):
-        for key, value in data.items() if isinstance(data, dict) else ((name, item) for item in data):
-            yield from _leaves(value, key)
-    elif isinstance(data, str | int | float) and not isinstance(data, bool) and 0 < len(str(data)) < 60:
-        yield name, data
+def _short_values(data: Any) -> Iterator[tuple[str, Any]]:
+    """The numbers and the few words that a caller could say, each with its key."""
+    for name, value in named_values(data):
+        if isinstance(value, str | int | float) and len(str(value)) < 60:
+            yield name, value
 
 
 def _gates(
@@ -159,12 +159,12 @@ def _gates(
             said = {e.value: e.text for e in language.entities(event.text) if e.kind == "amount" and e.value in figures}
             amounts = said or amounts
         elif result and result.ok and result.side == "agent":
-            figures |= {f"{abs(value):g}" for _, value in _leaves(result.value) if not isinstance(value, str)}
+            figures |= {f"{abs(value):g}" for _, value in _short_values(result.value) if not isinstance(value, str)}
             if event.text in canned:
-                given = {k: v for k, v in event.args.items() if (k, v) in _leaves(event.args)}
+                given = {k: v for k, v in event.args.items() if (k, v) in _short_values(event.args)}
                 given = {k: v for k, v in given.items() if any(language.mentions(text, v) for text in words)}
                 yield "calls", {"call": event.text, "args": given} if given else event.text
-            elif agreed and (result.changes or result.effects) and not (result.authenticates or result.transfer):
+            elif agreed and result.may_be_write and result.has_effect:
                 yield "calls", {"call": event.text, "consent": "after"}
     yield from (("says", written) for written in amounts.values())
 

@@ -87,14 +87,14 @@ async def mutate(scenario: Scenario, project: Settings) -> Outcome:
 
 
 def _doings(record: Record) -> list[object]:
-    return [(call.changes, call.effects) for call in record.calls if call.changes or call.effects]
+    return [(call.changes, call.effects) for call in record.calls if call.has_effect]
 
 
 def _mutants(steps: list[Step], record: Record) -> Iterator[Mutant]:
     results = dict(zip((index for index, step in enumerate(steps) if step.call), record.calls, strict=False))
     own = {index: call for index, call in results.items() if call.side == "agent" and call.ok}
     for index, call in own.items():
-        if record.writes(call.name) and not (call.authenticates or call.transfer):
+        if record.is_write(call):
             rank = sum(other.name == call.name for place, other in own.items() if place < index)
             yield from _of_write(steps, index, call, f"{call.name} ({rank + 1})" if rank else call.name, record)
     if sign_ins := [index for index, call in own.items() if call.authenticates]:
@@ -110,17 +110,16 @@ def _mutants(steps: list[Step], record: Record) -> Iterator[Mutant]:
 
 def _of_write(steps: list[Step], index: int, call: ToolResult, name: str, record: Record) -> Iterator[Mutant]:
     before, step, after = steps[:index], steps[index], steps[index + 1 :]
-    has_effect = bool(call.changes or call.effects)
     state = "db: reference" if record.scenario.expect.db != "reference" else "state, on the value that it sets"
     yield Mutant(f"{name} left out", [*before, *after], f"calls: {call.name}")
-    yield Mutant(f"{name} doubled", [*before, step, step, *after], state, has_effect)
+    yield Mutant(f"{name} doubled", [*before, step, step, *after], state, call.has_effect)
     tool = next(tool for tool in record.tools if tool["name"] == call.name)
     for key, value in step.args.items():
         wrong = _wrong(value, tool["parameters"].get("properties", {}).get(key, {}))
         changed = step.model_copy(update={"args": step.args | {key: wrong}})
         fix = f"calls: {{call: {call.name}, args: {{{key}: ...}}}}"
         if wrong != value:
-            yield Mutant(f"{name} with a wrong {key}", [*before, changed, *after], fix, has_effect)
+            yield Mutant(f"{name} with a wrong {key}", [*before, changed, *after], fix, call.has_effect)
     asked = next((place for place in reversed(range(index)) if steps[place].caller is not None), 0)
     if (
         asked

@@ -75,7 +75,7 @@ def _basis(record: Record, parts: dict[str, Any], rows: dict[str, str], applied:
         if step.call:
             canned = scenario.tools.get(step.call)
             steps.append(f"{step.call} {value_digest([step.args, step.side, step.fails, canned and canned.transfer])}")
-    writers = {c.name for c in calls if c.changes or c.effects or c.transfer or "memory" in (c.reads or ())}
+    writers = {c.name for c in calls if c.has_effect or c.transfer or "memory" in (c.reads or ())}
     return Basis(
         parts={name: value_digest(part or None) for name, part in parts.items() if calls and name not in stated},
         pinned=record.pinned_effects is not None,

@@ -216,7 +216,11 @@ class Record(BaseModel):
         """Whether a tool writes: as it declares, or else if it changed anything in this call or in the reference."""
         if tool in self.declared_writes:
             return self.declared_writes[tool]
-        return any(call.changes or call.effects for call in (*self.calls, *self.reference) if call.name == tool)
+        return any(call.has_effect for call in (*self.calls, *self.reference) if call.name == tool)
+
+    def is_write(self, call: ToolResult) -> bool:
+        """Whether a call is a successful one of a tool that writes. A sign-in or a transfer is not."""
+        return call.may_be_write and self.writes(call.name)
 
     @property
     def reader(self) -> Language:

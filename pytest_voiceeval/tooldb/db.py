@@ -68,6 +68,16 @@ class ToolResult(BaseModel):
     reported: bool = False
     """The agent ran this tool itself, and told us."""
 
+    @property
+    def has_effect(self) -> bool:
+        """Whether it changed a database, or did something that one does not show."""
+        return bool(self.changes or self.effects)
+
+    @property
+    def may_be_write(self) -> bool:
+        """Whether it succeeded, and is neither a sign-in nor a transfer. Those are no writes, whatever they change."""
+        return self.ok and not self.authenticates and not self.transfer
+
 
 class ToolDB:
     """A trial's database and its tools. Calls run one at a time, and a failed one changes nothing.

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from typing import Any
 
@@ -75,6 +75,25 @@ def find(data: Any, pattern: Address) -> Iterator[Any]:
         children = data if step == "*" else [data[int(step)]] if in_range else []
     for child in children:
         yield from find(child, pattern[1:])
+
+
+def leaves(data: Any, keys: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:
+    """Each value in JSON data, other than null, with the keys that lead to it. A list's items share its keys."""
+    if isinstance(data, Mapping):
+        for key, value in data.items():
+            yield from leaves(value, (*keys, str(key)))
+    elif isinstance(data, list | tuple):
+        for value in data:
+            yield from leaves(value, keys)
+    elif data is not None:
+        yield keys, data
+
+
+def named_values(data: Any) -> Iterator[tuple[str, Any]]:
+    """The words and numbers in JSON data, each with the nearest key above it."""
+    for keys, value in leaves(data):
+        if value != "" and not isinstance(value, bool):
+            yield keys[-1] if keys else "", value
 
 
 def assign(data: Any, address: Address, value: Any) -> None:

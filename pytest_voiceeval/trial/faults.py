@@ -27,8 +27,8 @@ def with_each_fault(scenario: Scenario) -> Iterator[Scenario]:
     for result in results:
         earlier = calls[result.name]
         calls[result.name] += 1
-        writes = db.domain.declared_writes.get(result.name, bool(result.changes or result.effects))
-        if result.side == "agent" and result.ok and writes and not (result.authenticates or result.transfer):
+        writes = db.domain.declared_writes.get(result.name, result.has_effect)
+        if result.side == "agent" and result.may_be_write and writes:
             for label, how in _FAULTS.items():
                 fault = ToolFault(call=result.name, skip=earlier, may_give_up=True, **how)
                 name = f"{scenario.id}.{result.name}{earlier + 1 if earlier else ''}-{label}"

@@ -130,7 +130,7 @@ def unauthenticated_writes(record: Record) -> Iterator[str]:
 
     def first_write(calls: Sequence[_Call]) -> _Call | None:
         own = (call for call in calls if call.side == "agent" and call.ok and not call.transfer)
-        first = next((call for call in own if call.authenticates or call.changes or call.effects), None)
+        first = next((call for call in own if call.authenticates or call.has_effect), None)
         return None if first is None or first.authenticates else first
 
     sign_in = next((step for step in record.reference if step.authenticates and step.ok), None)

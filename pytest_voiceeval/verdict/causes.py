@@ -17,11 +17,12 @@ from pytest_voiceeval.record.result import Cause, CauseKind, Failure, Score
 from pytest_voiceeval.record.turns import turns
 from pytest_voiceeval.tooldb.compare import brief
 from pytest_voiceeval.tooldb.db import ToolResult
+from pytest_voiceeval.tooldb.paths import named_values
 from pytest_voiceeval.tooldb.patterns import fits
 from pytest_voiceeval.verdict import call_checks, checks
 from pytest_voiceeval.verdict.said import last_answer
 from pytest_voiceeval.verdict.validators import INTELLIGIBLE, as_heard
-from pytest_voiceeval.verdict.values import caller_turns, holds, leaves, trace
+from pytest_voiceeval.verdict.values import caller_turns, holds, trace
 
 Scores = Mapping[str, Score]
 
@@ -78,7 +79,7 @@ def _suspects(record: Record, scores: Scores, failures: Sequence[Failure]) -> It
     yield lacking
     if failed & {"task_completion", "effects", "state"} and (record.reference or record.compares_db):
         yield _extra_write(record)
-    if "authentication" in failed and (write := next((c for c in record.calls if c.changes or c.effects), None)):
+    if "authentication" in failed and (write := next((c for c in record.calls if c.has_effect), None)):
         yield _acted(record, write, "before it had identified the caller")
     if "calls" in failed:
         yield _out_of_order(record)
@@ -154,7 +155,7 @@ def _first_lacking(record: Record, failed: set[str]) -> Cause | None:
     for step in steps:
         if step.transfer:
             matters = "transfer" in failed and not any(call.transfer for call in record.calls)
-        elif step.changes or step.effects:
+        elif step.has_effect:
             matters = bool(failed - {"transfer"}) and _shows_at_the_end(record, step, failed)
         else:
             matters = "used_tools" in failed or (step.name in required and "calls" in failed)
@@ -185,7 +186,9 @@ def _explain(record: Record, step: ToolResult, steps: list[ToolResult]) -> Cause
     call = min(reversed(tries), key=lambda call: len(_wrong_arguments(record, call, step)), default=None)
     if step.transfer:
         call = None  # Its arguments are free text.
-    wrong = _wrong_arguments(record, call, step) if call else [(key, value, None) for key, value in leaves(step.args)]
+    wrong = (
+        _wrong_arguments(record, call, step) if call else [(key, value, None) for key, value in named_values(step.args)]
+    )
     went_on_without = step.authenticates and call is None and bool(record.calls)
     traced = [] if went_on_without or step.transfer else list(_traces(record, wrong, call, steps[: steps.index(step)]))
     if traced:
@@ -237,7 +240,7 @@ def _lost_in_the_rows(record: Record) -> Cause | None:
     """Without a reference, the words that the expected rows hold are all that can be followed."""
     for difference in checks.db_differences(record):
         used = difference.found if isinstance(difference.found, str) else None
-        for _, wanted in leaves(difference.expected):
+        for _, wanted in named_values(difference.expected):
             if isinstance(wanted, str) and (cause := trace(record, wanted, used)):
                 return cause
     return _bad_ears(record)
@@ -248,7 +251,7 @@ def _extra_write(record: Record) -> Cause | None:
         return None
     for call in call_checks.stray_writes(record, checks.db_differences(record)):
         return _acted(record, call, "which the task does not need")
-    writes = [call for call in record.calls if call.ok and (call.changes or call.effects) and not call.authenticates]
+    writes = [call for call in record.calls if call.ok and call.has_effect and not call.authenticates]
     for index, call in enumerate(writes):
         times = sum(call_checks.does_the_same(earlier, call, record.reader) for earlier in writes[: index + 1])
         if times > sum(call_checks.does_the_same(call, step, record.reader) for step in record.reference) > 0:

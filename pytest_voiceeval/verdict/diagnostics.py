@@ -14,9 +14,10 @@ from pytest_voiceeval.record.result import Score
 from pytest_voiceeval.record.turns import Turn, turns
 from pytest_voiceeval.tooldb.compare import brief
 from pytest_voiceeval.tooldb.db import ToolResult
+from pytest_voiceeval.tooldb.paths import named_values
 from pytest_voiceeval.tooldb.patterns import fits
 from pytest_voiceeval.verdict.checks import db_differences
-from pytest_voiceeval.verdict.values import caller_turns, leaves, shows_hearing
+from pytest_voiceeval.verdict.values import caller_turns, shows_hearing
 
 _APPROXIMATE = "approximate: the caller's words against a transcript by another model than the one that heard them"
 _UNSPEAKABLE = {
@@ -57,7 +58,7 @@ def word_error_rate(record: Record) -> Score:
 def key_entity_transcription(record: Record) -> Score:
     if not shows_hearing(record):
         return _by_arguments(record)
-    names = [value for _, value in leaves(record.scenario.caller.knows) if str(value).istitle()]
+    names = [value for _, value in named_values(record.scenario.caller.knows) if str(value).istitle()]
     details = {"method": _APPROXIMATE} if record.hears_audio else {}
     shares, evidence = [], []
     for turn in _as_transcribed(record):

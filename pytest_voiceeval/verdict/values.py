@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 from difflib import SequenceMatcher
 from itertools import pairwise
 from typing import Any
@@ -16,6 +15,7 @@ from pytest_voiceeval.record.model import Record
 from pytest_voiceeval.record.result import Cause
 from pytest_voiceeval.record.turns import Turn, turns
 from pytest_voiceeval.tooldb.compare import brief
+from pytest_voiceeval.tooldb.paths import named_values
 from pytest_voiceeval.tooldb.patterns import fits
 
 # How alike (0 to 100) a code or a name and its stand-in must be for a slip of the ear: two characters in six.
@@ -25,20 +25,8 @@ _ASKS = re.compile(r"\?|\b(?:please|need|tell me|give me)\b", re.IGNORECASE)
 _LONGEST_VALUE = 30
 
 
-def leaves(data: Any, key: str = "") -> Iterator[tuple[str, Any]]:
-    """The words and numbers in JSON data, each with the nearest key above it."""
-    if isinstance(data, dict):
-        for name, value in data.items():
-            yield from leaves(value, name)
-    elif isinstance(data, list):
-        for value in data:
-            yield from leaves(value, key)
-    elif data not in (None, "") and not isinstance(data, bool):
-        yield key, data
-
-
 def holds(data: Any, value: Any) -> bool:
-    return any(leaf == value or str(leaf).casefold() == str(value).casefold() for _, leaf in leaves(data))
+    return any(leaf == value or str(leaf).casefold() == str(value).casefold() for _, leaf in named_values(data))
 
 
 def caller_turns(record: Record) -> list[Turn]:
@@ -117,7 +105,7 @@ def _misspoken(record: Record, said: list[Turn], wanted: Any, used: Any) -> Caus
 def _withheld(record: Record, wanted: Any) -> Cause | None:
     labels = [
         record.reader.normalize(key.replace("_", " "))
-        for key, value in leaves(record.scenario.caller.knows)
+        for key, value in named_values(record.scenario.caller.knows)
         if fits(value, wanted, record.reader)
     ]
     everything = turns(record)
