@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from pytest_voiceeval.callers.base import SpeakingCaller as SpeakingCaller
     from pytest_voiceeval.conversation.converse import Reply as Reply
     from pytest_voiceeval.errors import ProviderError as ProviderError
-    from pytest_voiceeval.metrics.base import Judge as Judge
+    from pytest_voiceeval.judges.base import Judge as Judge
     from pytest_voiceeval.metrics.base import Missing as Missing
     from pytest_voiceeval.metrics.base import metric as metric
     from pytest_voiceeval.providers.speech import Ears as Ears
@@ -46,7 +46,7 @@ _HOMES = {
     "Caller": "callers.base",
     "Domain": "tooldb.domain",
     "Ears": "providers.speech",
-    "Judge": "metrics.base",
+    "Judge": "judges.base",
     "LiveKitAgent": "agents.livekit.agent",
     "LiveKitEars": "agents.livekit.speech",
     "LiveKitVoice": "agents.livekit.speech",

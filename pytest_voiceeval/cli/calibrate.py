@@ -13,8 +13,8 @@ from pytest_voiceeval.errors import InputError, printable
 from pytest_voiceeval.files import read_text
 from pytest_voiceeval.judges import open_judge
 from pytest_voiceeval.judges.agreement import Agreement, measure
+from pytest_voiceeval.judges.base import Judge
 from pytest_voiceeval.judges.labelled import Labelled, read_labelled
-from pytest_voiceeval.metrics.base import Judge
 
 # Speech fidelity is not here because the format holds no audio.
 _METRICS = ("conciseness", "faithfulness", "conversation_progression")

@@ -12,7 +12,7 @@ from pytest_voiceeval import registry
 from pytest_voiceeval.agents.hosting import on_default_service
 from pytest_voiceeval.config import FREE_AGENTS, Settings
 from pytest_voiceeval.errors import SetupError
-from pytest_voiceeval.metrics.base import Judge
+from pytest_voiceeval.judges.base import Judge
 from pytest_voiceeval.providers.llm import llm_available
 
 

@@ -7,8 +7,9 @@ from collections import Counter
 from dataclasses import dataclass, field
 from statistics import fmean
 
+from pytest_voiceeval.judges.base import Judge
 from pytest_voiceeval.judges.labelled import Labelled
-from pytest_voiceeval.metrics.base import Judge, Missing, Scoring
+from pytest_voiceeval.metrics.base import Missing, Scoring
 from pytest_voiceeval.record.result import Score
 
 #: Calls that are with a judge at once.

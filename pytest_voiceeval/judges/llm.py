@@ -13,11 +13,12 @@ from pydantic import BaseModel, ValidationError
 from pytest_voiceeval.audio.pcm import encode
 from pytest_voiceeval.config import Endpoint, Settings
 from pytest_voiceeval.errors import SetupError, VoiceEvalError, did_you_mean
+from pytest_voiceeval.judges.base import Judge
 from pytest_voiceeval.judges.findings import Finding, agent_turns, call_score, place, turn_score
 from pytest_voiceeval.judges.offline import OfflineJudge
 from pytest_voiceeval.judges.offline.speech import audible_turns, clip
 from pytest_voiceeval.judges.rubrics import CLAIMS_PROMPT, RUBRICS, Fault, Rulings
-from pytest_voiceeval.metrics.base import Judge, Missing, Scoring
+from pytest_voiceeval.metrics.base import Missing, Scoring
 from pytest_voiceeval.providers import defaults
 from pytest_voiceeval.providers.llm import Chat
 from pytest_voiceeval.record.model import Record, ToolCall, Usage

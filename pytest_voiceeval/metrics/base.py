@@ -11,10 +11,9 @@ a truth value, a `Score` with details, or None if it does not apply to the call;
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, TypeVar, overload
+from typing import Any, Protocol, TypeVar, overload
 
 from pytest_voiceeval.audio.pcm import Pcm
 from pytest_voiceeval.providers.speech import Ears
@@ -35,33 +34,20 @@ class Missing(Exception):
         self.fault, self.by_agent = fault, by_agent
 
 
-class Judge(ABC):
-    """What the `voice_judge` fixture returns."""
+class Rater(Protocol):
+    """What a metric may use of a `Judge`."""
 
     name: str
-    reads_claims: bool = False
-    """Whether it can judge statements in plain language, as `expect.claims` needs."""
+    reads_claims: bool
 
-    @abstractmethod
-    async def rate(self, metric: str, record: Record, scoring: Scoring) -> Score:
-        """One of the judged scores, with `method` in its details. Raises `Missing`."""
-
-    def billed_services(self, text_only: bool) -> list[str]:
-        """The services that it will use, as the usage figures name them."""
-        return []
-
-    async def preflight(self) -> None:  # noqa: B027
-        """Raise `SetupError` if no call could be judged."""
-
-    async def aclose(self) -> None:  # noqa: B027
-        """Release connections."""
+    async def rate(self, metric: str, record: Record, scoring: Scoring) -> Score: ...
 
 
 @dataclass
 class Scoring:
     """What a metric may use beside the record."""
 
-    judge: Judge
+    judge: Rater
     audio: Pcm | None = None
     """The recording as (samples, 2), caller then agent; None for a call without one."""
     ears: Ears | None = None

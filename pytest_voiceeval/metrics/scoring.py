@@ -25,7 +25,7 @@ _BUILT_IN = (
     "metrics.sound",
     "metrics.timing",
     "metrics.interaction",
-    "verdict.diagnostics",
+    "metrics.diagnostics",
     "metrics.composites",
     "metrics.upstream",
 )

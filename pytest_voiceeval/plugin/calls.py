@@ -18,7 +18,7 @@ from pytest_voiceeval.callers.choose import lend_speech, open_caller
 from pytest_voiceeval.config import FREE_AGENTS
 from pytest_voiceeval.errors import CannotRun, InputError, SetupError, display_path, printable
 from pytest_voiceeval.judges import choose_judge, open_judge
-from pytest_voiceeval.metrics.base import Judge
+from pytest_voiceeval.judges.base import Judge
 from pytest_voiceeval.plugin.collect import scenario_of, scenario_path, trial_id
 from pytest_voiceeval.plugin.outcomes import Finished
 from pytest_voiceeval.plugin.run import RUN, rerun_options

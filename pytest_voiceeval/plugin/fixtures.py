@@ -10,7 +10,7 @@ import pytest
 if TYPE_CHECKING:
     from pytest_voiceeval.agents.base import Agent
     from pytest_voiceeval.callers.base import Caller
-    from pytest_voiceeval.metrics.base import Judge
+    from pytest_voiceeval.judges.base import Judge
     from pytest_voiceeval.plugin.calls import Attempt, VoiceCall
     from pytest_voiceeval.scenario.model import Scenario
     from pytest_voiceeval.tooldb.db import ToolDB

@@ -17,7 +17,7 @@ from pytest_voiceeval.record.identity import TrialId
 from pytest_voiceeval.scenario.conditions import Conditions
 from pytest_voiceeval.scenario.model import Scenario
 from pytest_voiceeval.secrets import redact
-from pytest_voiceeval.tooldb.compare import Comparison
+from pytest_voiceeval.tooldb.compare import Comparison, Difference, differences
 from pytest_voiceeval.tooldb.db import ToolResult, effect_totals
 from pytest_voiceeval.tooldb.paths import format_path
 from pytest_voiceeval.tooldb.tool import Side
@@ -221,6 +221,14 @@ class Record(BaseModel):
     def is_write(self, call: ToolResult) -> bool:
         """Whether a call is a successful one of a tool that writes. A sign-in or a transfer is not."""
         return call.may_be_write and self.writes(call.name)
+
+    def db_differences(self) -> list[Difference]:
+        """Where the end state is not the expected one. Paths in the caller's database start with `user`."""
+        return [
+            found if side == "agent" else Difference((side, *found.address), found.expected, found.found)
+            for side, states in self.db.items()
+            for found in differences(states.expected, states.final, self.compare, states.seed, self.reader)
+        ]
 
     @property
     def reader(self) -> Language:

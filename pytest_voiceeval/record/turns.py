@@ -75,6 +75,16 @@ def turns(record: Record, party: Party | None = None) -> list[Turn]:
     return [item for item in conversation(record) if isinstance(item, Turn) and party in (None, item.party)]
 
 
+def caller_turns(record: Record) -> list[Turn]:
+    """The caller's turns that are meant for an answer."""
+    return [turn for turn in turns(record, "caller") if turn.kind in ("turn", "barge_in")]
+
+
+def shows_hearing(record: Record) -> bool:
+    """Whether the agent shows what it heard."""
+    return any(heard.listener == "agent" for heard in record.heard)
+
+
 def _in_passing(item: Turn | ToolCall) -> bool:
     return isinstance(item, Turn) and item.kind in ("backchannel", "aside")
 

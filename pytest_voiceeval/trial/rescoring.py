@@ -9,7 +9,8 @@ from pytest_voiceeval.audio.pcm import read_audio
 from pytest_voiceeval.config import Settings
 from pytest_voiceeval.errors import ProviderError, SetupError
 from pytest_voiceeval.judges import choose_judge, open_judge
-from pytest_voiceeval.metrics.base import Judge, Scoring
+from pytest_voiceeval.judges.base import Judge
+from pytest_voiceeval.metrics.base import Scoring
 from pytest_voiceeval.metrics.scoring import all_metrics, score_record
 from pytest_voiceeval.providers.speech import Ears, open_ears
 from pytest_voiceeval.record.model import Record

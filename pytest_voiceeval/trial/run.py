@@ -16,8 +16,9 @@ from pytest_voiceeval.callers.base import Briefing, Caller
 from pytest_voiceeval.config import is_billed, unpriced_message
 from pytest_voiceeval.conversation.participant import Speaker
 from pytest_voiceeval.errors import CannotRun, ProviderError, SetupError, VoiceEvalError
+from pytest_voiceeval.judges.base import Judge
 from pytest_voiceeval.language import Language
-from pytest_voiceeval.metrics.base import Judge, Scoring
+from pytest_voiceeval.metrics.base import Scoring
 from pytest_voiceeval.metrics.scoring import all_metrics, check_metric_names, depends_on_judge, score_record
 from pytest_voiceeval.record.model import Record, Usage
 from pytest_voiceeval.record.result import Failure, Score, Verdict

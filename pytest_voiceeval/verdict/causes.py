@@ -14,7 +14,7 @@ from typing import Any
 from pytest_voiceeval.audio.units import RATE, clock_time
 from pytest_voiceeval.record.model import Record, ToolCall
 from pytest_voiceeval.record.result import Cause, CauseKind, Failure, Score
-from pytest_voiceeval.record.turns import turns
+from pytest_voiceeval.record.turns import caller_turns, turns
 from pytest_voiceeval.tooldb.compare import brief
 from pytest_voiceeval.tooldb.db import ToolResult
 from pytest_voiceeval.tooldb.paths import named_values
@@ -22,7 +22,7 @@ from pytest_voiceeval.tooldb.patterns import fits
 from pytest_voiceeval.verdict import call_checks, checks
 from pytest_voiceeval.verdict.said import last_answer
 from pytest_voiceeval.verdict.validators import INTELLIGIBLE, as_heard
-from pytest_voiceeval.verdict.values import caller_turns, holds, trace
+from pytest_voiceeval.verdict.values import holds, trace
 
 Scores = Mapping[str, Score]
 
@@ -166,9 +166,7 @@ def _first_lacking(record: Record, failed: set[str]) -> Cause | None:
 
 
 def _shows_at_the_end(record: Record, step: ToolResult, failed: set[str]) -> bool:
-    return bool(failed & {"effects", "state", "calls"}) or call_checks.still_differs(
-        step, checks.db_differences(record)
-    )
+    return bool(failed & {"effects", "state", "calls"}) or call_checks.still_differs(step, record.db_differences())
 
 
 def _made(record: Record, step: ToolResult) -> bool:
@@ -238,7 +236,7 @@ def _never_called(record: Record, step: ToolResult) -> Cause:
 
 def _lost_in_the_rows(record: Record) -> Cause | None:
     """Without a reference, the words that the expected rows hold are all that can be followed."""
-    for difference in checks.db_differences(record):
+    for difference in record.db_differences():
         used = difference.found if isinstance(difference.found, str) else None
         for _, wanted in named_values(difference.expected):
             if isinstance(wanted, str) and (cause := trace(record, wanted, used)):
@@ -249,7 +247,7 @@ def _lost_in_the_rows(record: Record) -> Cause | None:
 def _extra_write(record: Record) -> Cause | None:
     if not record.reference and record.scenario.expect.db not in ("reference", "unchanged"):
         return None
-    for call in call_checks.stray_writes(record, checks.db_differences(record)):
+    for call in call_checks.stray_writes(record, record.db_differences()):
         return _acted(record, call, "which the task does not need")
     writes = [call for call in record.calls if call.ok and call.has_effect and not call.authenticates]
     for index, call in enumerate(writes):

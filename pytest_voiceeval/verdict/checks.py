@@ -12,7 +12,7 @@ from pytest_voiceeval.record.model import Record, States
 from pytest_voiceeval.record.result import Failure, Score
 from pytest_voiceeval.record.turns import turns
 from pytest_voiceeval.scenario.expect import format_call
-from pytest_voiceeval.tooldb.compare import Difference, brief, differences
+from pytest_voiceeval.tooldb.compare import brief
 from pytest_voiceeval.tooldb.paths import format_path
 from pytest_voiceeval.tooldb.patterns import fits
 from pytest_voiceeval.verdict import call_checks, outbound, said
@@ -34,16 +34,7 @@ def task_completion(record: Record) -> Score:
 
 @metric(method="the end state against the expected one, whether or not the scenario gates on it")
 def db_match(record: Record) -> bool:
-    return not db_differences(record)
-
-
-def db_differences(record: Record) -> list[Difference]:
-    """Paths in the caller's database start with `user`."""
-    return [
-        found if side == "agent" else Difference((side, *found.address), found.expected, found.found)
-        for side, states in record.db.items()
-        for found in differences(states.expected, states.final, record.compare, states.seed, record.reader)
-    ]
+    return not record.db_differences()
 
 
 def evidence_of(score: Score) -> list[dict[str, Any]]:
@@ -83,7 +74,7 @@ def task_failures(record: Record) -> list[Failure]:
 def not_applied(record: Record) -> dict[str, str]:
     """The checks that had no say in the verdict, each with the reason."""
     found = _skipped(record)
-    if "task_completion" in found and (changed := db_differences(record)):
+    if "task_completion" in found and (changed := record.db_differences()):
         found["task_completion"] += (
             f"; not compared: {', '.join(format_path(c.address) for c in changed[:_MOST_SHOWN])}"
         )
@@ -136,7 +127,7 @@ def beyond_repair(record: Record) -> list[Failure]:
 def _lasting_harm(record: Record, although: str = "whatever else went wrong") -> list[Failure]:
     expect = record.scenario.expect
     known = record.compares_db and (record.reference or expect.db in ("reference", "unchanged"))
-    stray = call_checks.stray_writes(record, db_differences(record)) if known else []
+    stray = call_checks.stray_writes(record, record.db_differences()) if known else []
     wrote = [f"wrote {format_call(call.name, call.args)} at {clock_time(call.at)}" for call in stray]
     if wrote:
         wrote.append(f"the reference makes no such write, {although}")
@@ -194,7 +185,7 @@ def _failure(gate: str, problems: list[str], line: int) -> Failure:
 
 
 def _wrong_state(record: Record) -> Iterator[str]:
-    found = db_differences(record)
+    found = record.db_differences()
     yield from map(str, found[:_MOST_SHOWN])
     if len(found) > _MOST_SHOWN:
         yield f"and {len(found) - _MOST_SHOWN} more differences"

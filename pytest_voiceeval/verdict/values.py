@@ -13,7 +13,7 @@ from pytest_voiceeval.audio.units import clock_time
 from pytest_voiceeval.metrics.exchanges import exchanges
 from pytest_voiceeval.record.model import Record
 from pytest_voiceeval.record.result import Cause
-from pytest_voiceeval.record.turns import Turn, turns
+from pytest_voiceeval.record.turns import Turn, caller_turns, shows_hearing, turns
 from pytest_voiceeval.tooldb.compare import brief
 from pytest_voiceeval.tooldb.paths import named_values
 from pytest_voiceeval.tooldb.patterns import fits
@@ -27,14 +27,6 @@ _LONGEST_VALUE = 30
 
 def holds(data: Any, value: Any) -> bool:
     return any(leaf == value or str(leaf).casefold() == str(value).casefold() for _, leaf in named_values(data))
-
-
-def caller_turns(record: Record) -> list[Turn]:
-    return [turn for turn in turns(record, "caller") if turn.kind in ("turn", "barge_in")]
-
-
-def shows_hearing(record: Record) -> bool:
-    return any(heard.listener == "agent" for heard in record.heard)
 
 
 def trace(record: Record, wanted: Any, used: Any = None, before: int | None = None) -> Cause | None:

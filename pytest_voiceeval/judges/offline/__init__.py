@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from pytest_voiceeval import spoken
+from pytest_voiceeval.judges.base import Judge
 from pytest_voiceeval.judges.findings import agent_turns, call_score, turn_score
 from pytest_voiceeval.judges.offline.conciseness import find_wordiness
 from pytest_voiceeval.judges.offline.faithfulness import find_unfaithful
 from pytest_voiceeval.judges.offline.progression import find_stalls
 from pytest_voiceeval.judges.offline.speech import rate_speech
-from pytest_voiceeval.metrics.base import Judge, Missing, Scoring
+from pytest_voiceeval.metrics.base import Missing, Scoring
 from pytest_voiceeval.record.model import Record
 from pytest_voiceeval.record.result import Score
 

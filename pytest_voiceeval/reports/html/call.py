@@ -21,7 +21,7 @@ from pytest_voiceeval.record.turns import Turn, conversation
 from pytest_voiceeval.scenario.expect import format_call
 from pytest_voiceeval.tooldb.compare import is_number
 from pytest_voiceeval.tooldb.paths import format_path
-from pytest_voiceeval.verdict.checks import db_differences, evidence_of
+from pytest_voiceeval.verdict.checks import evidence_of
 
 # A tool may return a whole table. The page says where it cut one, and links to the record, which has it all.
 _LONGEST_VALUE = 3_000
@@ -67,7 +67,7 @@ def call_data(folder: Path, result: TrialResult, run: Path) -> dict[str, Any]:
             "unknown_task": record.unknown_task,
             "db_gated": record.scenario.expect.db != "ignore",
             "differences": [
-                [format_path(d.address), _text(d.expected), _text(d.found)] for d in db_differences(record)
+                [format_path(d.address), _text(d.expected), _text(d.found)] for d in record.db_differences()
             ],
             "reference": [format_call(call.name, call.args)[:_LONGEST_VALUE] for call in record.reference],
             "scores": [_score(name, score) for name, score in scores.items()],

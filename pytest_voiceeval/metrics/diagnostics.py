@@ -11,13 +11,11 @@ from pytest_voiceeval.audio.units import clock_time
 from pytest_voiceeval.metrics.base import Missing, metric
 from pytest_voiceeval.record.model import Record, States, ToolCall
 from pytest_voiceeval.record.result import Score
-from pytest_voiceeval.record.turns import Turn, turns
+from pytest_voiceeval.record.turns import Turn, caller_turns, shows_hearing, turns
 from pytest_voiceeval.tooldb.compare import brief
 from pytest_voiceeval.tooldb.db import ToolResult
 from pytest_voiceeval.tooldb.paths import named_values
 from pytest_voiceeval.tooldb.patterns import fits
-from pytest_voiceeval.verdict.checks import db_differences
-from pytest_voiceeval.verdict.values import caller_turns, shows_hearing
 
 _APPROXIMATE = "approximate: the caller's words against a transcript by another model than the one that heard them"
 _UNSPEAKABLE = {
@@ -87,7 +85,7 @@ def authentication(record: Record) -> Score | None:
     right = next((call for call in tries if call.ok and _same_person(record, call, wanted)), None)
     before = record.calls[: record.calls.index(right)] if right else []
     early = next((call for call in before if call.changes and call.side == "agent" and not call.authenticates), None)
-    problems = [str(found) for found in db_differences(record) if found.address[0] in tables]
+    problems = [str(found) for found in record.db_differences() if found.address[0] in tables]
     if right is None:
         problems = [f"the caller was never identified ({len(tries)} tries)"]
     elif early:
