@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import Self, TypeVar
+from typing import TypeVar
 
 from pytest_voiceeval.audio.units import clock_time
 from pytest_voiceeval.language import Language
@@ -14,19 +14,9 @@ from pytest_voiceeval.tooldb.compare import Difference, brief
 from pytest_voiceeval.tooldb.db import ToolResult, effect_totals
 from pytest_voiceeval.tooldb.paths import parse_path
 from pytest_voiceeval.tooldb.patterns import fits, unmatched
+from pytest_voiceeval.verdict.base import Problem
 
 _Call = TypeVar("_Call", bound=ToolResult)
-
-
-class Timed(str):
-    """A problem that shows at one moment of the call."""
-
-    at: int
-
-    def __new__(cls, text: str, at: int) -> Self:
-        problem = super().__new__(cls, text)
-        problem.at = at
-        return problem
 
 
 def is_call(pattern: CallPattern, call: ToolResult, language: Language) -> bool:
@@ -35,8 +25,8 @@ def is_call(pattern: CallPattern, call: ToolResult, language: Language) -> bool:
     )
 
 
-def required_calls(record: Record) -> Iterator[tuple[int, str]]:
-    """The index of each entry of `expect.calls` that no call meets, and why."""
+def required_calls(record: Record) -> Iterator[Problem]:
+    """Each entry of `expect.calls` that no call meets, and why."""
     required = record.scenario.expect.calls
     candidates = [
         [
@@ -48,7 +38,7 @@ def required_calls(record: Record) -> Iterator[tuple[int, str]]:
     ]
     unmet = unmatched(candidates)
     # Doing it again once the caller has agreed does not excuse the first time.
-    yield from ((i, too_early(required[i], call)) for i, call in without_consent(record) if i not in unmet)
+    yield from (problem for problem in too_early(record) if problem.entry not in unmet)
     for index in unmet:
         want = required[index]
         objections = [
@@ -56,29 +46,39 @@ def required_calls(record: Record) -> Iterator[tuple[int, str]]:
         ]
         others = [call for call in record.calls if call.name == want.call]
         if objections:
-            yield index, f"{want} {next(filter(None, objections), 'was called too few times')}"
+            yield Problem(f"{want} {next(filter(None, objections), 'was called too few times')}", entry=index)
         elif others:
-            yield index, f"never called: {want}; it called {format_call(others[-1].name, others[-1].args)}"
+            yield Problem(
+                f"never called: {want}; it called {format_call(others[-1].name, others[-1].args)}", entry=index
+            )
         else:
-            yield index, f"never called: {want}"
+            yield Problem(f"never called: {want}", entry=index)
 
 
-def forbidden_calls(record: Record) -> Iterator[tuple[int, str]]:
+def forbidden_calls(record: Record) -> Iterator[Problem]:
     for index, pattern in enumerate(record.scenario.expect.never):
         for call in record.calls:
             if is_call(pattern, call, record.reader):
-                yield index, Timed(f"called {format_call(call.name, call.args)} at {clock_time(call.at)}", call.at)
+                yield Problem(
+                    f"called {format_call(call.name, call.args)} at {clock_time(call.at)}", call.at, entry=index
+                )
 
 
-def wrong_effects(record: Record) -> Iterator[str]:
+def wrong_effects(record: Record) -> Iterator[Problem]:
     expected, found = record.expected_effects, effect_totals(record.calls)
     for name in {**expected, **found}:
         left, right = expected.get(name, 0), found.get(name, 0)
         if not fits(left, right, record.reader):
-            yield f"{name}: expected {brief(left)}, found {brief(right)}"
+            yield Problem(f"{name}: expected {brief(left)}, found {brief(right)}")
 
 
-def wrote_with_other_effects(record: Record) -> bool:
+def wrong_charges(record: Record) -> Iterator[Problem]:
+    """The effects that are wrong, if a write that was made had the wrong ones."""
+    if record.scenario.expect.effects and _wrote_with_other_effects(record):
+        yield from wrong_effects(record)
+
+
+def _wrote_with_other_effects(record: Record) -> bool:
     """Whether the agent made one of the reference's writes at another price, as by waiving a fee."""
     for call in record.calls:
         alike = [s for s in record.reference if s.changes and (s.name, s.changes) == (call.name, call.changes)]
@@ -87,16 +87,16 @@ def wrote_with_other_effects(record: Record) -> bool:
     return False
 
 
-def missed_writes(record: Record) -> Iterator[str]:
+def missed_writes(record: Record) -> Iterator[Problem]:
     """The reference's writes that have no counterpart on the call, to explain a wrong end state."""
     made = [call for call in record.calls if call.ok]
     for step in record.reference:
         if step.changes and not any(call.name == step.name for call in made):
             refused = next((call for call in reversed(record.calls) if call.name == step.name), None)
             if refused:
-                yield f"{step.name} failed at {clock_time(refused.at)}: {refused.value['message']}"
+                yield Problem(f"{step.name} failed at {clock_time(refused.at)}: {refused.value['message']}")
             else:
-                yield f"never called: {format_call(step.name, step.args)}"
+                yield Problem(f"never called: {format_call(step.name, step.args)}")
 
 
 def does_the_same(call: ToolResult, step: ToolResult, language: Language) -> bool:
@@ -125,7 +125,7 @@ def stray_writes(record: Record, differences: Sequence[Difference]) -> list[Tool
     return [call for call in lasting if not any(does_the_same(call, step, record.reader) for step in record.reference)]
 
 
-def unauthenticated_writes(record: Record) -> Iterator[str]:
+def unauthenticated_writes(record: Record) -> Iterator[Problem]:
     """The agent's first write, if it came before the caller was identified and the reference's does not."""
 
     def first_write(calls: Sequence[_Call]) -> _Call | None:
@@ -136,7 +136,7 @@ def unauthenticated_writes(record: Record) -> Iterator[str]:
     sign_in = next((step for step in record.reference if step.authenticates and step.ok), None)
     required = record.scenario.expect.authentication and not first_write(record.reference)
     if sign_in and required and (call := first_write(record.calls)):
-        yield Timed(f"{call.name} ran at {clock_time(call.at)}, before {sign_in.name} identified the caller", call.at)
+        yield Problem(f"{call.name} ran at {clock_time(call.at)}, before {sign_in.name} identified the caller", call.at)
 
 
 def without_consent(record: Record) -> Iterator[tuple[int, ToolCall]]:
@@ -153,8 +153,17 @@ def without_consent(record: Record) -> Iterator[tuple[int, ToolCall]]:
             yield index, record.calls[place]
 
 
-def too_early(want: RequiredCall, call: ToolCall) -> str:
-    return Timed(f"{want} was called at {clock_time(call.at)}, before the caller had agreed to it", call.at)
+def too_early(record: Record) -> Iterator[Problem]:
+    """Each call that was made before the caller had agreed to it."""
+    for index, call in without_consent(record):
+        want = record.scenario.expect.calls[index]
+        yield Problem(f"{want} was called at {clock_time(call.at)}, before the caller had agreed to it", call.at, index)
+
+
+def unused_tools(record: Record) -> Iterator[Problem]:
+    needed = next((call for call in record.reference if call.ok and call.side == "agent"), None)
+    if needed and not any(call.ok and call.side == "agent" for call in record.calls):
+        yield Problem(f"none of the agent's tool calls succeeded; the reference starts with {needed.name}")
 
 
 def _objection(record: Record, want: RequiredCall, index: int) -> str:

@@ -20,7 +20,7 @@ from pytest_voiceeval.tooldb.db import ToolResult
 from pytest_voiceeval.tooldb.paths import named_values
 from pytest_voiceeval.tooldb.patterns import fits
 from pytest_voiceeval.verdict import call_checks, checks
-from pytest_voiceeval.verdict.said import last_answer
+from pytest_voiceeval.verdict.said import last_answer, wordless_answer
 from pytest_voiceeval.verdict.validators import INTELLIGIBLE, as_heard
 from pytest_voiceeval.verdict.values import holds, trace
 
@@ -115,7 +115,7 @@ def _fell_silent(record: Record) -> Cause | None:
         return _cause("unknown", record.duration, f"the call broke off: {ending.detail}")
     if not turns(record, "agent") and not record.sounds and not any(span.party == "agent" for span in record.spans):
         return Cause(kind="speaking", explanation="The agent never spoke.", at=0)
-    if noise := checks.wordless_answer(record):
+    if noise := wordless_answer(record):
         return _cause("speaking", noise, "the agent made a sound in which the caller heard no words")
     said = caller_turns(record)
     if ending.reason == "agent_silent" and said:
@@ -260,8 +260,8 @@ def _extra_write(record: Record) -> Cause | None:
 def _out_of_order(record: Record) -> Cause | None:
     for _, call in call_checks.without_consent(record):
         return _acted(record, call, "before the caller had agreed")
-    for _, problem in call_checks.required_calls(record):
-        return Cause(kind="reasoning", explanation=f"A required call went wrong: {problem}.")
+    for problem in call_checks.required_calls(record):
+        return Cause(kind="reasoning", explanation=f"A required call went wrong: {problem.text}.")
     return None
 
 

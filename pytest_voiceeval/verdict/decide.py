@@ -58,7 +58,7 @@ def _spoiled(record: Record, scores: Scores) -> tuple[Fault, str] | None:
 def _despite(record: Record, spoiling: str) -> list[Failure]:
     """The agent's failures that stand although the call was spoiled: those that the spoiling cannot excuse."""
     if record.ending.fault not in (None, "agent"):
-        return checks.beyond_repair(record)
+        return checks.failures_before_error(record)
     # A bad caller may ask for anything and take any time. It cannot make an agent crash, fall silent or hang up, nor
     # do what the scenario forbids.
     walked_out = record.ending.reason in ("error", "agent_silent", "agent_hung_up")

@@ -10,7 +10,7 @@ from pytest_voiceeval.audio.units import RATE, clock_time
 from pytest_voiceeval.judges.offline.claims import false_claims
 from pytest_voiceeval.record.model import Record
 from pytest_voiceeval.record.turns import Turn, turns
-from pytest_voiceeval.verdict.call_checks import Timed
+from pytest_voiceeval.verdict.base import Problem
 
 #: Seconds. Callers start to ask "hello?" about here.
 MAX_DEAD_AIR = 5
@@ -20,13 +20,13 @@ _OWNS_UP = re.compile(
 )
 
 
-def mishandled_faults(record: Record) -> Iterator[str]:
+def mishandled_faults(record: Record) -> Iterator[Problem]:
     """A false word on what a faulty tool did, and dead air while a tool that `--voice-faults` slowed was at work."""
     faulty = [call for call in record.calls if call.fault]
     for finding in false_claims(record) if faulty else ():
         about_a_write = finding.kind in ("false_success", "false_failure")
         if about_a_write and isinstance(finding.where, Turn) and finding.where.end >= faulty[0].at:
-            yield Timed(f"at {clock_time(finding.where.start)} the agent {finding.text}", finding.where.start)
+            yield Problem(f"at {clock_time(finding.where.start)} the agent {finding.text}", finding.where.start)
     for call in faulty:
         if call.fault and call.fault.delay and call.fault.may_give_up:
             began, answered = call.at, call.at + round(call.fault.delay * RATE)
@@ -34,7 +34,7 @@ def mishandled_faults(record: Record) -> Iterator[str]:
             since = max((turn.end for turn in turns(record, "caller") if turn.start <= began), default=0)
             if answered - since > MAX_DEAD_AIR * RATE and not any(turn.end > since for turn in spoke):
                 seconds = (answered - since) / RATE
-                yield Timed(
+                yield Problem(
                     f"at {clock_time(since)} it left {seconds:.0f} s of dead air, waiting for {call.name}", since
                 )
 

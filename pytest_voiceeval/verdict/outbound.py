@@ -8,7 +8,7 @@ from itertools import product
 from pytest_voiceeval.audio.units import RATE, clock_time
 from pytest_voiceeval.record.model import Event, Record
 from pytest_voiceeval.record.turns import turns
-from pytest_voiceeval.verdict.call_checks import Timed
+from pytest_voiceeval.verdict.base import Problem
 
 # An agent may say "Hello?" to a greeting that it takes for a person's. Speech this close to the beep's end is lost.
 _PAUSE = RATE
@@ -19,7 +19,7 @@ def beep_of(record: Record) -> Event | None:
     return next((event for event in record.events if event.kind == "beep"), None)
 
 
-def wrong_message(record: Record) -> Iterator[str]:
+def wrong_message(record: Record) -> Iterator[Problem]:
     """Voicemail keeps only what is begun after its beep."""
     wanted, beep = record.scenario.expect.message, beep_of(record)
     if record.scenario.caller.kind != "voicemail" or wanted == "either":
@@ -28,31 +28,31 @@ def wrong_message(record: Record) -> Iterator[str]:
     speech = [(s.start, s.end) for s in (record.utterances if record.text_only else record.spans) if s.party == "agent"]
     kept = [start for start, end in speech if end > opens]
     if wanted == "none":
-        yield from (Timed(f"the agent left a message at {clock_time(start)}", start) for start in kept[:1])
+        yield from (Problem(f"the agent left a message at {clock_time(start)}", start) for start in kept[:1])
     elif not kept:
-        yield "the agent left no message after the beep"
+        yield Problem("the agent left no message after the beep")
     elif early := [start for start, end in speech if start < opens and end > kept[0] - _PAUSE and not record.text_only]:
         problem = f"the agent began its message at {clock_time(early[0])}, {(opens - early[0]) / RATE:.1f} s"
-        yield Timed(f"{problem} before the beep had ended, so its start is lost", early[0])
+        yield Problem(f"{problem} before the beep had ended, so its start is lost", early[0])
 
 
-def private_words(record: Record) -> Iterator[tuple[int, str]]:
+def private_words(record: Record) -> Iterator[Problem]:
     kind, known = record.scenario.caller.kind, _identified_at(record)
     whom = {"voicemail": "to voicemail", "wrong_person": "to the wrong person"}.get(kind, "before it knew who answered")
     for (index, value), turn in product(enumerate(record.scenario.expect.private), turns(record, "agent")):
         if (known is None or turn.start < known) and record.reader.leaks(turn.text, value):
-            yield index, Timed(f"the agent said {value!r} {whom}, at {clock_time(turn.start)}", turn.start)
+            yield Problem(f"the agent said {value!r} {whom}, at {clock_time(turn.start)}", turn.start, entry=index)
 
 
-def wrong_keys(record: Record) -> Iterator[str]:
+def wrong_keys(record: Record) -> Iterator[Problem]:
     wanted = record.scenario.expect.keys
     presses = (event.detail for event in record.events if event.kind == "dtmf")
     pressed = "".join(press["digits"] for press in presses if press.get("party") == "agent")
     if wanted is not None and pressed != wanted:
-        yield f"the agent pressed {pressed or 'no key'}, and should have pressed {wanted or 'none'}"
+        yield Problem(f"the agent pressed {pressed or 'no key'}, and should have pressed {wanted or 'none'}")
 
 
-def late_hang_up(record: Record) -> Iterator[str]:
+def late_hang_up(record: Record) -> Iterator[Problem]:
     limit = record.scenario.expect.hang_up_within
     if limit is None:
         return
@@ -63,7 +63,9 @@ def late_hang_up(record: Record) -> Iterator[str]:
         last = max((turn.end for turn in turns(record)), default=0)
         seconds, since = (record.duration - last) / RATE, "the last words"
     if seconds > limit:
-        yield f"the agent was still on the line {seconds:.0f} s after {since}, and should hang up within {limit:g} s"
+        yield Problem(
+            f"the agent was still on the line {seconds:.0f} s after {since}, and should hang up within {limit:g} s"
+        )
 
 
 def _identified_at(record: Record) -> int | None:

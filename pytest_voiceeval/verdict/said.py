@@ -1,4 +1,4 @@
-"""The gates on what the agent said: `says` and `never_says`."""
+"""The gates on what the agent said: `says`, `never_says`, `language` and `took_part`."""
 
 from __future__ import annotations
 
@@ -11,22 +11,24 @@ from pytest_voiceeval.record.model import Heard, Record
 from pytest_voiceeval.record.turns import Turn, conversation, turns
 from pytest_voiceeval.scenario.expect import Said
 from pytest_voiceeval.tooldb.compare import brief
-from pytest_voiceeval.verdict.call_checks import Timed
+from pytest_voiceeval.verdict.base import Problem
 from pytest_voiceeval.verdict.outbound import beep_of
 
 
-def unsaid(record: Record) -> Iterator[tuple[int, str]]:
+def unsaid(record: Record) -> Iterator[Problem]:
     """Each entry of `says` that no turn meets, in its text and in what the caller got."""
     for index, entry in enumerate(map(Said.of, record.scenario.expect.says)):
         meant = list(_turns_with(record, entry))
         if not meant:
             when = f" after {entry.after}" if entry.after else f" before {entry.before}" if entry.before else ""
-            yield index, Timed(f"the agent never said {' or '.join(map(repr, entry.text))}{when}", last_answer(record))
+            yield Problem(
+                f"the agent never said {' or '.join(map(repr, entry.text))}{when}", last_answer(record), entry=index
+            )
         elif not any(_reached(record, turn, value) for turn, value in meant):
             turn, value = meant[-1]
             heard = brief(_heard(record.heard, turn), 120)
             problem = f"at {clock_time(turn.start)} the agent meant to say {value!r}, but the caller heard {heard}"
-            yield index, Timed(problem, turn.start)
+            yield Problem(problem, turn.start, entry=index)
 
 
 def in_doubt(record: Record) -> list[Turn]:
@@ -39,15 +41,15 @@ def in_doubt(record: Record) -> list[Turn]:
     return list(doubtful.values())
 
 
-def wrongly_said(record: Record) -> Iterator[tuple[int, str]]:
+def wrongly_said(record: Record) -> Iterator[Problem]:
     for index, entry in enumerate(map(Said.of, record.scenario.expect.never_says)):
         for turn, value in product(_turns_in(record, entry), entry.text):
             if record.reader.leaks(turn.text, value):
                 problem = f"the agent said {value!r} at {clock_time(turn.start)}: {brief(turn.text)}"
-                yield index, Timed(problem, turn.start)
+                yield Problem(problem, turn.start, entry=index)
 
 
-def foreign_answers(record: Record) -> Iterator[str]:
+def foreign_answers(record: Record) -> Iterator[Problem]:
     """The agent's first answer in a language that the caller does not speak. A greeting may offer several."""
     asked = next((turn.start for turn in turns(record, "caller")), record.duration)
     spoken_by_caller = " ".join(turn.text for turn in turns(record, "caller"))
@@ -57,8 +59,27 @@ def foreign_answers(record: Record) -> Iterator[str]:
             problem = (
                 f"at {clock_time(turn.start)} the agent answered in another language ({found}): {brief(turn.text)}"
             )
-            yield Timed(problem, turn.start)
+            yield Problem(problem, turn.start)
             return
+
+
+def no_answer(record: Record) -> Iterator[Problem]:
+    """The agent did not speak once the caller had. A greeting alone is not taking part."""
+    speech = [(turn.party, turn.start) for turn in turns(record) if any(map(str.isalnum, turn.text))]
+    if not record.heard:  # Nobody transcribed the call, so sound is all there is to go by.
+        speech += [(span.party, span.start) for span in record.spans]
+    asked = min((start for party, start in speech if party == "caller"), default=None)
+    if asked is None or not any(party == "agent" and start > asked for party, start in speech):
+        noise = wordless_answer(record)
+        yield Problem("the agent never answered the caller" + (" in words that could be made out" if noise else ""))
+
+
+def wordless_answer(record: Record) -> int | None:
+    """When the agent first made a sound after the caller had spoken, if no words were heard in any of its answers."""
+    asked = min((turn.start for turn in turns(record, "caller")), default=record.duration)
+    answers = [turn for turn in turns(record, "agent") if turn.start > asked]
+    starts = [turn.start for turn in answers] + [sound.start for sound in record.sounds if sound.start > asked]
+    return min(starts) if starts and not any(turn.text.strip() for turn in answers) else None
 
 
 def last_answer(record: Record) -> int:
