@@ -12,7 +12,6 @@ from pytest_voiceeval.call.phone import Phone
 from pytest_voiceeval.config import Profile, Settings
 from pytest_voiceeval.conversation.talk import Talk
 from pytest_voiceeval.errors import SetupError
-from pytest_voiceeval.language import Language
 from pytest_voiceeval.providers import defaults
 from pytest_voiceeval.providers.fallback import local_or_hosted
 from pytest_voiceeval.providers.openai import is_default_service
@@ -50,13 +49,13 @@ class AudioLlmAgent(LlmAgent):
         self.voice = voice
         self._recorder = _Recorder()
 
-    def speech(self, language: Language) -> tuple[Voice, Ears]:
+    def speech(self) -> tuple[Voice, Ears]:
         if self._speech is None:
-            self._speech = open_voice(self.voice, language), self._recorder
+            self._speech = open_voice(self.voice, self.call_language), self._recorder
         return self._speech
 
     def talk(self, phone: Phone, *, pause: float, yield_after: float | None = None, speed: float = 1) -> Talk:
-        return _RecordingTalk(phone, *self.speech(phone.reader), pause=pause, yield_after=yield_after, speed=speed)
+        return _RecordingTalk(phone, *self.speech(), pause=pause, yield_after=yield_after, speed=speed)
 
     def _callers_turn(self, heard: str, phone: Phone) -> str | list[dict[str, Any]]:
         if phone.text_only:

@@ -38,7 +38,7 @@ class Oracle(Speaker, Agent):
         """Called when its last step is done."""
 
     async def run(self, phone: Phone) -> None:
-        talk = _KnowingTalk(phone, *self.speech(phone.reader), pause=self.pause, yield_after=0.6)
+        talk = _KnowingTalk(phone, *self.speech(), pause=self.pause, yield_after=0.6)
         for level in self._far_end.menu:
             await talk.listen()
             phone.press(level.keys)

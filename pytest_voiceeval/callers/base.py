@@ -59,7 +59,7 @@ class Caller(Participant, ABC):
 
     def brief(self, briefing: Briefing) -> None:
         """Called first of all. Raise `CannotRun` if the scenario does not give this caller enough."""
-        self.briefing = briefing
+        self.briefing, self.call_language = briefing, briefing.language
 
     @abstractmethod
     async def run(self, phone: Phone) -> None:
@@ -90,7 +90,7 @@ class SpeakingCaller(Speaker, Caller):
         self.voice = briefing.conditions.voice or self.voice or default_voice
         self.ears = self.ears or "local"
         if speed := briefing.conditions.speed:
-            slowest, fastest = getattr(self.speech(language)[0], "speeds", (speed, speed))
+            slowest, fastest = getattr(self.speech()[0], "speeds", (speed, speed))
             if not slowest <= speed <= fastest:
                 problem = f"the voice {self.voice} cannot speak at {speed:g} times its speed"
                 fix = f"give a `speed` from {slowest:g} to {fastest:g}, or name another `voice`"
@@ -114,7 +114,7 @@ class SpeakingCaller(Speaker, Caller):
             phone.control.line.time_to_hang_up = to_samples(briefing.stay + 1)
         manner = Manner(briefing.conditions, briefing.random, self.script(), briefing.scenario.resolve)
         speed = briefing.conditions.speed or briefing.random("speed").choice(_SPEEDS)
-        self._talk = CallerTalk(phone, *self.speech(phone.reader), manner, pause=_PAUSE, speed=speed)
+        self._talk = CallerTalk(phone, *self.speech(), manner, pause=_PAUSE, speed=speed)
         return self._talk
 
     async def converse(self, phone: Phone, brain: Brain) -> None:

@@ -22,7 +22,7 @@ class Participant:
     takes_text: bool = False
     """Whether it can hold a call without audio."""
     call_language: Language
-    """Set by the trial before it asks anything else. Once there is a phone, this is its `reader`."""
+    """Set by the trial before it asks anything else, since a voice is opened before there is a phone."""
 
     def configure(self, name: str, profile: Profile) -> None:
         """Take the name by which it was chosen, and what its profile sets."""
@@ -56,23 +56,24 @@ class Speaker(Participant):
         self.voice, self.ears = profile.voice or self.voice, profile.ears or self.ears
 
     def talk(self, phone: Phone, *, pause: float, yield_after: float | None = None, speed: float = 1) -> Talk:
-        return Talk(phone, *self.speech(phone.reader), pause=pause, yield_after=yield_after, speed=speed)
+        self.call_language = phone.reader  # An agent that another one runs was not told by the trial.
+        return Talk(phone, *self.speech(), pause=pause, yield_after=yield_after, speed=speed)
 
-    def speech(self, language: Language) -> tuple[Voice, Ears]:
+    def speech(self) -> tuple[Voice, Ears]:
         if self._speech is None:
-            self._speech = open_voice(self.voice, language), open_ears(self.ears, language)
+            self._speech = open_voice(self.voice, self.call_language), open_ears(self.ears, self.call_language)
         return self._speech
 
     def billed_services(self, text_only: bool) -> list[str]:
-        return [] if text_only else [service.name for service in self.speech(self.call_language)]
+        return [] if text_only else [service.name for service in self.speech()]
 
     async def preflight(self, text_only: bool) -> None:
-        for service in () if text_only else self.speech(self.call_language):
+        for service in () if text_only else self.speech():
             await service.preflight()
 
     async def warm(self) -> None:
         """Load models now, so that a live call does not wait for them."""
-        services: tuple[Service, ...] = self.speech(self.call_language)
+        services: tuple[Service, ...] = self.speech()
         for service in services:
             await service.warm()
 

@@ -172,7 +172,7 @@ async def _hear_clean_caller(record: Record, line: Line, caller: Speaker) -> lis
     """If the agent made the caller out, that is proof enough. Otherwise listen to the caller without the line."""
     if (as_heard(record, "caller") or 0) >= INTELLIGIBLE:
         return []
-    clean, (_, ears) = join(line.caller.sent), caller.speech(record.reader)
+    clean, (_, ears) = join(line.caller.sent), caller.speech()
     whole = [turn for turn in turns(record, "caller") if turn.kind == "turn" and turn.said and not turn.cut_off]
     return [
         Heard(listener="caller", start=t.start, end=t.end, text=(await ears.transcribe(clean[t.start : t.end])).text)
@@ -182,7 +182,7 @@ async def _hear_clean_caller(record: Record, line: Line, caller: Speaker) -> lis
 
 async def _hear_agent_again(record: Record, line: Line, caller: Speaker) -> list[Heard]:
     """A recogniser slips too, so before `says` fails on what it heard, it hears the turn alone and a little slower."""
-    heard, sent, (_, ears) = [], join(line.agent.sent), caller.speech(record.reader)
+    heard, sent, (_, ears) = [], join(line.agent.sent), caller.speech()
     for turn in in_doubt(record):
         clip = np.pad(resample(sent[turn.start : turn.end], RATE * 19 // 20), RATE // 4)
         heard.append(Heard(listener="caller", start=turn.start, end=turn.end, text=(await ears.transcribe(clip)).text))

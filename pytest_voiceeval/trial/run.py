@@ -151,7 +151,7 @@ async def run_trial(
         await on_the_backend.aclose()  # The next call can begin while this one is scored.
         record.waived = waived
         record.not_applied = not_applied(record) | refuse_blind_gates(record, agent.own_backend, settings.root)
-        ears = caller.speech(language)[1] if isinstance(caller, Speaker) and audio is not None else None
+        ears = caller.speech()[1] if isinstance(caller, Speaker) and audio is not None else None
         scoring = Scoring(judge, audio, ears)
         scores = await score_record(record, scoring)
     seconds = time.perf_counter() - started
