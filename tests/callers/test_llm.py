@@ -213,7 +213,8 @@ async def test_the_preflight_finds_a_wrong_key_or_model(server):
 )
 def test_without_local_speech_only_openai_s_own_agent_is_heard_there(monkeypatch, key, agent, chosen, expected):
     monkeypatch.setenv("OPENAI_API_KEY", key)
-    monkeypatch.setitem(sys.modules, "huggingface_hub", None)
+    for library in ("piper", "ctranslate2"):
+        monkeypatch.setitem(sys.modules, library, None)
     scenario = as_scenario(SCENARIO)
     caller = open_caller("own", Settings(callers={"own": {"use": "llm", **chosen}}), scenario, agent)
     caller.brief(Briefing(scenario, 0, scenario.conditions, 20, ENGLISH))
