@@ -16,6 +16,9 @@ class Entity:
 
     ``value`` is canonical: "ZK3FFW", "75.5", "16:00", "03-25", "703". ``alternatives`` are the other values that the
     same words can stand for: "2:30" is also "14:30". ``year`` is that of a date, if it was given.
+
+    A time that names its zone has ``offset``, in minutes east of UTC ("EST", "Z", "+05:30"), or else ``zone``, the IANA
+    name of one whose offset depends on the date ("Eastern"). ``value`` is the time in that zone.
     """
 
     kind: Kind
@@ -25,6 +28,8 @@ class Entity:
     end: int
     alternatives: tuple[str, ...] = field(default=(), compare=False)
     year: int | None = field(default=None, compare=False)
+    offset: int | None = field(default=None, compare=False)
+    zone: str = field(default="", compare=False)
 
     @property
     def readings(self) -> tuple[str, ...]:

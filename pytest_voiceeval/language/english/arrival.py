@@ -24,7 +24,7 @@ _SAME_PHRASE = 62
 
 def came_through(entity: Entity, heard: str) -> bool:
     """Whether an amount, time, date or code is in a transcript."""
-    if mentions(heard, entity.text):
+    if _has(heard, entity):
         return True
     if entity.kind == "code":
         code = fold(entity.value)
@@ -61,10 +61,17 @@ def reached(value: str, said: str, heard: str) -> bool:
     for entity in entities(value):
         if not came_through(entity, heard):
             # With nothing like it in its place, the recogniser is likelier at fault than the voice.
-            others = (e for e in entities(heard) if e.kind in (entity.kind, "number") and not mentions(said, e.text))
+            others = (e for e in entities(heard) if e.kind in (entity.kind, "number") and not _has(said, e))
             return entity.kind == "code" or next(others, None) is None
     wanted, whole, got = (fold(normalize(text)) for text in (value, said, heard))
     return max(fuzz.partial_ratio(wanted, got), fuzz.ratio(whole, got)) >= _SAME_PHRASE
+
+
+def _has(text: str, entity: Entity) -> bool:
+    """The "5" of "5 or 6 PM" is a time only in its sentence, so a time is looked for by its readings."""
+    if entity.kind == "time":
+        return any(mentions(text, reading) for reading in entity.readings)
+    return mentions(text, entity.text)
 
 
 def _digits(entity: Entity) -> list[str]:

@@ -9,11 +9,13 @@ True
 import re
 from functools import lru_cache
 
+from pytest_voiceeval.language.english.clock import misheard_times
 from pytest_voiceeval.language.english.identifiers import spelled_places
 from pytest_voiceeval.language.english.quantities import Term, quantity_at
+from pytest_voiceeval.language.english.roles import may_be_price
 from pytest_voiceeval.language.english.spelled import run_at
+from pytest_voiceeval.language.english.times import times_at
 from pytest_voiceeval.language.english.tokens import Tokens, tokenize
-from pytest_voiceeval.language.english.words import word_set
 from pytest_voiceeval.language.entity import Entity, as_written
 
 _SPELLINGS = {
@@ -65,10 +67,6 @@ _MEASURES = {
 #: Abbreviations that mean one thing before a name and another after it.
 _TITLE_OR_ROAD = {"st": ("saint", "street"), "dr": ("doctor", "drive")}
 
-#: A bare number stands for an amount unless it labels or counts something else: "flight 115", "115 minutes".
-_LABELS = word_set("flight gate seat row number order room code terminal option")
-_AFTER_PRICE = word_set("in for and or to total altogether plus back each per on at is was will fee refund credit")
-
 
 def normalize(text: str) -> str:
     """Lower-case words and digits without punctuation, equal for the written and the spoken form of the same thing.
@@ -83,7 +81,7 @@ def entities(text: str) -> list[Entity]:
     tokens, terms = read(text)
     spans = ((term, tokens[term.first].start, tokens[term.after - 1].end) for term in terms)
     return [
-        Entity(term.kind, term.value, text[start:end], start, end, term.alternatives, term.year)
+        Entity(term.kind, term.value, text[start:end], start, end, term.alternatives, term.year, term.offset, term.zone)
         for term, start, end in spans
         if term.kind
     ]
@@ -128,7 +126,7 @@ def _same(sought: Term, term: Term, tokens: Tokens) -> bool:
         following = tokens.at(term.after)
         if following.close and following.text in ("pound", "pounds"):
             return sought.unit == "pound" and sought.value == term.value
-        if tokens.at(term.first - 1).text in _LABELS or (following.close and following.text not in _AFTER_PRICE):
+        if not may_be_price(tokens, term.first, term.after):
             return False
     values = (sought.value, *sought.alternatives) if sought.kind == "time" else (sought.value,)
     return any(value in term.alternatives or (term.kind and value == term.value) for value in values)
@@ -152,12 +150,24 @@ def read(text: str) -> tuple[Tokens, tuple[Term, ...]]:
     """A text's tokens, and what they mean."""
     tokens = tokenize(text)
     terms: list[Term] = []
+    times: dict[int, Term] = {}
     index = 0
     while index < len(tokens):
-        quantity = quantity_at(tokens, index)
-        terms += [quantity] if quantity else run_at(tokens, index) or [_single(tokens, index)]
+        if index > max(times, default=-1):
+            times = {time.first: time for time in times_at(tokens, index)}
+        if found := times.get(index) or quantity_at(tokens, index):
+            terms.append(found)
+        else:
+            run = run_at(tokens, index) or [_single(tokens, index)]
+            terms += [_with_times(tokens, term) for term in run]
         index = terms[-1].after
     return tokens, tuple(_join_underscores(terms))
+
+
+def _with_times(tokens: Tokens, term: Term) -> Term:
+    """Adds the times that a recogniser may have written as this number or code."""
+    times = misheard_times(tokens, term.first) if term.kind else ()
+    return term._replace(alternatives=tuple(dict.fromkeys((*term.alternatives, *times)))) if times else term
 
 
 def _single(tokens: Tokens, index: int) -> Term:

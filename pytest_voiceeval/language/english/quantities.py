@@ -1,4 +1,4 @@
-"""Amounts, dates and times of day among tokens, however they were written or said."""
+"""Amounts and dates among tokens, however they were written or said."""
 
 import re
 from typing import NamedTuple
@@ -20,6 +20,8 @@ class Term(NamedTuple):
     year: int | None = None
     unit: str = ""
     """An amount's currency."""
+    offset: int | None = None
+    zone: str = ""
 
 
 _UNITS = {
@@ -31,21 +33,6 @@ _UNITS = {
 }
 _CENTS = word_set("cent cents pence")
 _AFTER_CENTS = word_set("a an per each for including plus total altogether")
-_DAY_PARTS = {
-    ("in", "the", "morning"): "am",
-    ("in", "the", "afternoon"): "pm",
-    ("in", "the", "evening"): "pm",
-    ("this", "morning"): "am",
-    ("this", "afternoon"): "pm",
-    ("this", "evening"): "pm",
-    ("at", "night"): "pm",
-    ("tonight",): "pm",
-    ("noon",): "pm",
-    ("midnight",): "am",
-    ("am",): "am",
-    ("pm",): "pm",
-}
-_CLOCK_OFFSETS = {("half", "past"): 30, ("quarter", "past"): 15, ("quarter", "after"): 15, ("quarter", "to"): -15}
 #: A year of two digits up to this one is of this century.
 _LAST_SHORT_YEAR = 40
 #: Month names that are also everyday words count only with a capital or after one of these.
@@ -53,8 +40,8 @@ _DATE_CUES = word_set("on of for to from until by is since before after and or")
 
 
 def quantity_at(tokens: Tokens, index: int) -> Term | None:
-    """The amount, date or time that starts at this token, if one does."""
-    return _amount(tokens, index) or _date(tokens, index) or _time(tokens, index)
+    """The amount or date that starts at this token, if one does."""
+    return _amount(tokens, index) or _date(tokens, index)
 
 
 def _amount(tokens: Tokens, first: int) -> Term | None:
@@ -165,13 +152,13 @@ def _year(tokens: Tokens, index: int) -> tuple[int, int]:
     if token.gap != "stop":
         if 1900 <= token.whole < 2100:
             return token.whole, index + 1
-        rest, after = _two_digits(tokens, index + 1)
+        rest, after = two_digits(tokens, index + 1)
         if token.whole in (19, 20) and after > index + 1:
             return token.whole * 100 + rest, after
     return 0, index
 
 
-def _two_digits(tokens: Tokens, index: int) -> tuple[int, int]:
+def two_digits(tokens: Tokens, index: int) -> tuple[int, int]:
     """The minutes of a time or the end of a year ("thirty", "oh five", "05"), and the index after them."""
     token, following = tokens.at(index), tokens.at(index + 1)
     if token.close and token.whole >= 0 and len(token.text) == 2:
@@ -179,70 +166,3 @@ def _two_digits(tokens: Tokens, index: int) -> tuple[int, int]:
     if token.close and token.text in ("oh", "o", "0") and 0 < following.whole < 10 and following.close:
         return following.whole, index + 2
     return 0, index
-
-
-def _time(tokens: Tokens, first: int) -> Term | None:
-    token = tokens[first]
-    if token.text in ("noon", "midnight"):
-        return _clock(12, 0, "pm" if token.text == "noon" else "am", first, first + 1)
-    if token.kind == "clock":
-        hour, minute = (int(part) for part in re.findall("[0-9]+", token.text)[:2])
-        meridiem, after = _meridiem(tokens, first + 1)
-        around_the_clock = token.text[0] == "0" or tokens.at(first - 1).kind == "date"
-        return _clock(hour, minute, meridiem or ("am" if around_the_clock and hour < 12 else ""), first, after)
-    offset = _CLOCK_OFFSETS.get((token.text, tokens.at(first + 1).text), 0)
-    index = first + 2 if offset else first
-    if not offset and (offset := _minutes_from_the_hour(tokens, first)):
-        index = first + 2 + tokens.says(first + 1, "minutes")
-    hour = tokens.at(index).whole
-    if hour < 1:
-        return None
-    minute, after = _two_digits(tokens, index + 1)
-    if 12 < tokens.at(after).whole < 60 and tokens.at(after + 1).text in ("am", "pm"):
-        minute, after = tokens[after].whole, after + 1  # a recogniser writes "8, 25 AM"
-    cued = bool(offset) or (after > index + 1 and tokens.at(first - 1).text == "at" and token.raw.isalpha())
-    if tokens.says(after, "oclock"):
-        cued, after = True, after + 1
-    meridiem, after = _meridiem(tokens, after)
-    if meridiem and hour >= 100 and not minute:
-        hour, minute = divmod(hour, 100)  # a recogniser writes "430 p.m."
-    if not (meridiem or cued) or hour > (12 if meridiem else 23) or minute > 59:
-        return None
-    return _clock(hour, minute + offset, meridiem, first, after)
-
-
-def _minutes_from_the_hour(tokens: Tokens, first: int) -> int:
-    """The 20 of "twenty past four", or the -10 of "ten to nine". "Ten to twelve" may be a range, and is left as one."""
-    minutes, counted = tokens[first].whole, tokens.says(first + 1, "minutes")
-    link, hour = tokens.at(first + 1 + counted).text, tokens.at(first + 2 + counted).whole
-    if not (1 <= minutes < 30 and 1 <= hour <= 12):
-        return 0
-    if link == "past":
-        return minutes
-    is_a_range = tokens.at(first - 1).text in ("from", "open", "between") or (minutes < hour and not counted)
-    at_a_time = counted or (minutes % 5 == 0 and tokens.at(first - 1).text in ("at", "for", "is", "its"))
-    return -minutes if link == "to" and at_a_time and not is_a_range else 0
-
-
-def _meridiem(tokens: Tokens, index: int) -> tuple[str, int]:
-    for words, meridiem in _DAY_PARTS.items():
-        if tokens.at(index).text == words[0] and tokens.says(index, *words):
-            return meridiem, index + len(words)
-    before, after = tokens.at(index - 2), tokens.at(index + 2)
-    spelled_on = (len(before.text) == 1 and before.raw.isupper()) or (len(after.text) == 1 and after.close)
-    if not spelled_on and (tokens.says(index, "a", "m") or tokens.says(index, "p", "m")):
-        return tokens[index].text + "m", index + 2
-    return "", index
-
-
-def _clock(hour: int, minute: int, meridiem: str, first: int, after: int) -> Term:
-    """Without AM or PM, an hour from 1 to 12 can be either."""
-    if not 1 <= hour <= 12:
-        meridiem = "pm" if hour else "am"
-    elif meridiem:
-        hour = hour % 12 + 12 * (meridiem == "pm")
-    hour, minute = divmod((hour * 60 + minute) % (24 * 60), 60)
-    meridiem = meridiem and ("am" if hour < 12 else "pm")
-    words = [str(hour % 12 or 12), f"{minute:02}" if minute else "" if meridiem else "oclock", meridiem]
-    alternatives = () if meridiem else (f"{(hour + 12) % 24:02}:{minute:02}",)
-    return Term("time", f"{hour:02}:{minute:02}", " ".join(filter(None, words)), first, after, alternatives)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from pytest_voiceeval.language.english.quantities import Term, quantity_at
 from pytest_voiceeval.language.english.speak import is_letter_code
+from pytest_voiceeval.language.english.times import times_at
 from pytest_voiceeval.language.english.tokens import Tokens
 from pytest_voiceeval.language.english.words import NATO_LETTERS, REPEATS, word_set
 from pytest_voiceeval.language.entity import plain_number
@@ -105,7 +106,7 @@ def _collect(tokens: Tokens, first: int) -> list[_Atom]:
                 if not dotted:
                     break
             compound = tokens.at(atom.after).gap == "hyphen" and not _atom(tokens, atom.after)  # "two one-way fares"
-            if compound or quantity_at(tokens, index):
+            if compound or quantity_at(tokens, index) or times_at(tokens, index):
                 break
         atoms.append(atom)
         index = atom.after

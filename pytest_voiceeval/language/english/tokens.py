@@ -20,12 +20,14 @@ Gap = Literal["none", "space", "hyphen", "comma", "stop"]
 class Token(NamedTuple):
     """A word, a number or a sign. ``text`` is canonical, ``raw`` is as found, and ``gap`` is what came before it."""
 
-    kind: str  # word, number, ordinal, mixed (letters and digits), clock, date, currency, meridiem or end
+    kind: str  # word, number, ordinal, mixed (letters and digits), clock, offset, date, currency, meridiem or end
     text: str
     raw: str
     start: int
     end: int
     gap: Gap
+    dashed: bool = False
+    """A dash, and nothing else but spaces, came before it."""
 
     @property
     def close(self) -> bool:
@@ -67,13 +69,18 @@ _SCALES = {"thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10
 _SIGNS = {**SYMBOL_NAMES, "%": "percent", "&": "and", "°": "degrees"}
 
 _LETTER = r"(?:[^\W\d_]|[\u0300-\u036f])"
+_HOUR = "(?:2[0-3]|[01]?[0-9])"
+_OFFSET = "[+-](?:1[0-4]|0[0-9])(?::?[0-5][0-9])?(?![0-9:])"
 _TOKEN = re.compile(
     r"(?P<email>(?<![\w.+-])[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,5})"
     r"|(?P<date>[12][0-9]{3}-[01][0-9]-[0-3][0-9](?![0-9])T?|"
     r"(?<![0-9/])(?:1[0-2]|0?[1-9])/(?:[0-3]?[0-9]/(?:[12][0-9])?[0-9]{2}|(?:[1-3][0-9]|0[1-9]|[5-9]))(?![0-9/]))"
     r"|(?P<phone>(?:[0-9]{1,3}[ .-])?(?:\([0-9]{3}\) ?|[0-9]{3}[.-])[0-9]{3}[.-][0-9]{4}\b|[0-9]{3}-[0-9]{4}\b)"
-    r"|(?P<clock>(?:2[0-3]|[01]?[0-9])(?::|\.(?=[0-9]{2} ?[ap]\.?m\b))[0-5][0-9](?::[0-5][0-9])?(?![0-9])Z?)"
-    r"|(?P<meridiem>[ap]\.m\b(?!\.[a-z0-9]\b)|(?:(?<=[0-9])|(?<=[0-9] ))[ap]m\b|pm\b)"
+    # Without seconds or a T before it, "9:00-10:00" is a range.
+    rf"|(?P<clock>(?<=[0-9]T){_HOUR}:[0-5][0-9]{_OFFSET}|{_HOUR}:[0-5][0-9]:[0-5][0-9](?:\.[0-9]+)?(?:Z| ?{_OFFSET})?"
+    rf"|{_HOUR}(?::|\.(?=[0-9]{{2}} ?[ap]\.?m\b))[0-5][0-9](?![0-9])(?:Z| ?(?=\+){_OFFSET})?)"
+    r"|(?P<offset>(?:UTC|GMT) ?[+\u2212-](?:1[0-4]|0?[0-9])(?::?[0-5][0-9])?(?![0-9]))"
+    r"|(?P<meridiem>[ap]\.m\b(?!\.[a-z0-9]\b)|(?:(?<=[0-9])|(?<=[0-9] ))(?:[ap]m|(?-i:[ap]\.m))\b|pm\b)"
     r"|(?P<ordinal>[0-9]{1,4}(?:st|nd|rd|th)\b)"
     r"|(?P<number>(?:[0-9]{1,3}(?:,[0-9]{3}){1,4}(?![0-9])(?:\.[0-9]+)?|[0-9]+\.[0-9]+|[0-9]+(?![a-z0-9])"
     r"|[0-9]{1,4}(?=[ap]\.m\b)|(?:1[0-2]|[1-9])(?=[ap]m\b)))"
@@ -95,12 +102,17 @@ def tokenize(text: str) -> Tokens:
 
 
 def _scan(text: str) -> list[Token]:
-    tokens, position = [], 0
+    tokens: list[Token] = []
+    position = 0
     for match in _TOKEN.finditer(text):
-        gap = _gap(text[position : match.start()]) if position else "stop"
+        between = text[position : match.start()]
+        if tokens and tokens[-1].kind == "meridiem" and "." in tokens[-1].raw and not match[0][0].isupper():
+            between = between.removeprefix(".")  # The stop of "p.m." ends no sentence here.
+        gap = _gap(between) if position else "stop"
         position = match.end()
         if match.lastgroup != "email":
-            tokens.append(_token(str(match.lastgroup), match[0], match.start(), gap))
+            token = _token(str(match.lastgroup), match[0], match.start(), gap)
+            tokens.append(token._replace(dashed=True) if between.strip() in ("-", "\u2013") else token)
             continue
         for piece in re.finditer(r"(?P<number>[0-9]+)|(?P<word>[^\W0-9_]+)|(?P<sign>.)", match[0]):
             tokens.append(_token(str(piece.lastgroup), piece[0], match.start() + piece.start(), gap))
