@@ -9,7 +9,7 @@ from starlette.applications import Starlette
 from pytest_voiceeval import network
 from pytest_voiceeval.config import Profile, Settings, read_tables
 from pytest_voiceeval.errors import InputError, SetupError, printable
-from pytest_voiceeval.reports.folder import without_secrets
+from pytest_voiceeval.run.config_file import without_secrets
 from pytest_voiceeval.secret_places import hide_settings
 from pytest_voiceeval.secrets import hide_in_data, hide_in_message, redact, replace_url_secrets
 from tests.support.asgi_server import serving

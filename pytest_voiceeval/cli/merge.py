@@ -16,8 +16,9 @@ from pytest_voiceeval.gate.decide import Gate
 from pytest_voiceeval.gate.figures import Figures, listed
 from pytest_voiceeval.record.roster import load_roster
 from pytest_voiceeval.record.store import load_results
-from pytest_voiceeval.reports.folder import hold, summarize_run, write_reports
 from pytest_voiceeval.reports.terminal import gate_lines, summary_lines
+from pytest_voiceeval.reports.write import summarize_run, write_reports
+from pytest_voiceeval.run.folder import hold
 from pytest_voiceeval.run.merge import check_mergeable, join, shard_rules
 
 

@@ -11,8 +11,8 @@ from pytest_voiceeval.gate.figures import load_figures
 from pytest_voiceeval.gate.rules import Rules
 from pytest_voiceeval.record.store import load_results, read_json
 from pytest_voiceeval.reports.baseline import Baseline
-from pytest_voiceeval.reports.folder import summarize_run
 from pytest_voiceeval.reports.html import StoredRun, write_html
+from pytest_voiceeval.reports.write import summarize_run
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

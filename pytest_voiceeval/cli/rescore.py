@@ -18,8 +18,9 @@ from pytest_voiceeval.gate.figures import Figures
 from pytest_voiceeval.judges import choose_judge
 from pytest_voiceeval.metrics.scoring import all_metrics
 from pytest_voiceeval.record.store import RESULT, load_results, read_json, save_files
-from pytest_voiceeval.reports.folder import hold, summarize_run, write_reports
 from pytest_voiceeval.reports.terminal import summary_lines
+from pytest_voiceeval.reports.write import summarize_run, write_reports
+from pytest_voiceeval.run.folder import hold
 from pytest_voiceeval.trial.rescoring import Rescored, Rescorer
 
 

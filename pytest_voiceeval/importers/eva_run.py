@@ -29,7 +29,8 @@ from pytest_voiceeval.metrics.scoring import score_record
 from pytest_voiceeval.record.model import Record, States
 from pytest_voiceeval.record.result import TrialResult
 from pytest_voiceeval.record.store import read_json, save_files, trial_files, trial_folder
-from pytest_voiceeval.reports.folder import start_run, summarize_run, write_reports
+from pytest_voiceeval.reports.write import summarize_run, write_reports
+from pytest_voiceeval.run.folder import start_run
 from pytest_voiceeval.scenario.model import Scenario
 from pytest_voiceeval.tooldb.compare import exact_differences
 from pytest_voiceeval.tooldb.draft import touched_rows

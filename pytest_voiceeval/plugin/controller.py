@@ -17,8 +17,8 @@ from pytest_voiceeval.plugin.run import Run, usage_errors
 from pytest_voiceeval.record.expectation import digest
 from pytest_voiceeval.record.roster import Roster
 from pytest_voiceeval.record.store import Files
-from pytest_voiceeval.reports.folder import write_reports
 from pytest_voiceeval.reports.terminal import gate_lines, summary_lines
+from pytest_voiceeval.reports.write import write_reports
 from pytest_voiceeval.run.coordinator import Coordinator, read_policy
 from pytest_voiceeval.run.folder import RunFolder
 from pytest_voiceeval.run.protocol import Duties, Order

@@ -21,13 +21,13 @@ from pytest_voiceeval.record.model import FORMAT_VERSION
 from pytest_voiceeval.record.result import TrialResult
 from pytest_voiceeval.record.roster import Roster, load_roster
 from pytest_voiceeval.record.store import RESULT, Files, result_file
-from pytest_voiceeval.reports.folder import run_config
 from pytest_voiceeval.reports.summary import cost, scenario_counts, summarize
+from pytest_voiceeval.run.config_file import run_config, stored_config
 from pytest_voiceeval.run.folder import RunFolder
 from pytest_voiceeval.run.inputs import configured_inputs
 from pytest_voiceeval.run.parties import follow_baseline
 from pytest_voiceeval.run.protocol import Duties, Order, Place, Replay, Skip
-from pytest_voiceeval.run.resume import check_resumable, last_attempt, reopen, stored_config
+from pytest_voiceeval.run.resume import check_resumable, last_attempt, reopen
 
 logger = logging.getLogger(__name__)
 

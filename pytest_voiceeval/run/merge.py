@@ -12,8 +12,9 @@ from pytest_voiceeval.gate.figures import listed
 from pytest_voiceeval.gate.rules import Rules
 from pytest_voiceeval.record.roster import Roster, load_roster
 from pytest_voiceeval.record.store import load_results, read_json, write_json
-from pytest_voiceeval.reports.folder import set_aside
-from pytest_voiceeval.run.resume import setting_differences, stored_config
+from pytest_voiceeval.run.config_file import stored_config
+from pytest_voiceeval.run.folder import set_aside
+from pytest_voiceeval.run.resume import setting_differences
 
 _SAME_RUN = "merge the shards of one run, each once"
 

@@ -12,18 +12,12 @@ from pytest_voiceeval.errors import InputError
 from pytest_voiceeval.gate.figures import listed
 from pytest_voiceeval.record.result import TrialResult
 from pytest_voiceeval.record.roster import Planned, Roster, load_roster
-from pytest_voiceeval.record.store import RESULT, load_results, read_json, read_model, to_json, trial_folder
-from pytest_voiceeval.reports.folder import run_config, without_secrets
+from pytest_voiceeval.record.store import RESULT, load_results, read_model, to_json, trial_folder
+from pytest_voiceeval.run.config_file import run_config, stored_config
 from pytest_voiceeval.run.inputs import changed_since
 
 # What may differ between the parts of one run, because no call's outcome depends on it.
 _FREE_TO_DIFFER = ("version", "prices", "attempts")
-
-
-def stored_config(run: Path) -> dict[str, Any]:
-    if not (run / "config.json").is_file():
-        raise InputError(run, None, "no run is here", "name a run's folder, which has a config.json")
-    return without_secrets(read_json(run / "config.json"))
 
 
 def setting_differences(one: Mapping[str, Any], other: Mapping[str, Any]) -> Iterator[str]:

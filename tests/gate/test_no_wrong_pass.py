@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from pytest_voiceeval.cli import main
-from pytest_voiceeval.reports.folder import hold
+from pytest_voiceeval.run.folder import hold
 from tests.support.project import DESK
 
 

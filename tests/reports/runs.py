@@ -4,7 +4,7 @@ import json
 
 from pytest_voiceeval.record.result import Failure, TrialResult, Verdict
 from pytest_voiceeval.record.store import load_results
-from pytest_voiceeval.reports.folder import summarize_run, write_reports
+from pytest_voiceeval.reports.write import summarize_run, write_reports
 
 
 def edit(path, change):

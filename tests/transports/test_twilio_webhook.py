@@ -14,7 +14,7 @@ import trustme
 from pytest_voiceeval.audio import mulaw
 from pytest_voiceeval.config import Profile, Settings
 from pytest_voiceeval.errors import SetupError
-from pytest_voiceeval.reports.folder import run_config
+from pytest_voiceeval.run.config_file import run_config
 from tests.support.asgi_server import serving
 from tests.support.tone_caller import CANCEL, dial, hear_out, say, wait
 from tests.support.twilio_agent import fetch, tone

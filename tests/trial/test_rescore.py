@@ -12,7 +12,7 @@ from pytest_voiceeval.metrics.scoring import all_metrics
 from pytest_voiceeval.record.identity import TrialId
 from pytest_voiceeval.record.result import Failure, Score, TrialResult, Verdict
 from pytest_voiceeval.record.store import load_results, load_scores, result_file, save_files, trial_files, trial_folder
-from pytest_voiceeval.reports.folder import start_run
+from pytest_voiceeval.run.folder import start_run
 from pytest_voiceeval.trial.results import summarize_trial
 from tests.support.faults import airline, changed_call
 from tests.support.openai_server import OpenAIServer
