@@ -23,7 +23,7 @@ from pytest_voiceeval.importers.tau2 import import_tau2
 from pytest_voiceeval.importers.tau2_files import find_domains
 from pytest_voiceeval.language import language_of
 from pytest_voiceeval.tooldb.compare import differences
-from pytest_voiceeval.tooldb.draft import touched_rows
+from pytest_voiceeval.tooldb.copy_on_write import touched_rows
 
 TARGET = 0.05
 RUNS = 5

@@ -8,8 +8,8 @@ from pytest_voiceeval.call.phone import Phone
 from pytest_voiceeval.conversation.participant import Speaker
 from pytest_voiceeval.conversation.reference import Cues, act
 from pytest_voiceeval.conversation.talk import Talk
+from pytest_voiceeval.scenario.acting import acted_steps
 from pytest_voiceeval.scenario.conditions import Conditions
-from pytest_voiceeval.scenario.dialogue import acted_steps
 from pytest_voiceeval.scenario.model import Scenario, Step
 
 

@@ -13,7 +13,7 @@ from pytest_voiceeval.backends.made_up import PLACEHOLDER, MadeUp, is_label, nam
 from pytest_voiceeval.backends.pairing import ID_FIELDS, Ids, best_pairs
 from pytest_voiceeval.backends.present import NOW, WRITTEN_TIME
 from pytest_voiceeval.tooldb.compare import Comparison, is_number
-from pytest_voiceeval.tooldb.draft import State
+from pytest_voiceeval.tooldb.copy_on_write import State
 from pytest_voiceeval.tooldb.paths import Address, format_path, matches, parse_path
 
 # A time in such a column only says that the row was written.

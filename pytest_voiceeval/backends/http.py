@@ -17,8 +17,8 @@ from pytest_voiceeval import network
 from pytest_voiceeval.backends.base import Backend, CallInfo
 from pytest_voiceeval.errors import SetupError
 from pytest_voiceeval.secrets import excerpt, hide_in_message
+from pytest_voiceeval.tooldb.copy_on_write import State
 from pytest_voiceeval.tooldb.domain import SeedError
-from pytest_voiceeval.tooldb.draft import State
 
 logger = logging.getLogger(__name__)
 

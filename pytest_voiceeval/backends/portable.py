@@ -10,7 +10,7 @@ from typing import Any
 
 from pytest_voiceeval.backends.made_up import PART, MadeUp, label, names_an_id, singular, snake_case
 from pytest_voiceeval.backends.pairing import by_id, id_field, next_numbers
-from pytest_voiceeval.tooldb.draft import State
+from pytest_voiceeval.tooldb.copy_on_write import State
 from pytest_voiceeval.tooldb.paths import Address, format_path
 
 # An id this long is not in a value by chance.

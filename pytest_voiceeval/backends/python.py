@@ -11,7 +11,7 @@ from pytest_voiceeval import registry
 from pytest_voiceeval.backends.base import Backend, CallInfo
 from pytest_voiceeval.errors import SetupError
 from pytest_voiceeval.secrets import excerpt
-from pytest_voiceeval.tooldb.draft import State, plain_copy
+from pytest_voiceeval.tooldb.copy_on_write import State, plain_copy
 
 TIMEOUT_SECONDS = 30
 

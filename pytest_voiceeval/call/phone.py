@@ -16,8 +16,8 @@ from pytest_voiceeval.errors import AgentError
 from pytest_voiceeval.language import Language, language_of
 from pytest_voiceeval.record.model import Ending, Heard, Party, ToolCall, Usage
 from pytest_voiceeval.scenario.model import Connection
+from pytest_voiceeval.tooldb.copy_on_write import plain_copy
 from pytest_voiceeval.tooldb.db import ToolDB, ToolResult, refusal
-from pytest_voiceeval.tooldb.draft import plain_copy
 from pytest_voiceeval.tooldb.tool import Side
 
 # No reply is this long, so a party with more waiting to be played is flooding the line.

@@ -7,7 +7,7 @@ from pytest_voiceeval.callers.base import SpeakingCaller
 from pytest_voiceeval.callers.machines import pass_menu
 from pytest_voiceeval.conversation.converse import stay_on
 from pytest_voiceeval.conversation.reference import act
-from pytest_voiceeval.scenario.dialogue import acted_steps
+from pytest_voiceeval.scenario.acting import acted_steps
 from pytest_voiceeval.scenario.directions import direction_of
 from pytest_voiceeval.scenario.model import Step
 

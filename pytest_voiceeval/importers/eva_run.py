@@ -33,7 +33,7 @@ from pytest_voiceeval.reports.write import summarize_run, write_reports
 from pytest_voiceeval.run.folder import start_run
 from pytest_voiceeval.scenario.model import Scenario
 from pytest_voiceeval.tooldb.compare import exact_differences
-from pytest_voiceeval.tooldb.draft import touched_rows
+from pytest_voiceeval.tooldb.copy_on_write import touched_rows
 from pytest_voiceeval.trial.results import summarize_trial
 from pytest_voiceeval.verdict.decide import decide
 

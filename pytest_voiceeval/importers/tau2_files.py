@@ -19,7 +19,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, TypeAdapter, Valida
 from pytest_voiceeval.errors import InputError, did_you_mean
 from pytest_voiceeval.files import read_text, read_toml
 from pytest_voiceeval.scenario.documents import read_document
-from pytest_voiceeval.tooldb.draft import State, plain_copy
+from pytest_voiceeval.tooldb.copy_on_write import State, plain_copy
 from pytest_voiceeval.tooldb.paths import format_path
 from pytest_voiceeval.tooldb.tool import Side
 

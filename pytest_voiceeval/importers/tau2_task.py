@@ -15,8 +15,8 @@ from typing import Any
 from pytest_voiceeval.importers.tau2_files import Action, Criteria, Task
 from pytest_voiceeval.scenario.documents import Document
 from pytest_voiceeval.scenario.load import scenario_from
+from pytest_voiceeval.tooldb.copy_on_write import State
 from pytest_voiceeval.tooldb.db import ToolDB, ToolResult
-from pytest_voiceeval.tooldb.draft import State
 
 DB_FILE, USER_DB_FILE, POLICY_FILE = "data/db.json", "data/user_db.json", "data/policy.md"
 

@@ -15,7 +15,7 @@ from pytest_voiceeval.record.model import Record
 from pytest_voiceeval.record.result import Score
 from pytest_voiceeval.scenario.model import Scenario
 from pytest_voiceeval.secrets import redact
-from pytest_voiceeval.tooldb.draft import plain_copy
+from pytest_voiceeval.tooldb.copy_on_write import plain_copy
 
 # In order: a metric can read the scores of those before it, and a user's come after all of these.
 _BUILT_IN = (

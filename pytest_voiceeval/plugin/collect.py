@@ -48,7 +48,7 @@ class ScenarioFile(EmptyModule):
             marks = [self._marker(scenario, index) for index in range(len(scenario.tags))]
             variants = [scenario]
             if run.settings.faults:
-                from pytest_voiceeval.trial.faults import with_each_fault
+                from pytest_voiceeval.trial.fault_variants import with_each_fault
 
                 variants += with_each_fault(scenario)
         except VoiceEvalError as error:

@@ -28,8 +28,8 @@ from typing import Any, Generic, Self, TypeVar
 
 from pytest_voiceeval import config, network
 from pytest_voiceeval.errors import ProviderError, SetupError, VoiceEvalError
-from pytest_voiceeval.providers import faults, throttle
-from pytest_voiceeval.providers.faults import Refused, quote, status_of
+from pytest_voiceeval.providers import failures, throttle
+from pytest_voiceeval.providers.failures import Refused, quote, status_of
 from pytest_voiceeval.secrets import keep_secret, redact
 
 logger = logging.getLogger(__name__)
@@ -165,7 +165,7 @@ class Endpoint(ABC, Generic[Client]):
         if lasting := self.lasting_problem(failure, preflight):
             raise lasting
         backoff = min(FIRST_WAIT * 2**retries.attempts, _MAX_BACKOFF) * random.uniform(1, 1.5)
-        asked = faults.retry_after(failure)
+        asked = failures.retry_after(failure)
         if status_of(failure) == 429:
             throttle.slow_down(self.name)
             retries.rate_limits += 1
@@ -191,11 +191,15 @@ class Endpoint(ABC, Generic[Client]):
         status, answer = status_of(error), quote(error)
         if network.is_certificate_error(error):
             return SetupError(f"{self.name}: cannot connect{self._at()} ({answer}){self._advice(error)}")
-        if problem := faults.account_problem(error):
+        if problem := failures.account_problem(error):
             return SetupError(f"{self.name}: {problem} ({answer})")
-        if status is None or status >= 500 or (status in _TRANSIENT_STATUSES and not faults.exceeds_rate_limit(error)):
+        if (
+            status is None
+            or status >= 500
+            or (status in _TRANSIENT_STATUSES and not failures.exceeds_rate_limit(error))
+        ):
             return None
-        if faults.names_unknown_model(error):
+        if failures.names_unknown_model(error):
             return UnknownModel(f"{self.name}: check the model's and the voice's name{self._at()} ({answer})")
         if status in (401, 403, 407):
             fix = "no key was sent: name its variable in `api_key_env`"
@@ -209,13 +213,13 @@ class Endpoint(ABC, Generic[Client]):
             problem, advice = f"rate limit ({answer})", "; lower -n, or raise the account's limit"
         elif status:
             problem = f"outage ({answer})"
-        elif faults.has_kind(error, "ConnectError", "ConnectTimeout", "ProxyError"):
+        elif failures.has_kind(error, "ConnectError", "ConnectTimeout", "ProxyError"):
             problem = f"cannot connect{self._at()} ({answer})"
             if preflight:
                 return SetupError(f"{self.name}: {problem}{advice or '; check the URL and the network'}")
-        elif faults.has_kind(error, "Timeout"):
+        elif failures.has_kind(error, "Timeout"):
             problem = f"no answer in time{self._at()}"
-        elif faults.has_kind(error, "TransportError"):
+        elif failures.has_kind(error, "TransportError"):
             problem = f"the connection dropped ({answer})"
         else:
             problem = f"malformed reply ({answer})"

@@ -26,7 +26,7 @@ from pydantic import BaseModel, ValidationError
 from pytest_voiceeval import config
 from pytest_voiceeval.errors import ProviderError, SetupError
 from pytest_voiceeval.providers import cache as result_cache
-from pytest_voiceeval.providers.faults import Refused, unknown_parameter
+from pytest_voiceeval.providers.failures import Refused, unknown_parameter
 from pytest_voiceeval.providers.openai import KEY_VARIABLE, URL_VARIABLE, OpenAIEndpoint
 from pytest_voiceeval.secrets import redact
 

@@ -9,7 +9,7 @@ import os
 from typing import TYPE_CHECKING, Any
 
 from pytest_voiceeval import config
-from pytest_voiceeval.providers import defaults, faults
+from pytest_voiceeval.providers import defaults, failures
 from pytest_voiceeval.providers.endpoint import PREFLIGHT_TIMEOUT, Endpoint, UnknownModel
 from pytest_voiceeval.providers.hosted import TIMEOUT, HostedEars
 from pytest_voiceeval.secrets import excerpt
@@ -47,10 +47,10 @@ class OpenAIEndpoint(Endpoint["AsyncOpenAI"]):
                 listing = json.loads((await client.models.with_raw_response.list()).content)["data"] or ()
             entry = {entry["id"]: entry for entry in listing}.get(model)
         except Exception as error:
-            logger.debug("%s: no list of models (%s)", self.name, faults.quote(error))
+            logger.debug("%s: no list of models (%s)", self.name, failures.quote(error))
             return False
         if entry and entry.get("shutdown_date"):
-            faults.warn(f"{model} will be shut down on {excerpt(entry['shutdown_date'])}; name a newer model")
+            failures.warn(f"{model} will be shut down on {excerpt(entry['shutdown_date'])}; name a newer model")
         return entry is not None
 
     def _open(self, key: str) -> AsyncOpenAI:

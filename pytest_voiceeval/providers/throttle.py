@@ -22,7 +22,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from pytest_voiceeval.files import safe_name, write_atomically
-from pytest_voiceeval.providers.faults import warn
+from pytest_voiceeval.providers.failures import warn
 
 logger = logging.getLogger(__name__)
 

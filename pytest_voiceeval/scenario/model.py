@@ -22,9 +22,9 @@ from pytest_voiceeval.scenario.expect import Expect
 from pytest_voiceeval.scenario.fields import OneOrMore, Part, Text
 from pytest_voiceeval.scenario.script import CallerSpec
 from pytest_voiceeval.scenario.seeds import load_seed, part_holding
+from pytest_voiceeval.tooldb.copy_on_write import State, plain_copy
 from pytest_voiceeval.tooldb.db import ToolDB
 from pytest_voiceeval.tooldb.domain import Domain, SeedError
-from pytest_voiceeval.tooldb.draft import State, plain_copy
 from pytest_voiceeval.tooldb.faults import FaultQueue, ToolFault
 from pytest_voiceeval.tooldb.paths import format_path
 from pytest_voiceeval.tooldb.stores import MemoryStore, OwnStore, Store

@@ -8,8 +8,8 @@ from typing import Any
 
 from pytest_voiceeval.errors import InputError
 from pytest_voiceeval.scenario.documents import read_document
+from pytest_voiceeval.tooldb.copy_on_write import State, merge, plain_copy, without_collection
 from pytest_voiceeval.tooldb.domain import Domain
-from pytest_voiceeval.tooldb.draft import State, merge, plain_copy, without_collection
 from pytest_voiceeval.tooldb.paths import Address, find
 from pytest_voiceeval.tooldb.tool import Side
 

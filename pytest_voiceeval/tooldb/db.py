@@ -20,8 +20,8 @@ from pytest_voiceeval.errors import did_you_mean
 from pytest_voiceeval.files import data_or_text
 from pytest_voiceeval.secrets import redact
 from pytest_voiceeval.tooldb.compare import exact_differences, is_number
+from pytest_voiceeval.tooldb.copy_on_write import State, plain_copy, touched_rows
 from pytest_voiceeval.tooldb.domain import Domain
-from pytest_voiceeval.tooldb.draft import State, plain_copy, touched_rows
 from pytest_voiceeval.tooldb.faults import FaultQueue, ToolFault
 from pytest_voiceeval.tooldb.paths import find, format_path, parse_path
 from pytest_voiceeval.tooldb.reads import SEED_KEYS, Reads

@@ -23,7 +23,7 @@ from typing import Any, Literal, TypeVar, overload
 from pytest_voiceeval.files import read_text
 from pytest_voiceeval.language.vocabulary import Vocabulary
 from pytest_voiceeval.tooldb.compare import Comparison
-from pytest_voiceeval.tooldb.draft import State
+from pytest_voiceeval.tooldb.copy_on_write import State
 from pytest_voiceeval.tooldb.methods import as_function, public_methods
 from pytest_voiceeval.tooldb.paths import Address
 from pytest_voiceeval.tooldb.schemas import SchemaTool, read_declaration, with_injected

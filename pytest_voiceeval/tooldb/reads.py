@@ -12,7 +12,7 @@ import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
-from pytest_voiceeval.tooldb.draft import Draft, State
+from pytest_voiceeval.tooldb.copy_on_write import Draft, State
 from pytest_voiceeval.tooldb.paths import Address, find, format_path
 from pytest_voiceeval.tooldb.tool import Side, ToolContext
 

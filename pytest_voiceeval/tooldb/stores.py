@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, Protocol
 
-from pytest_voiceeval.tooldb.draft import Copies, Draft, State, plain_copy
+from pytest_voiceeval.tooldb.copy_on_write import Copies, Draft, State, plain_copy
 
 
 class Store(Protocol):

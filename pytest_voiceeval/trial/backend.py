@@ -21,9 +21,9 @@ from pytest_voiceeval.files import cache_dir
 from pytest_voiceeval.language import Language
 from pytest_voiceeval.scenario.model import Scenario
 from pytest_voiceeval.tooldb.compare import Comparison, differences
+from pytest_voiceeval.tooldb.copy_on_write import State, touched_rows
 from pytest_voiceeval.tooldb.db import ToolDB
 from pytest_voiceeval.tooldb.domain import SeedError
-from pytest_voiceeval.tooldb.draft import State, touched_rows
 from pytest_voiceeval.tooldb.paths import format_path, hides, parse_path
 from pytest_voiceeval.trial.expected import Expected, stated_addresses, tables_in_gates, work_out
 from pytest_voiceeval.trial.pins import Pin

@@ -17,8 +17,8 @@ from pytest_voiceeval.scenario.load import EXPECTED_DB_WORDS
 from pytest_voiceeval.scenario.model import Scenario
 from pytest_voiceeval.scenario.seeds import read_state
 from pytest_voiceeval.tooldb.compare import Comparison, Difference, differences
+from pytest_voiceeval.tooldb.copy_on_write import Draft, State, merge, plain_copy, touched_rows
 from pytest_voiceeval.tooldb.db import SIDES, ToolDB, ToolResult
-from pytest_voiceeval.tooldb.draft import Draft, State, merge, plain_copy, touched_rows
 from pytest_voiceeval.tooldb.paths import Address, assign, find, format_path, hides, parse_path
 from pytest_voiceeval.tooldb.tool import Side
 from pytest_voiceeval.trial.pins import Pin, pin_file, read_pin

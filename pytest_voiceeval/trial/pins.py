@@ -21,7 +21,7 @@ from pytest_voiceeval.files import write_atomically
 from pytest_voiceeval.scenario.documents import read_document
 from pytest_voiceeval.scenario.model import Scenario
 from pytest_voiceeval.tooldb.compare import Comparison, PathPattern
-from pytest_voiceeval.tooldb.draft import Draft, State, plain_copy, touched_rows
+from pytest_voiceeval.tooldb.copy_on_write import Draft, State, plain_copy, touched_rows
 from pytest_voiceeval.tooldb.paths import Address, assign, format_path, matches, parse_path
 from pytest_voiceeval.tooldb.tool import Side
 

@@ -4,7 +4,7 @@ import pytest
 import sqlalchemy as sa
 
 from pytest_voiceeval.errors import InputError, SetupError
-from pytest_voiceeval.tooldb.draft import touched_rows
+from pytest_voiceeval.tooldb.copy_on_write import touched_rows
 from pytest_voiceeval.trial import backend
 from tests.backends.bots import execute, place, problems, runs
 

@@ -9,7 +9,7 @@ import pytest
 from pytest_voiceeval import Scenario
 from pytest_voiceeval.domains import _tau2
 from pytest_voiceeval.importers.tau2_files import find_domains
-from pytest_voiceeval.tooldb.draft import Draft
+from pytest_voiceeval.tooldb.copy_on_write import Draft
 from pytest_voiceeval.tooldb.paths import assign
 
 SIDES = ("agent", "user")

@@ -9,7 +9,7 @@ from pytest_voiceeval.cli import main
 TOOLS = '''
 import copy
 from pytest_voiceeval import Domain
-from pytest_voiceeval.tooldb.draft import peek
+from pytest_voiceeval.tooldb.copy_on_write import peek
 
 domain = Domain("desk", "Help.", OPTIONS)
 

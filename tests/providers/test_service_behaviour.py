@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from pytest_voiceeval.config import Price, Profile, Settings
 from pytest_voiceeval.errors import ProviderError, SetupError
-from pytest_voiceeval.providers import defaults, faults
+from pytest_voiceeval.providers import defaults, failures
 from pytest_voiceeval.providers.llm import Chat
 from pytest_voiceeval.providers.local.models import Model
 from pytest_voiceeval.providers.realtime.elevenlabs import ElevenLabsSession
@@ -75,7 +75,7 @@ async def test_a_limit_that_will_not_clear_stops_the_run(openai, failure, words)
 
 
 def test_a_wait_is_read_in_minutes_and_seconds():
-    assert faults.retry_after(faults.StatusError(429, "Please try again in 1m26.4s.")) == pytest.approx(86.4)
+    assert failures.retry_after(failures.StatusError(429, "Please try again in 1m26.4s.")) == pytest.approx(86.4)
 
 
 async def test_a_rate_limit_is_waited_out_inside_the_call_and_is_no_silence(openai):

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pytest_voiceeval.agents.oracle import Oracle
 from pytest_voiceeval.callers.oracle import OracleCaller
 from pytest_voiceeval.conversation.reference import act
-from pytest_voiceeval.scenario.dialogue import acted_steps
+from pytest_voiceeval.scenario.acting import acted_steps
 from pytest_voiceeval.scenario.expect import Expect
 from pytest_voiceeval.scenario.model import Step
 from tests.support.calls import ROOT, as_scenario, call

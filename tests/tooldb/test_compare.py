@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pytest_voiceeval.tooldb.compare import Comparison, differences, exact_differences
-from pytest_voiceeval.tooldb.draft import touched_rows
+from pytest_voiceeval.tooldb.copy_on_write import touched_rows
 from pytest_voiceeval.tooldb.paths import assign, find, format_path, parse_path
 from tests.support.languages import ENGLISH
 

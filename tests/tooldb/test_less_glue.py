@@ -6,7 +6,7 @@ from mcp import Client
 from pytest_voiceeval import Domain, Reply, TextAgent
 from pytest_voiceeval.agents.remote.tools_server import ToolsUrl
 from pytest_voiceeval.config import Profile
-from pytest_voiceeval.trial.faults import with_each_fault
+from pytest_voiceeval.trial.fault_variants import with_each_fault
 from tests.support.calls import as_scenario, call
 
 

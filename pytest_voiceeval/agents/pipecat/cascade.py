@@ -33,7 +33,7 @@ from pytest_voiceeval.errors import ProviderError, SetupError, VoiceEvalError
 from pytest_voiceeval.language import language_of
 from pytest_voiceeval.language.lexicon import DEFAULT
 from pytest_voiceeval.providers.endpoint import MAX_WAIT
-from pytest_voiceeval.providers.faults import retry_after
+from pytest_voiceeval.providers.failures import retry_after
 from pytest_voiceeval.providers.llm import Chat
 from pytest_voiceeval.providers.openai import OpenAIEndpoint
 from pytest_voiceeval.providers.speech import open_ears, open_voice

@@ -26,8 +26,8 @@ from pytest_voiceeval.backends.sql.keeper import Keeper, with_counts
 from pytest_voiceeval.backends.sql.schema import Row, Schema, Table
 from pytest_voiceeval.backends.structure import Structure
 from pytest_voiceeval.errors import SetupError
+from pytest_voiceeval.tooldb.copy_on_write import State
 from pytest_voiceeval.tooldb.domain import SeedError
-from pytest_voiceeval.tooldb.draft import State
 from pytest_voiceeval.tooldb.paths import Address
 
 logger = logging.getLogger(__name__)

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from pytest_voiceeval.backends.made_up import PLACEHOLDER, is_label, is_uuid
 from pytest_voiceeval.backends.sql.schema import ForeignKey, Row, Table
 from pytest_voiceeval.backends.structure import Structure
-from pytest_voiceeval.tooldb.draft import State
+from pytest_voiceeval.tooldb.copy_on_write import State
 
 Normalize = Callable[[Table, list[Row]], list[Row]]
 

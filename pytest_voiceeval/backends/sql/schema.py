@@ -10,8 +10,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from pytest_voiceeval.errors import did_you_mean
+from pytest_voiceeval.tooldb.copy_on_write import plain_copy
 from pytest_voiceeval.tooldb.domain import SeedError
-from pytest_voiceeval.tooldb.draft import plain_copy
 from pytest_voiceeval.tooldb.paths import Address
 
 Row = dict[str, Any]

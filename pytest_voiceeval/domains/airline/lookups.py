@@ -12,7 +12,7 @@ from pytest_voiceeval.domains.airline.arguments import (
     FlightNumber,
 )
 from pytest_voiceeval.domains.airline.rows import Row, find_reservation, seats_left, success, timetabled_segment
-from pytest_voiceeval.tooldb.draft import peek, plain_copy
+from pytest_voiceeval.tooldb.copy_on_write import peek, plain_copy
 from pytest_voiceeval.tooldb.tool import ToolError
 
 _FLYING = ("scheduled", "on_time", "delayed")

@@ -29,8 +29,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pytest_voiceeval.domains.airline.arguments import CABINS, SEAT_TYPES, Cabin, MealType
 from pytest_voiceeval.domains.airline.rows import Row
 from pytest_voiceeval.errors import did_you_mean
+from pytest_voiceeval.tooldb.copy_on_write import State, merge
 from pytest_voiceeval.tooldb.domain import SeedError
-from pytest_voiceeval.tooldb.draft import State, merge
 from pytest_voiceeval.tooldb.paths import Address, format_path
 from pytest_voiceeval.tooldb.tool import Side
 

@@ -7,8 +7,8 @@ from __future__ import annotations
 
 from pytest_voiceeval.domains import _tau2
 from pytest_voiceeval.domains.tau2_airline import flights, reservations
+from pytest_voiceeval.tooldb.copy_on_write import State
 from pytest_voiceeval.tooldb.domain import Domain
-from pytest_voiceeval.tooldb.draft import State
 from pytest_voiceeval.tooldb.tool import Side
 
 

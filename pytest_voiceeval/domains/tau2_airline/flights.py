@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from pytest_voiceeval.domains._tau2 import find_row, true_id
-from pytest_voiceeval.tooldb.draft import State, peek
+from pytest_voiceeval.tooldb.copy_on_write import State, peek
 from pytest_voiceeval.tooldb.tool import ToolError
 
 AIRPORTS = {

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from pytest_voiceeval.domains._tau2 import find_row, true_id
 from pytest_voiceeval.domains.tau2_airline.flights import AIRPORTS, flight_day
-from pytest_voiceeval.tooldb.draft import State
+from pytest_voiceeval.tooldb.copy_on_write import State
 from pytest_voiceeval.tooldb.tool import FailedMidway, ToolError
 
 # The benchmark fixes all of these, and its expected databases hold them.

@@ -7,7 +7,7 @@ from typing import Literal
 
 from pytest_voiceeval.domains._tau2 import find_row, true_id
 from pytest_voiceeval.domains.tau2_retail.lookups import get_order_details, get_product_details, get_user_details
-from pytest_voiceeval.tooldb.draft import State
+from pytest_voiceeval.tooldb.copy_on_write import State
 from pytest_voiceeval.tooldb.tool import ToolError
 
 _ANY_PENDING = ("pending", "pending (item modified)")

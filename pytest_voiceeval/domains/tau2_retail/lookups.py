@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 
 from pytest_voiceeval.domains._tau2 import find_row
-from pytest_voiceeval.tooldb.draft import State, peek
+from pytest_voiceeval.tooldb.copy_on_write import State, peek
 from pytest_voiceeval.tooldb.tool import ToolError
 
 

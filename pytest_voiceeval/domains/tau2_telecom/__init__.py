@@ -1,7 +1,7 @@
 """tau2-bench's telecom, in which both parties have tools. `voiceeval import tau2` brings data and policy.
 
 The agent works on the carrier's records (`account`). The caller works on a phone (`checks` and `controls`), which has
-a database of its own; `network` keeps the two in step. A task breaks something (`faults`) and asks at the end whether
+a database of its own; `network` keeps the two in step. A task breaks something (`setups`) and asks at the end whether
 it works again (`predicates`).
 """
 
@@ -13,14 +13,14 @@ from types import ModuleType
 from typing import Any
 
 from pytest_voiceeval.domains import _tau2
-from pytest_voiceeval.domains.tau2_telecom import account, checks, controls, faults, network, predicates
+from pytest_voiceeval.domains.tau2_telecom import account, checks, controls, network, predicates, setups
 from pytest_voiceeval.domains.tau2_telecom.records import fill_defaults
 from pytest_voiceeval.tooldb.domain import Domain
 
 _IDENTIFYING = (account.get_customer_by_phone, account.get_customer_by_id, account.get_customer_by_name)
 _AGENT_SIDE = (
-    faults.set_data_usage,
-    faults.suspend_line_for_overdue_bill,
+    setups.set_data_usage,
+    setups.suspend_line_for_overdue_bill,
     predicates.assert_data_refueling_amount,
     predicates.assert_line_status,
     predicates.assert_no_overdue_bill,
@@ -46,7 +46,7 @@ def _telecom(name: str) -> Domain:
     telecom.tool(transfer=True)(_tau2.transfer_to_human_agents)
     for function in _public_functions(checks, controls):
         telecom.tool(side="user")(function)
-    for function in _public_functions(faults):
+    for function in _public_functions(setups):
         telecom.setup(side="agent" if function in _AGENT_SIDE else "user")(function)
     for function in _public_functions(predicates):
         telecom.predicate(side="agent" if function in _AGENT_SIDE else "user")(function)

@@ -8,7 +8,7 @@ from typing import Annotated
 from pydantic import WithJsonSchema
 
 from pytest_voiceeval.domains.tau2_telecom import records
-from pytest_voiceeval.tooldb.draft import State
+from pytest_voiceeval.tooldb.copy_on_write import State
 from pytest_voiceeval.tooldb.tool import ToolError
 
 _KINDS = {"L": "line", "D": "device", "B": "bill", "C": "customer", "P": "plan"}

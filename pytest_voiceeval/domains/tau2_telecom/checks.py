@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pytest_voiceeval.domains.tau2_telecom import network
 from pytest_voiceeval.domains.tau2_telecom.network import on_off
-from pytest_voiceeval.tooldb.draft import State
+from pytest_voiceeval.tooldb.copy_on_write import State
 
 _SIM_STATES = {
     "active": "The SIM card is active.",

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict
 from pytest_voiceeval.domains.tau2_telecom import network
 from pytest_voiceeval.domains.tau2_telecom.checks import check_status_bar
 from pytest_voiceeval.domains.tau2_telecom.records import FACTORY_APN
-from pytest_voiceeval.tooldb.draft import State
+from pytest_voiceeval.tooldb.copy_on_write import State
 from pytest_voiceeval.tooldb.tool import ToolContext
 
 VPN_PERFORMANCE = "vpn_performance"

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from pytest_voiceeval.domains._tau2 import find_row
 from pytest_voiceeval.domains.tau2_telecom import records
-from pytest_voiceeval.tooldb.draft import State
+from pytest_voiceeval.tooldb.copy_on_write import State
 from pytest_voiceeval.tooldb.tool import ToolContext
 
 MODES = {"4g_5g_preferred": "5G", "4g_only": "4G", "3g_only": "3G", "2g_only": "2G"}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pytest_voiceeval.domains.tau2_telecom import network, records
 from pytest_voiceeval.tooldb.compare import same_value
-from pytest_voiceeval.tooldb.draft import State
+from pytest_voiceeval.tooldb.copy_on_write import State
 from pytest_voiceeval.tooldb.tool import ToolError
 
 

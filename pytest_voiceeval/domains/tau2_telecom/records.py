@@ -8,7 +8,7 @@ from __future__ import annotations
 from typing import Any
 
 from pytest_voiceeval.domains._tau2 import find_row, with_nulls
-from pytest_voiceeval.tooldb.draft import State, merge
+from pytest_voiceeval.tooldb.copy_on_write import State, merge
 from pytest_voiceeval.tooldb.tool import Side, ToolError
 
 # The benchmark's clock stands still, and its bills are dated by it.

@@ -22,7 +22,7 @@ from pytest_voiceeval.config import Profile, Settings, expand_variables
 from pytest_voiceeval.errors import AgentError, ProviderError, SetupError
 from pytest_voiceeval.providers import throttle
 from pytest_voiceeval.providers.elevenlabs import ElevenLabsEndpoint
-from pytest_voiceeval.providers.faults import StatusError
+from pytest_voiceeval.providers.failures import StatusError
 from pytest_voiceeval.providers.hosted import TIMEOUT
 from pytest_voiceeval.providers.realtime import session as events
 from pytest_voiceeval.providers.realtime import sockets

@@ -16,7 +16,7 @@ from pytest_voiceeval.audio.pcm import Pcm
 from pytest_voiceeval.audio.units import RATE
 from pytest_voiceeval.config import Profile, Settings
 from pytest_voiceeval.errors import ProviderError, SetupError, require
-from pytest_voiceeval.providers import faults
+from pytest_voiceeval.providers import failures
 from pytest_voiceeval.providers.endpoint import Endpoint
 from pytest_voiceeval.providers.realtime import session as events
 from pytest_voiceeval.providers.realtime import sockets
@@ -85,9 +85,9 @@ class GeminiSession(SpeechSession):
                     async for message in self._live.receive():
                         for event in self._translate(message):
                             yield event
-        except faults.StatusError as error:
-            if problem := faults.account_problem(error):
-                raise SetupError(f"{self.name}: {problem} ({faults.quote(error)})") from None
+        except failures.StatusError as error:
+            if problem := failures.account_problem(error):
+                raise SetupError(f"{self.name}: {problem} ({failures.quote(error)})") from None
             raise ProviderError(
                 f"{self.name}: the connection dropped during the call ({excerpt(error.body)})"
             ) from None
@@ -182,7 +182,7 @@ def _as_status() -> Iterator[None]:
     except APIError as error:
         reason = str(error.details)
         known = (status for words, status in _STATUSES.items() if re.search(words, reason, re.IGNORECASE))
-        raise faults.StatusError(next(known, 400 if error.code in (1007, 1008) else 503), reason) from None
+        raise failures.StatusError(next(known, 400 if error.code in (1007, 1008) else 503), reason) from None
 
 
 def _tokens(usage: types.UsageMetadata) -> dict[str, float]:

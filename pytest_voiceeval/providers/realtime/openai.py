@@ -15,7 +15,7 @@ from pytest_voiceeval.audio.pcm import Pcm
 from pytest_voiceeval.audio.units import RATE, to_samples
 from pytest_voiceeval.config import Profile, Settings, expand_variables
 from pytest_voiceeval.errors import ProviderError, SetupError
-from pytest_voiceeval.providers import defaults, faults
+from pytest_voiceeval.providers import defaults, failures
 from pytest_voiceeval.providers.endpoint import Retries, UnknownModel
 from pytest_voiceeval.providers.llm import parse_arguments
 from pytest_voiceeval.providers.openai import OpenAIEndpoint, language_hint
@@ -107,7 +107,7 @@ class OpenAISession(SpeechSession):
         error, self._transcription_error = self._transcription_error, ""
         if error and not self._transcripts:
             fix = "name an STT model, or an Azure deployment, as `ears` in the agent's profile"
-            faults.warn(f"{self.name} transcribed none of the caller's turns ({error}); {fix}")
+            failures.warn(f"{self.name} transcribed none of the caller's turns ({error}); {fix}")
 
     def _settings(self, setup: Setup) -> Message:
         profile = self._profile
@@ -217,8 +217,8 @@ class OpenAISession(SpeechSession):
     def _fail_or_retry(self, error: Message) -> None:
         """Have the response asked for again after a rate limit. Any other error ends the call."""
         failure = status_error(error)
-        if problem := faults.account_problem(failure):
-            raise SetupError(f"{self.name}: {problem} ({faults.quote(failure)})")
+        if problem := failures.account_problem(failure):
+            raise SetupError(f"{self.name}: {problem} ({failures.quote(failure)})")
         if failure.status_code != 429:
             problem = "the service refused an event" if failure.status_code == 400 else "outage"
             raise ProviderError(f"{self.name}: {problem} during the call ({excerpt(error.get('message') or error)})")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 from websockets.exceptions import ConnectionClosed
 
-from pytest_voiceeval.providers.faults import StatusError
+from pytest_voiceeval.providers.failures import StatusError
 from pytest_voiceeval.providers.openai import OpenAIEndpoint
 from pytest_voiceeval.providers.realtime import sockets
 from pytest_voiceeval.providers.realtime.sockets import Message

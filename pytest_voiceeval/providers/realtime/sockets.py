@@ -13,7 +13,7 @@ from websockets.exceptions import ConnectionClosed, InvalidMessage, InvalidProxy
 
 from pytest_voiceeval import network
 from pytest_voiceeval.errors import ProviderError
-from pytest_voiceeval.providers.faults import StatusError
+from pytest_voiceeval.providers.failures import StatusError
 from pytest_voiceeval.secrets import excerpt
 
 logger = logging.getLogger(__name__)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Literal
 
 from pytest_voiceeval.domains.tau2_telecom import account, controls, network, records
-from pytest_voiceeval.tooldb.draft import State
+from pytest_voiceeval.tooldb.copy_on_write import State
 from pytest_voiceeval.tooldb.tool import ToolContext, ToolError
 
 _LAST_MONTH = "2025-01"
