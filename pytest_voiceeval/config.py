@@ -64,7 +64,7 @@ _KEY_BY_NAME = (
 )
 
 
-class Endpoint(Part):
+class ModelTable(Part):
     """A model behind an OpenAI-compatible API. Making one has its secrets hidden from then on."""
 
     model_config = ConfigDict(hide_input_in_errors=True)
@@ -99,7 +99,7 @@ class Endpoint(Part):
         return [(name, value) for name, value in super().__repr_args__() if name not in SECRET_FIELDS]
 
 
-class Profile(Endpoint, Connection):
+class Profile(ModelTable, Connection):
     """A named agent or caller. Each kind reads the fields that mean something to it."""
 
     use: Text = Field(description="What it is, written as for --agent or --voice-caller.")
@@ -192,7 +192,7 @@ class Tables(Part):
 
     agents: dict[str, Profile] = {}
     callers: dict[str, Profile] = {}
-    judges: dict[str, Endpoint] = Field({}, description="By metric, or `default`.")
+    judges: dict[str, ModelTable] = Field({}, description="By metric, or `default`.")
     prices: dict[str, Price] = Field({}, description="By the service's name, as the usage figures show it.")
 
 
@@ -234,7 +234,7 @@ class Settings(Tables):
             keep_address_secrets(party or "")
         return self
 
-    def ca_file(self, endpoint: Endpoint) -> Path | None:
+    def ca_file(self, endpoint: ModelTable) -> Path | None:
         """The path of a profile's or a judge's `ca_file`."""
         return self.root / expand_variables(endpoint.ca_file) if endpoint.ca_file else None
 

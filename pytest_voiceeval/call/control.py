@@ -15,12 +15,12 @@ from pytest_voiceeval.record.model import Ending, Party
 from pytest_voiceeval.record.turns import other
 
 
-class _Timed(Protocol):
+class _Stamped(Protocol):
     @property
     def work(self) -> float: ...
 
 
-_T = TypeVar("_T", bound=_Timed)
+_T = TypeVar("_T", bound=_Stamped)
 _P = ParamSpec("_P")
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from pytest_voiceeval.cli._common import scenarios_in
 from pytest_voiceeval.config import load_project
 from pytest_voiceeval.errors import CannotRun, InputError, printable
-from pytest_voiceeval.experiments.mutants import Outcome, mutate
+from pytest_voiceeval.experiments.mutants import MutationResult, mutate
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    project, outcomes, broken = load_project(args.paths[0]), dict[str, Outcome](), False
+    project, outcomes, broken = load_project(args.paths[0]), dict[str, MutationResult](), False
     tools, used = defaultdict[str, set[str]](set), defaultdict[str, set[str]](set)
     for scenario in scenarios_in(args.paths):
         try:

@@ -31,7 +31,7 @@ class SessionDriver:
         self._in_turn: dict[Hashable, Playback] = {}
         self._cut: set[Hashable] = set()
         self._transcribed = 0
-        self._tool_calls: asyncio.Queue[list[events.ToolCall]] = asyncio.Queue()
+        self._tool_calls: asyncio.Queue[list[events.RequestedTool]] = asyncio.Queue()
 
     async def run(self) -> None:
         """Return when the session hangs up. Its last words may still be playing."""
@@ -78,13 +78,13 @@ class SessionDriver:
                         self.said[item].queued += len(pcm)
                     elif not phone.text_only:
                         phone.queue(pcm, self._playback(item))
-                case events.Said(item, text, append):
+                case events.OwnWords(item, text, append):
                     playback = self._playback(item)
                     playback.text = playback.text + text if append else text
                     playback.consent = phone.party == "caller" and phone.reader.is_consent(playback.text)
-                case events.Heard(text, span) if not phone.text_only:
+                case events.TheirWords(text, span) if not phone.text_only:
                     phone.note_heard(text.strip(), *self._speech_in(span))
-                case events.ToolCalls(calls):
+                case events.ToolsRequested(calls):
                     self._tool_calls.put_nowait(calls)
                 case events.Reported(name, arguments, result, error):
                     phone.report_tool(name, arguments, result, error)

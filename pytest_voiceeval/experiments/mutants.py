@@ -41,7 +41,7 @@ class Mutant:
 
 
 @dataclass
-class Outcome:
+class MutationResult:
     """What a scenario's gates made of its mutants, and the tools that it uses."""
 
     caught: list[Mutant] = field(default_factory=list)
@@ -62,7 +62,7 @@ class _Actor(Oracle):
             phone.transfer()
 
 
-async def mutate(scenario: Scenario, project: Settings) -> Outcome:
+async def mutate(scenario: Scenario, project: Settings) -> MutationResult:
     """Raises `CannotRun` for a scenario whose reference does not pass as it is."""
     settings = project.model_copy(update={"text": True, "unjudged": "run", "clock": "fast"})
 
@@ -76,7 +76,9 @@ async def mutate(scenario: Scenario, project: Settings) -> Outcome:
     sound = await act(actor := _Actor(None))
     if not sound.passed:
         raise CannotRun("its reference does not pass: run `voiceeval check`")
-    outcome = Outcome(used={call.name for call in sound.record.calls} | {call.call for call in scenario.expect.calls})
+    outcome = MutationResult(
+        used={call.name for call in sound.record.calls} | {call.call for call in scenario.expect.calls}
+    )
     for mutant in _mutants(actor.steps, sound.record):
         trial = await act(_Actor(mutant), mutant.steps)
         if not trial.passed:

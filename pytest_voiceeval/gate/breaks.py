@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
-from pytest_voiceeval.gate.figures import Figures, Finding, Tally, listed
+from pytest_voiceeval.gate.figures import Conclusion, Figures, Tally, listed
 from pytest_voiceeval.gate.rules import DEFAULT_ALPHA
 
 # The share of a baseline's trials that makes a scenario reliable. Up to four trials that is all of them; in a longer
@@ -59,7 +59,7 @@ def calls_to_confirm(old: Tally | None, new: Tally, false_alarms: float) -> int:
     return max(0, failures_needed(old, false_alarms) - _failures(new))
 
 
-def outright_breaks(baseline: Figures, figures: Figures, false_alarms: float) -> Iterator[Finding]:
+def outright_breaks(baseline: Figures, figures: Figures, false_alarms: float) -> Iterator[Conclusion]:
     """A suspect that the run's calls leave open is no pass."""
     unconfirmed, accepted = [], []
     for key, new in figures.scenarios.items():
@@ -71,20 +71,20 @@ def outright_breaks(baseline: Figures, figures: Figures, false_alarms: float) ->
         further, before, needed = new.confirmations, _history(old), failures_needed(old, false_alarms)
         if further.passes:
             text = f"{key} is flaky, not broken: it {before} and passed 0/{new.trials} now, but a further call passed."
-            yield Finding("passed", text)
+            yield Conclusion("passed", text)
         elif _failures(new) >= needed:
             placed = f", {further.trials} of them placed to confirm it" if further.trials else ""
             fix = " If it is not meant to pass yet, mark it xfail." if _is_new(old) else ""
             text = f"{key} is broken: it {before}, and now failed {_failures(new)} calls in a row{placed}.{fix}"
-            yield Finding("failed", text)
+            yield Conclusion("failed", text)
         else:
             unconfirmed.append(f"{key} ({_failures(new)} of the {needed} failures needed)")
     if unconfirmed:
         text = f"Never passing now, but unconfirmed as broken: {listed(unconfirmed)}."
         fix = "Only pytest places the further calls, when it has the baseline and its gate has not failed already."
-        yield Finding("inconclusive", f"{text} {fix}")
+        yield Conclusion("inconclusive", f"{text} {fix}")
     if accepted:
-        yield Finding("passed", f"New or edited and never passing, but marked xfail: {listed(accepted)}.")
+        yield Conclusion("passed", f"New or edited and never passing, but marked xfail: {listed(accepted)}.")
 
 
 def _is_new(old: Tally | None) -> bool:

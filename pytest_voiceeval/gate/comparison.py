@@ -7,14 +7,14 @@ from statistics import fmean
 
 from pytest_voiceeval import stats
 from pytest_voiceeval.gate.breaks import is_suspect
-from pytest_voiceeval.gate.figures import Figures, Finding, Tally, listed
+from pytest_voiceeval.gate.figures import Conclusion, Figures, Tally, listed
 from pytest_voiceeval.gate.rules import Watch
 
 # The chance of catching a drop, at which the run counts as able to see it.
 _POWER = 0.8
 
 
-class Comparison:
+class RunComparison:
     """Only scenarios with scored trials in both runs are compared, so adding a hard one is no drop."""
 
     def __init__(self, baseline: Figures, figures: Figures, alpha: float) -> None:
@@ -37,7 +37,7 @@ class Comparison:
         """The baseline's passes and trials in the scenarios that are compared."""
         return sum(old.passes for old, _ in self._pairs.values()), sum(old.trials for old, _ in self._pairs.values())
 
-    def pass_rate(self) -> Iterator[Finding]:
+    def pass_rate(self) -> Iterator[Conclusion]:
         if not self._pairs:
             return
         before, now = (fmean(t.passes / t.trials for t in side) for side in zip(*self._pairs.values(), strict=True))
@@ -47,23 +47,25 @@ class Comparison:
             "drop",
         )
 
-    def score(self, watch: Watch, max_lost: float) -> Finding:
+    def score(self, watch: Watch, max_lost: float) -> Conclusion:
         """`max_lost` is the share of the scenarios that may have had the score, and lack it now."""
         name = watch.name
         judges = [figures.names("judge") for figures in (self._baseline, self._figures)]
         if watch.judged and all(judges) and judges[0] != judges[1]:
             old, new = map(", ".join, judges)
             text = f"{name} was not compared: its judge was {old} in the baseline, and is {new} now."
-            return Finding("inconclusive", f"{text} Use the same --voice-judge, or rescore one run with the other's.")
+            return Conclusion(
+                "inconclusive", f"{text} Use the same --voice-judge, or rescore one run with the other's."
+            )
         pairs = [
             (a.sample(name), b.sample(name)) for a, b in self._pairs.values() if name in a.scores.keys() & b.scores
         ]
         if not pairs:
-            return Finding("inconclusive", f"{name} was not compared: no scenario has that score in both runs.")
+            return Conclusion("inconclusive", f"{name} was not compared: no scenario has that score in both runs.")
         finding = self._score_change(watch, pairs)
         lost = [key for key, (a, b) in self._pairs.items() if name in a.scores and name not in b.scores]
         if finding.verdict == "passed" and len(lost) > max_lost * (len(lost) + len(pairs)):
-            return Finding("inconclusive", f"{name} was measured in the baseline, and not now, in: {listed(lost)}.")
+            return Conclusion("inconclusive", f"{name} was measured in the baseline, and not now, in: {listed(lost)}.")
         return finding
 
     def sensitivity(self) -> Iterator[str]:
@@ -105,22 +107,22 @@ class Comparison:
             if name in old and old[name] != new[name]:
                 yield f"The runs differ in {name}: {old[name]} in the baseline, {new[name]} now."
 
-    def _score_change(self, watch: Watch, pairs: list[tuple[stats.Sample, stats.Sample]]) -> Finding:
+    def _score_change(self, watch: Watch, pairs: list[tuple[stats.Sample, stats.Sample]]) -> Conclusion:
         name, sign = watch.name, -1 if watch.lower_is_better else 1
         before, now = (fmean(sample.mean for sample in side) for side in zip(*pairs, strict=True))
         text = f"{name} went from {before:.4g} to {now:.4g} over {_scenarios(len(pairs))}"
         margin = watch.margin_at(before)
         if 0 < sign * (before - now) <= margin:
-            return Finding("passed", f"{text}: within the margin of {margin:.3g}.")
+            return Conclusion("passed", f"{text}: within the margin of {margin:.3g}.")
         signed = [(a._replace(mean=sign * a.mean), b._replace(mean=sign * b.mean)) for a, b in pairs]
         finding = self._tested(text, stats.fall_p_value(signed), "rise" if watch.lower_is_better else "drop")
-        return finding if sign * (before - now) > 0 else Finding("passed", f"{text}: no worse.")
+        return finding if sign * (before - now) > 0 else Conclusion("passed", f"{text}: no worse.")
 
-    def _tested(self, text: str, p_value: float, change: str) -> Finding:
+    def _tested(self, text: str, p_value: float, change: str) -> Conclusion:
         evidence = f"p = {p_value:.2g}, limit {self._alpha:.2g}"
         if self._significant(p_value):
-            return Finding("failed", f"{text}: a significant {change} ({evidence}).")
-        return Finding("passed", f"{text}: no significant {change} ({evidence}).")
+            return Conclusion("failed", f"{text}: a significant {change} ({evidence}).")
+        return Conclusion("passed", f"{text}: no significant {change} ({evidence}).")
 
     def _significant(self, p_value: float) -> bool:
         # Small runs often land on the level exactly (3/3 to 0/3 is 1 in 20), and rounding must not decide those.

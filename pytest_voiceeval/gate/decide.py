@@ -16,9 +16,9 @@ from pathlib import Path
 
 from pytest_voiceeval.errors import InputError
 from pytest_voiceeval.gate.breaks import calls_to_confirm, outright_breaks
-from pytest_voiceeval.gate.comparison import Comparison
+from pytest_voiceeval.gate.comparison import RunComparison
 from pytest_voiceeval.gate.expectations import moved_expectations
-from pytest_voiceeval.gate.figures import Figures, Finding, Verdict, listed
+from pytest_voiceeval.gate.figures import Conclusion, Figures, Verdict, listed
 from pytest_voiceeval.gate.minimums import overall_minimum, scenario_minimums
 from pytest_voiceeval.gate.rules import Rules
 from pytest_voiceeval.record.store import read_model, write_json
@@ -88,8 +88,8 @@ class Gate:
         assert self.rules.baseline
         return self.rules.baseline.following_renames(figures)
 
-    def _comparison(self, figures: Figures) -> Comparison:
-        return Comparison(self._baseline(figures), figures, self.rules.alpha)
+    def _comparison(self, figures: Figures) -> RunComparison:
+        return RunComparison(self._baseline(figures), figures, self.rules.alpha)
 
     def _blind_spot(self, figures: Figures) -> str | None:
         """Why the baseline could show no regression in this run, if it could not."""
@@ -112,28 +112,28 @@ class Gate:
         worst = figures.if_the_rest(passed=False)
         return all(finding.verdict == "passed" for finding in (*self._minimums(worst), *self._errors(figures)))
 
-    def _findings(self, figures: Figures) -> Iterator[Finding]:
+    def _findings(self, figures: Figures) -> Iterator[Conclusion]:
         yield from self._pass_checks(figures)
         if self.rules.baseline and not self.shard:
             if problem := self._blind_spot(figures):
-                yield Finding("inconclusive", f"Nothing was compared that could show a regression: {problem}.")
+                yield Conclusion("inconclusive", f"Nothing was compared that could show a regression: {problem}.")
             comparison = self._comparison(figures)
             yield from (comparison.score(watch, self.rules.max_errors) for watch in self.rules.watch)
         if not self.shard:
             yield from self._errors(figures)
         # A shard may have been dealt no scenario, or only ones that the user skips.
         if not figures.total("trials") and (figures.scenarios or not self.shard):
-            yield Finding("inconclusive", "No trial was scored.")
+            yield Conclusion("inconclusive", "No trial was scored.")
         elif unscored := _unscored(figures):
             fix = "To leave one out, give it a skip marker or deselect it."
-            yield Finding("inconclusive", f"Scenarios with no scored trial: {listed(unscored)}. {fix}")
+            yield Conclusion("inconclusive", f"Scenarios with no scored trial: {listed(unscored)}. {fix}")
         if not_run := figures.total("not_run"):
             if self.settled(figures):
-                yield Finding("passed", f"Calls not run, which could not change the verdict: {not_run}.")
+                yield Conclusion("passed", f"Calls not run, which could not change the verdict: {not_run}.")
             else:
-                yield Finding("inconclusive", f"Calls not run: {not_run}. --voice-resume places them.")
+                yield Conclusion("inconclusive", f"Calls not run: {not_run}. --voice-resume places them.")
 
-    def _pass_checks(self, figures: Figures) -> Iterator[Finding]:
+    def _pass_checks(self, figures: Figures) -> Iterator[Conclusion]:
         yield from self._minimums(figures)
         if self.rules.baseline:
             baseline = self._baseline(figures)
@@ -142,17 +142,17 @@ class Gate:
             yield from outright_breaks(baseline, figures, self.rules.false_alarms)
             yield from moved_expectations(baseline, figures)
 
-    def _minimums(self, figures: Figures) -> Iterator[Finding]:
+    def _minimums(self, figures: Figures) -> Iterator[Conclusion]:
         if not self.shard:
             yield from overall_minimum(figures, self.rules)
         yield from scenario_minimums(figures, self.rules)
 
-    def _errors(self, figures: Figures) -> Iterator[Finding]:
+    def _errors(self, figures: Figures) -> Iterator[Conclusion]:
         errors, most = figures.total("errors"), self.rules.max_errors
         placed = errors + figures.total("trials")
         if errors > most * placed + 1e-9:
             text = f"{errors} of {placed} trials ended in an error, over the limit of {most * 100:g}%."
-            yield Finding("inconclusive", text)
+            yield Conclusion("inconclusive", text)
 
 
 def _unscored(figures: Figures) -> list[str]:

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from pytest_voiceeval.gate.figures import Figures, Finding, listed
+from pytest_voiceeval.gate.figures import Conclusion, Figures, listed
 from pytest_voiceeval.record.basis import Basis, changed_rows_edited, same_writes, unexplained_parts
 from pytest_voiceeval.record.expectation import Expectation
 from pytest_voiceeval.tooldb.reads import ABSENT
@@ -18,7 +18,7 @@ _MAX_SCENARIOS = 5
 _MAX_DIFFERENCES = 3
 
 
-def moved_expectations(baseline: Figures, figures: Figures) -> Iterator[Finding]:
+def moved_expectations(baseline: Figures, figures: Figures) -> Iterator[Conclusion]:
     moved, broken, unknown, excused = (dict[str, str]() for _ in range(4))
     gone = [found for key, old in baseline.scenarios.items() if key not in figures.scenarios for found in old.expected]
     for key, new in figures.scenarios.items():
@@ -45,18 +45,20 @@ def moved_expectations(baseline: Figures, figures: Figures) -> Iterator[Finding]
             else:
                 unknown[key] = f"{key} ({difference})"
     for found, more in ((broken, "More references that fail"), (moved, "More outcomes that changed")):
-        yield from (Finding("failed", text) for text in list(found.values())[:_MAX_SCENARIOS])
+        yield from (Conclusion("failed", text) for text in list(found.values())[:_MAX_SCENARIOS])
         if rest := list(found)[_MAX_SCENARIOS:]:
-            yield Finding("failed", f"{more}: {listed(rest)}.")
+            yield Conclusion("failed", f"{more}: {listed(rest)}.")
     if moved:
         cause = "A tool has changed, or a row that it only searches."
-        yield Finding("failed", f"{cause} If that is intended, accept it with `voiceeval pin PATH`.")
+        yield Conclusion("failed", f"{cause} If that is intended, accept it with `voiceeval pin PATH`.")
     if excused:
-        yield Finding("passed", f"Outcomes that moved with an edit: {listed(list(excused.values()), _MAX_SCENARIOS)}.")
+        yield Conclusion(
+            "passed", f"Outcomes that moved with an edit: {listed(list(excused.values()), _MAX_SCENARIOS)}."
+        )
     if unknown:
         text = "Outcomes moved, and the stored figures do not tell whether by an edit or by a change in a tool"
         fix = "Make the baseline again, or accept them with `voiceeval pin PATH`."
-        yield Finding("inconclusive", f"{text}: {listed(list(unknown.values()), _MAX_SCENARIOS)}. {fix}")
+        yield Conclusion("inconclusive", f"{text}: {listed(list(unknown.values()), _MAX_SCENARIOS)}. {fix}")
 
 
 def _has_the_same_reference(before: Expectation, now: Expectation) -> bool:

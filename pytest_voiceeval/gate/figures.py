@@ -15,7 +15,7 @@ from pytest_voiceeval.stats import Sample
 Verdict = Literal["passed", "failed", "inconclusive"]
 
 
-class Finding(NamedTuple):
+class Conclusion(NamedTuple):
     """A sentence, and what it makes of the run. One that only informs has `passed`."""
 
     verdict: Verdict

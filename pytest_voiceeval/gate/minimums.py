@@ -7,23 +7,23 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from pytest_voiceeval.gate.figures import Figures, Finding, Tally, listed
+from pytest_voiceeval.gate.figures import Conclusion, Figures, Tally, listed
 from pytest_voiceeval.gate.rules import Rules
 
 
-def overall_minimum(figures: Figures, rules: Rules) -> Iterator[Finding]:
+def overall_minimum(figures: Figures, rules: Rules) -> Iterator[Conclusion]:
     whole = Tally(trials=figures.total("trials"), passes=figures.total("passes"), not_run=figures.total("not_run"))
     if rules.overall is None or not whole.trials:
         return
     share = f"{whole.passes} of {whole.trials} trials passed ({whole.passes / whole.trials:.1%})"
     least = f"the minimum of {_percent(rules.overall)}"
     if _short(whole, rules.overall):
-        yield Finding("failed", f"{share}, under {least}.")
+        yield Conclusion("failed", f"{share}, under {least}.")
     else:
-        yield Finding("passed", f"{share}, {'against' if whole.not_run else 'which meets'} {least}.")
+        yield Conclusion("passed", f"{share}, {'against' if whole.not_run else 'which meets'} {least}.")
 
 
-def scenario_minimums(figures: Figures, rules: Rules) -> Iterator[Finding]:
+def scenario_minimums(figures: Figures, rules: Rules) -> Iterator[Conclusion]:
     short, bound = [], 0
     for key, tally in figures.scenarios.items():
         least = rules.each if tally.min_pass is None else tally.min_pass
@@ -33,9 +33,9 @@ def scenario_minimums(figures: Figures, rules: Rules) -> Iterator[Finding]:
         if _short(tally, least):
             short.append(f"{key} ({tally.passes}/{tally.trials}, needs {_percent(least)})")
     if short:
-        yield Finding("failed", f"Scenarios under their minimum: {listed(short)}.")
+        yield Conclusion("failed", f"Scenarios under their minimum: {listed(short)}.")
     elif bound:
-        yield Finding("passed", f"No scenario is under its minimum (of {bound} with one).")
+        yield Conclusion("passed", f"No scenario is under its minimum (of {bound} with one).")
 
 
 def _short(tally: Tally, least: float) -> bool:

@@ -28,7 +28,7 @@ _PLACEHOLDER = re.compile(r"<((?:COMPANION_)?(?:FIRST|LAST)_NAME(?:_ROMANIZED)?|
 _UNCHANGED = "use the file as EVA 0.1.3 or 2.x ships it"
 
 
-class Goal(BaseModel):
+class UserGoal(BaseModel):
     high_level_user_goal: str
     starting_utterance: str = ""
     decision_tree: dict[str, list[str] | str | None] = {}
@@ -65,7 +65,7 @@ class EvaRecord(BaseModel):
 
     id: str = Field(pattern=r"^\w[\w.-]{0,60}$")  # It names files.
     current_date_time: str = Field(pattern=r"^\d{4}-\d\d-\d\d( |$)")
-    user_goal: Goal
+    user_goal: UserGoal
     user_config: Person = Person()
     expected_flow: str = ""
     ground_truth: GroundTruth

@@ -10,7 +10,7 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from pytest_voiceeval.importers.eva_dataset import Case, Goal
+from pytest_voiceeval.importers.eva_dataset import Case, UserGoal
 from pytest_voiceeval.language.english.listen import entities
 
 _TO_A_PERSON = re.compile(r"\btransfer\w*\b[^.]{0,30}\bto an? (?:supervisor|live|human)", re.IGNORECASE)
@@ -29,7 +29,7 @@ _FIRST_PERSON = (
 )
 
 
-def asks_for_transfer(goal: Goal) -> bool:
+def asks_for_transfer(goal: UserGoal) -> bool:
     """Whether reaching a person is part of what the caller counts as success, and not just a way out."""
     tree = goal.decision_tree
     return bool(_TO_A_PERSON.search(f"{tree.get('must_have_criteria')} {tree.get('resolution_condition')}"))
@@ -82,7 +82,7 @@ def _in_first_person(text: str) -> str:
     return re.sub(r" \([^)]*\)", "", text).replace("→", " to ")
 
 
-def _wants(goal: Goal, outcome: _Outcome) -> dict[str, Any]:
+def _wants(goal: UserGoal, outcome: _Outcome) -> dict[str, Any]:
     transfer = asks_for_transfer(goal)
     asked = "" if transfer else goal.high_level_user_goal.lower()
     wants: dict[str, Any] = {}
@@ -116,7 +116,7 @@ def _budget(facts: dict[str, Any]) -> float | None:
     return None
 
 
-def _further_requests(goal: Goal, outcome: _Outcome) -> list[dict[str, Any]]:
+def _further_requests(goal: UserGoal, outcome: _Outcome) -> list[dict[str, Any]]:
     requests: list[dict[str, Any]] = []
     for flight in outcome.standby[1:]:
         time = _departure(flight)

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from pytest_voiceeval.audio.pcm import encode
-from pytest_voiceeval.config import Endpoint, Settings
+from pytest_voiceeval.config import ModelTable, Settings
 from pytest_voiceeval.errors import SetupError, VoiceEvalError, did_you_mean
 from pytest_voiceeval.judges.base import Judge
 from pytest_voiceeval.judges.findings import Finding, agent_turns, call_score, place, turn_score
@@ -144,15 +144,15 @@ class LlmJudge(Judge):
             raise Missing(redact(f"the judge failed: {error}"), fault=True) from error
 
 
-def _endpoint(metric: str, model: str, tables: Mapping[str, Endpoint]) -> Endpoint:
+def _endpoint(metric: str, model: str, tables: Mapping[str, ModelTable]) -> ModelTable:
     """A table with its own URL inherits nothing else, so that one service's key is never sent to another."""
-    default, own = tables.get("default", Endpoint()), tables.get(metric, Endpoint())
+    default, own = tables.get("default", ModelTable()), tables.get(metric, ModelTable())
     audio = metric == "speech_fidelity"
     inherited = {} if own.base_url else default.model_dump(exclude={"settings"} if audio else None)
     inherited["model"] = model or default.model or defaults.JUDGE_MODEL
     if audio and (inherited["model"] != "offline" or metric in tables):
         inherited["model"] = defaults.AUDIO_JUDGE_MODEL
-    return Endpoint(**inherited | own.model_dump(exclude_unset=True, exclude_none=True))
+    return ModelTable(**inherited | own.model_dump(exclude_unset=True, exclude_none=True))
 
 
 def _evidence(metric: str, record: Record) -> str:

@@ -21,7 +21,7 @@ from pytest_voiceeval.plugin.run import RUN
 from pytest_voiceeval.record.result import TrialResult
 from pytest_voiceeval.record.store import Files
 from pytest_voiceeval.reports.failure import failure_message
-from pytest_voiceeval.run.protocol import Replay
+from pytest_voiceeval.run.protocol import Reuse
 from pytest_voiceeval.secrets import HIDDEN, redact
 
 # Attributes of a report, which xdist carries to the controller.
@@ -98,7 +98,7 @@ def placed_reports(
 
 
 def replayed_reports(
-    item: pytest.Item, skipped: list[pytest.TestReport], replay: Replay, *, tolerant: bool
+    item: pytest.Item, skipped: list[pytest.TestReport], replay: Reuse, *, tolerant: bool
 ) -> list[pytest.TestReport]:
     """Reports for trials that a resumed run already has, as if they had just been placed."""
     (setup, teardown), results = skipped, replay.results

@@ -20,7 +20,7 @@ from pytest_voiceeval.plugin.run import Run
 from pytest_voiceeval.record.result import TrialResult
 from pytest_voiceeval.record.roster import Roster
 from pytest_voiceeval.record.store import AUDIO, trial_folder
-from pytest_voiceeval.reports.annotations import Finding, workflow_commands
+from pytest_voiceeval.reports.annotations import Annotation, workflow_commands
 from pytest_voiceeval.run.coordinator import Coordinator
 
 # Seconds without a finished test after which to show progress.
@@ -123,7 +123,7 @@ class CiOutputs:
         paths = [_from_folder_in("CI_PROJECT_DIR", folder / name) for name in _ATTACHED if (folder / name).is_file()]
         return "".join(f"[[ATTACHMENT|{path}]]\n" for path in paths)
 
-    def _findings(self) -> Iterator[Finding]:
+    def _findings(self) -> Iterator[Annotation]:
         for node, (report, _) in self._tests.items():
             for result in self._coordinator.results_of(node):
                 # A Python test may pass with a call that failed.
@@ -134,7 +134,7 @@ class CiOutputs:
                 else:
                     line = result.verdict.failures[0].line if result.verdict.failures else 1
                 file = _from_folder_in("GITHUB_WORKSPACE", self._config.rootpath / result.path)
-                yield Finding(result, file, line, tolerated=not report.failed)
+                yield Annotation(result, file, line, tolerated=not report.failed)
 
 
 def _from_folder_in(variable: str, path: Path) -> str:

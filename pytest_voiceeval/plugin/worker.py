@@ -29,7 +29,7 @@ from pytest_voiceeval.record.result import TrialResult
 from pytest_voiceeval.record.roster import Roster
 from pytest_voiceeval.record.store import Files
 from pytest_voiceeval.run.inputs import Inputs
-from pytest_voiceeval.run.protocol import Coordination, Duties, Place, Replay, Skip
+from pytest_voiceeval.run.protocol import Coordination, Duties, Place, Reuse, Skip
 
 if TYPE_CHECKING:
     from pytest_voiceeval.plugin.calls import Attempt
@@ -117,7 +117,7 @@ class Worker:
         match order:
             case Skip(reason):
                 reports = self._skip(item, nextitem, reason)
-            case Replay():
+            case Reuse():
                 skipped = self._skip(item, nextitem, "already placed")
                 reports = replayed_reports(item, skipped, order, tolerant=self._duties.tolerate)
             case Place(previous):

@@ -91,7 +91,7 @@ class Endpoint(ABC, Generic[Client]):
         self._opened: tuple[asyncio.AbstractEventLoop, Client] | None = None
 
     @classmethod
-    def from_table(cls, name: str, timeout: float, table: config.Endpoint, settings: config.Settings) -> Self:
+    def from_table(cls, name: str, timeout: float, table: config.ModelTable, settings: config.Settings) -> Self:
         """The endpoint that a profile or a judge's table names."""
         key_variable = table.api_key_env if "api_key_env" in table.model_fields_set else None
         base_url = table.base_url and config.expand_variables(table.base_url)

@@ -123,7 +123,7 @@ class Chat:
         self._unsupported: set[str] = self._endpoint.learned.setdefault("unsupported", set())
 
     @classmethod
-    def from_table(cls, model: str, table: config.Endpoint, settings: config.Settings) -> Chat:
+    def from_table(cls, model: str, table: config.ModelTable, settings: config.Settings) -> Chat:
         """The model at the endpoint that a profile or a judge's table names."""
         url, ca_file = table.base_url and config.expand_variables(table.base_url), settings.ca_file(table)
         return cls(model, base_url=url, api_key_env=table.api_key_env, settings=table.settings, ca_file=ca_file)

@@ -67,7 +67,7 @@ class OpenAIEndpoint(Endpoint["AsyncOpenAI"]):
         await client.close()
 
 
-def is_default_service(table: config.Endpoint) -> bool:
+def is_default_service(table: config.ModelTable) -> bool:
     """Whether a profile's model is at the server that a caller or a judge with no `base_url` would use."""
     default = os.environ.get(URL_VARIABLE, "").strip() or OpenAIEndpoint.default_url
     return config.expand_variables(table.base_url or default).rstrip("/") == default.rstrip("/")

@@ -17,7 +17,7 @@ _IN_MESSAGE = {"%": "%25", "\r": "%0D", "\n": "%0A"}
 _IN_PROPERTY = _IN_MESSAGE | {":": "%3A", ",": "%2C"}
 
 
-class Finding(NamedTuple):
+class Annotation(NamedTuple):
     """A trial that did not pass, and where to say so."""
 
     result: TrialResult
@@ -28,7 +28,7 @@ class Finding(NamedTuple):
 
 
 def workflow_commands(
-    findings: Iterable[Finding], gate: Mapping[str, Any] | None, count: int, report: str
+    findings: Iterable[Annotation], gate: Mapping[str, Any] | None, count: int, report: str
 ) -> Iterator[str]:
     """GitHub keeps a step's first ten errors and ten warnings, so the gate leads, and then what failed most often."""
     if gate and gate["verdict"] != "passed":

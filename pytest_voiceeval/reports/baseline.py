@@ -22,7 +22,7 @@ from pytest_voiceeval.tooldb.db import effect_totals
 ChangeKind = Literal["money", "transfer", "write", "read"]
 
 
-class Change(NamedTuple):
+class CallChange(NamedTuple):
     """One thing that a call does otherwise than main's. The `title` holds no values, so that like changes group."""
 
     kind: ChangeKind
@@ -35,7 +35,7 @@ class MainCall(NamedTuple):
 
     folder: Path
     result: TrialResult
-    changes: list[Change]
+    changes: list[CallChange]
 
 
 @dataclass
@@ -79,7 +79,7 @@ class Baseline:
         scores = {watch.name: old.scores[watch.name] for watch in watched}
         return {"passes": old.passes, "trials": old.trials, "scores": scores, "worse": worse}
 
-    def passing_changes(self, results: Sequence[TrialResult]) -> dict[str, list[tuple[TrialResult, Change]]]:
+    def passing_changes(self, results: Sequence[TrialResult]) -> dict[str, list[tuple[TrialResult, CallChange]]]:
         """The changes in calls that still pass, by title, the gravest and then the commonest first."""
         groups = defaultdict(list)
         for result in results:
@@ -90,21 +90,21 @@ class Baseline:
         return dict(sorted(groups.items(), key=lambda group: (_gravity(group[1][0][1]), -len(group[1]))))
 
 
-def changes(main: Record, record: Record) -> list[Change]:
+def changes(main: Record, record: Record) -> list[CallChange]:
     """What a call did otherwise than main's in money, transfer and tool calls, the gravest first."""
     before, now = effect_totals(main.calls), effect_totals(record.calls)
     found = [
-        Change("money", f"{name} differs", _values(before.get(name, 0), now.get(name, 0)))
+        CallChange("money", f"{name} differs", _values(before.get(name, 0), now.get(name, 0)))
         for name in before | now
         if before.get(name, 0) != now.get(name, 0)
     ]
     if _transfers(main) != _transfers(record):
-        found.append(Change("transfer", f"{'now' if _transfers(record) else 'no longer'} transfers the call"))
+        found.append(CallChange("transfer", f"{'now' if _transfers(record) else 'no longer'} transfers the call"))
     for name in dict.fromkeys(call.name for call in (*main.calls, *record.calls) if not call.transfer):
         old, new = ([call for call in side.calls if call.name == name] for side in (main, record))
         signs_in = any(call.authenticates for call in old + new)  # It changes only who is known to be calling.
         kind: ChangeKind = "write" if (main.writes(name) or record.writes(name)) and not signs_in else "read"
-        found += [Change(kind, *words) for words in _tool_changes(name, old, new)]
+        found += [CallChange(kind, *words) for words in _tool_changes(name, old, new)]
     return sorted(found, key=_gravity)
 
 
@@ -140,7 +140,7 @@ def _distance(result: TrialResult, main: MainCall) -> tuple[bool, int, bool]:
     return main.result.verdict.outcome != "passed", len(main.changes), main.result.trial != result.trial
 
 
-def _gravity(change: Change) -> int:
+def _gravity(change: CallChange) -> int:
     return get_args(ChangeKind).index(change.kind)
 
 

@@ -26,7 +26,7 @@ from pytest_voiceeval.run.config_file import run_config, stored_config
 from pytest_voiceeval.run.folder import RunFolder
 from pytest_voiceeval.run.inputs import configured_inputs
 from pytest_voiceeval.run.parties import follow_baseline
-from pytest_voiceeval.run.protocol import Duties, Order, Place, Replay, Skip
+from pytest_voiceeval.run.protocol import Duties, Order, Place, Reuse, Skip
 from pytest_voiceeval.run.resume import check_resumable, last_attempt, reopen
 
 logger = logging.getLogger(__name__)
@@ -112,7 +112,7 @@ class Coordinator:
             return Place(None)
         if self.policy.resume and (finished := self.results_of(node)):
             xfail = node in self._xfailed_before and (call.python or "xfail" not in finished[0].tags)
-            return Replay(sorted(finished, key=lambda result: (len(result.key), result.key)), xfail)
+            return Reuse(sorted(finished, key=lambda result: (len(result.key), result.key)), xfail)
         if reason := self._stopped():
             self.held_back.add(node)
             return Skip(reason)

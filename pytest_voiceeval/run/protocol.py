@@ -35,7 +35,7 @@ class Place:
 
 
 @dataclass(frozen=True)
-class Replay:
+class Reuse:
     """Report these results, which a resumed run already has, in the order in which the test placed them."""
 
     results: list[TrialResult]
@@ -50,7 +50,7 @@ class Skip:
     reason: str
 
 
-Order = Place | Replay | Skip
+Order = Place | Reuse | Skip
 
 
 class Coordination(Protocol):

@@ -24,7 +24,7 @@ from pytest_voiceeval.transports.base import Unreachable
 from pytest_voiceeval.transports.remote_call import RemoteCall
 from pytest_voiceeval.transports.serializers.carrier import numbers
 from pytest_voiceeval.transports.serializers.twilio import TwilioSerializer
-from pytest_voiceeval.transports.twiml import Document, End, Fetch, Stream
+from pytest_voiceeval.transports.twiml import Fetch, LastVerb, Stream, Twiml
 from pytest_voiceeval.transports.websocket import Handshake, WebSocketTransport, connection_failure
 
 log = logging.getLogger(__name__)
@@ -111,16 +111,16 @@ class TwilioTransport(WebSocketTransport):
             step = await self._follow(self._stream.action or self._stream.rest, "in-progress")
         except Unreachable as error:
             raise AgentError(redact(f"after the stream closed, {error}")) from None
-        if isinstance(step, End) and step.is_transfer:
+        if isinstance(step, LastVerb) and step.is_transfer:
             self._call.phone.transfer()
         elif isinstance(step, Stream):
             self._call.warn("second_stream", "its TwiML went on to a second <Stream>, which is not followed")
 
     async def _find_stream(self, url: str) -> Stream:
-        start: Fetch | Document = Fetch(self._request.get("Url", url), self._request.get("Method", "POST").upper())
+        start: Fetch | Twiml = Fetch(self._request.get("Url", url), self._request.get("Method", "POST").upper())
         if "Twiml" in self._request:
             try:
-                start = Document.parse(url, self._request["Twiml"].encode())
+                start = Twiml.parse(url, self._request["Twiml"].encode())
             except ValueError as error:
                 raise Unreachable(f"its TwiML cannot be followed: {excerpt(error)}", "check the call's TwiML") from None
         step = await self._follow(start, "in-progress" if self._call.outbound else "ringing")
@@ -130,13 +130,13 @@ class TwilioTransport(WebSocketTransport):
             raise AgentError(f"the agent did not take the call: its webhook answered with <{step.verb}>")
         raise Unreachable("its TwiML has no <Connect><Stream>", "give the URL of the webhook that starts the stream")
 
-    async def _follow(self, step: Fetch | Document, status: str) -> Stream | End:
+    async def _follow(self, step: Fetch | Twiml, status: str) -> Stream | LastVerb:
         """Run TwiML, through its redirects, as far as a stream or the end of the call."""
         try:
             for _ in range(MAX_REDIRECTS + 1):
                 if isinstance(step, Fetch):
                     step = await self._fetch(step, status)
-                if isinstance(step, Document):
+                if isinstance(step, Twiml):
                     following = step.next_step()
                     for verb in step.skipped:
                         self._call.phone.note("twiml_skipped", verb=excerpt(verb, 40))
@@ -147,7 +147,7 @@ class TwilioTransport(WebSocketTransport):
             raise Unreachable(f"its TwiML cannot be followed: {excerpt(error)}", "check the webhook") from None
         raise Unreachable(f"its webhook redirected over {MAX_REDIRECTS} times", "check the webhook")
 
-    async def _fetch(self, fetch: Fetch, status: str, *, wants_twiml: bool = True) -> Document | Fetch:
+    async def _fetch(self, fetch: Fetch, status: str, *, wants_twiml: bool = True) -> Twiml | Fetch:
         import httpx  # Only a webhook needs it, and it costs each worker 6 MB.
 
         url, form = fetch.url, self._form(status)
@@ -181,7 +181,7 @@ class TwilioTransport(WebSocketTransport):
             raise Unreachable(f"its webhook answered HTTP {reply.status_code}", fix)
         if len(body) > MAX_TWIML_BYTES:
             raise ValueError(f"it is over {MAX_TWIML_BYTES // 1024} kB")
-        return Document.parse(fetch.url, body) if wants_twiml and body.strip() else Document(fetch.url, [])
+        return Twiml.parse(fetch.url, body) if wants_twiml and body.strip() else Twiml(fetch.url, [])
 
     def _form(self, status: str) -> dict[str, str]:
         caller, called = numbers(self._call)

@@ -26,11 +26,11 @@ class Stream:
     url: str
     parameters: dict[str, str]
     action: Fetch | None
-    rest: Document
+    rest: Twiml
 
 
 @dataclass(frozen=True)
-class End:
+class LastVerb:
     """The call leaves the agent by this verb. It is "" where the document just ends."""
 
     verb: str
@@ -41,7 +41,7 @@ class End:
 
 
 @dataclass
-class Document:
+class Twiml:
     """The verbs that are still to run, and the URL that they came from."""
 
     url: str
@@ -50,7 +50,7 @@ class Document:
     """The verbs that `next_step` passed over, such as `Say`, which Twilio itself would have played."""
 
     @classmethod
-    def parse(cls, url: str, body: bytes) -> Document:
+    def parse(cls, url: str, body: bytes) -> Twiml:
         """Raises `ValueError` if it is not TwiML."""
         try:
             root = ElementTree.fromstring(body.strip())
@@ -60,19 +60,19 @@ class Document:
             raise ValueError("its root is not <Response>")
         return cls(url, list(root))
 
-    def next_step(self) -> Fetch | Stream | End:
+    def next_step(self) -> Fetch | Stream | LastVerb:
         """The first verb that decides where the call goes. A `Gather` gets no input, so it falls through."""
         for place, verb in enumerate(self.verbs):
             if verb.tag == "Redirect":
                 return self._fetch(verb, verb.text or "")
             if verb.tag == "Connect":
-                return self._connect(verb, Document(self.url, self.verbs[place + 1 :]))
+                return self._connect(verb, Twiml(self.url, self.verbs[place + 1 :]))
             if verb.tag in (*_TRANSFERS, *_ENDINGS):
-                return End(verb.tag)
+                return LastVerb(verb.tag)
             self.skipped.append(verb.tag)
-        return End("")
+        return LastVerb("")
 
-    def _connect(self, verb: Element, rest: Document) -> Stream:
+    def _connect(self, verb: Element, rest: Twiml) -> Stream:
         stream = verb.find("Stream")
         if stream is None:
             inside = f"<{verb[0].tag}>" if len(verb) else "nothing"

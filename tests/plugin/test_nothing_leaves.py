@@ -7,7 +7,7 @@ import tomllib
 import pytest
 
 from pytest_voiceeval.callers.choose import describe_caller
-from pytest_voiceeval.config import Endpoint, Profile, Settings
+from pytest_voiceeval.config import ModelTable, Profile, Settings
 from pytest_voiceeval.judges import choose_judge, open_judge
 from pytest_voiceeval.providers import defaults
 from tests.support.openai_server import OpenAIServer
@@ -70,7 +70,7 @@ def test_auto_takes_a_model_only_for_that_service_s_own_agent(monkeypatch, profi
 )
 def test_a_judge_s_table_asks_only_for_what_it_names(monkeypatch, tables, models):
     monkeypatch.setenv("OPENAI_API_KEY", "for-the-bot")
-    settings = Settings(judges={metric: Endpoint(**table) for metric, table in tables.items()})
+    settings = Settings(judges={metric: ModelTable(**table) for metric, table in tables.items()})
     judge = open_judge(choose_judge("auto", settings, "desk:Good"), settings)
     assert set(judge.billed_services(text_only=False)) == models
     assert set(open_judge(judge.name, settings).billed_services(text_only=False)) == models  # As `rescore` does.

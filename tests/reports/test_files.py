@@ -14,7 +14,7 @@ from pytest_voiceeval.record import peaks
 from pytest_voiceeval.record.identity import TrialId
 from pytest_voiceeval.record.result import TrialResult
 from pytest_voiceeval.record.store import save_files
-from pytest_voiceeval.reports.annotations import Finding, workflow_commands
+from pytest_voiceeval.reports.annotations import Annotation, workflow_commands
 from pytest_voiceeval.reports.csv import results_csv
 from pytest_voiceeval.reports.headline import headline
 from pytest_voiceeval.reports.markdown import add_to_step_summary, summary_markdown
@@ -100,7 +100,7 @@ def test_a_step_summary_that_cannot_be_written_is_only_a_warning(monkeypatch, tm
 
 
 def test_annotations_are_escaped_and_trials_on_one_line_share_one():
-    findings = [Finding(result("a,b::c", trial, "100%\n::error::x", 7), "x,y.yaml", 7, False) for trial in (2, 1)]
+    findings = [Annotation(result("a,b::c", trial, "100%\n::error::x", 7), "x,y.yaml", 7, False) for trial in (2, 1)]
     (line,) = workflow_commands(findings, {"verdict": "passed", "lines": ["fine"]}, 3, "report.html")
     command, message = line[2:].split("::", 1)
     assert command == "error file=x%2Cy.yaml,line=7,title=a%2Cb%3A%3Ac%3A 2 of 3 trials failed"

@@ -33,14 +33,14 @@ class Bot:
 
     async def play(self, audio, rate, channels=1):
         if self.binary:
-            await self.socket.send(protobuf.write(protobuf.Audio(audio, rate, channels)))
+            await self.socket.send(protobuf.write(protobuf.RawAudio(audio, rate, channels)))
         else:
             await self.tell("eval-bot-audio", audio=base64.b64encode(audio).decode(), sampleRate=rate)
 
     async def until(self, kind):
         async for data in self.socket:
             frame = protobuf.read(data) if self.binary else data
-            if isinstance(frame, protobuf.Audio):
+            if isinstance(frame, protobuf.RawAudio):
                 self.rates.add((frame.rate, len(frame.samples)))
             elif (message := json.loads(frame))["type"] == "raw-audio":
                 self.rates.add((message["data"]["sampleRate"], len(base64.b64decode(message["data"]["base64Audio"]))))

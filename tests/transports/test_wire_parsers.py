@@ -41,7 +41,7 @@ TYPES = ["eval-bot-audio", "bot-started-speaking", "bot-stopped-speaking", "bot-
 TYPES += ["bot-output", "user-input", "user-transcription", "metrics", "llm-function-call-in-progress"]
 rtvi_messages = st.fixed_dictionaries({"type": st.sampled_from(TYPES) | leaves, "data": values}).map(json.dumps)
 audio_frames = st.builds(
-    protobuf.Audio,
+    protobuf.RawAudio,
     st.binary(max_size=400) | st.binary(max_size=60).map(lambda rest: b"RIFF\x24\0\0\0WAVE" + rest),
     st.sampled_from([0, 8_000, 16_000, 22_050, 44_101, 2**32 - 1]),
     st.integers(0, 3),
@@ -100,7 +100,7 @@ def frames():
 @given(st.binary(max_size=400), st.integers(1, 2**32 - 1), st.integers(1, 9), st.integers(0, 2**64 - 1), st.text())
 def test_protobuf_agrees_with_pipecat_s_own_schema(frames, samples, rate, channels, number, text):
     sound = {"audio": samples, "sample_rate": rate, "num_channels": channels}
-    ours = protobuf.Audio(samples, rate, channels)
+    ours = protobuf.RawAudio(samples, rate, channels)
     assert frames.Frame.FromString(protobuf.write(ours)) == frames.Frame(audio=sound)
     assert frames.Frame.FromString(protobuf.write(text)).message.data == text
     for theirs, expected in (

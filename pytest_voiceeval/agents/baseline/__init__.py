@@ -19,7 +19,7 @@ _AIRLINE_TOOLS = {"get_reservation", "search_rebooking_options", "rebook_flight"
 _GOODBYE = Reply("Thank you for calling. Goodbye.", hang_up=True)
 
 
-class Baseline(TextAgent):
+class BaselineAgent(TextAgent):
     """The rule-based airline agent. It keeps its place in the desk's steps."""
 
     name, english_only = "baseline", True
@@ -49,5 +49,5 @@ class Baseline(TextAgent):
         return step
 
 
-def create() -> Baseline:
-    return Baseline()
+def create() -> BaselineAgent:
+    return BaselineAgent()

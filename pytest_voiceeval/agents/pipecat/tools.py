@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Trial:
+class TrialTools:
     """What a bot may know about the trial that is calling it."""
 
     policy: str
@@ -45,7 +45,7 @@ class Trial:
 
 async def use_trial_tools(
     connection: Any, llm: LLMService[Any], context: LLMContext, *, hosts: Collection[str] = ()
-) -> Trial | None:
+) -> TrialTools | None:
     """Give `llm` the trial's tools. On a call that is no trial, change nothing and return None.
 
     A call over a WebSocket can be a trial only if the bot is in test mode (VOICEEVAL_TEST_MODE=1), since any caller can
@@ -76,14 +76,14 @@ def function_schema(tool: dict[str, Any]) -> FunctionSchema:
     return FunctionSchema(tool["name"], tool["description"], parameters["properties"], parameters.get("required", []))
 
 
-def trial_on(phone: Phone) -> Trial:
+def trial_on(phone: Phone) -> TrialTools:
     async def call(name: str, args: Any) -> Any:
         return (await phone.call_tool(name, args)).value
 
-    return Trial(phone.policy, phone.now, phone.tools, call)
+    return TrialTools(phone.policy, phone.now, phone.tools, call)
 
 
-async def _trial_of(socket: Any, hosts: Collection[str]) -> Trial | None:
+async def _trial_of(socket: Any, hosts: Collection[str]) -> TrialTools | None:
     url = getattr(getattr(socket, "request", socket), "headers", {}).get(HEADER)
     if not url:
         return None
@@ -115,14 +115,14 @@ def _is_allowed(url: str, hosts: Collection[str]) -> bool:
     return parts.scheme in ("http", "https") and (is_loopback(host) or host in hosts)
 
 
-async def _trial_at(url: str) -> Trial:
+async def _trial_at(url: str) -> TrialTools:
     async def call(name: str, args: Any) -> Any:
         return await asyncio.to_thread(_fetch, f"{url}/{quote(name, safe='')}", json.dumps(args).encode())
 
     about = await asyncio.to_thread(_fetch, url, None)
     for tool in about["tools"]:  # A malformed one must raise before any of the bot's tools is replaced.
         function_schema(tool)
-    return Trial(about["policy"], about["now"], about["tools"], call)
+    return TrialTools(about["policy"], about["now"], about["tools"], call)
 
 
 def _fetch(url: str, body: bytes | None) -> Any:

@@ -21,7 +21,7 @@ from pytest_voiceeval.backends.base import Backend, CallInfo
 from pytest_voiceeval.backends.sql import dialect
 from pytest_voiceeval.backends.sql.choose import open_dialect
 from pytest_voiceeval.backends.sql.dialect import Seed
-from pytest_voiceeval.backends.sql.expected import Expectation, structure_of
+from pytest_voiceeval.backends.sql.expected import ExpectedTables, structure_of
 from pytest_voiceeval.backends.sql.keeper import Keeper, with_counts
 from pytest_voiceeval.backends.sql.schema import Row, Schema, Table
 from pytest_voiceeval.backends.structure import Structure
@@ -94,7 +94,7 @@ class SqlBackend(Backend):
         with self.working(), self._dialect.transaction(write=False) as connection:
             for name in expected.keys() - seeded.keys():
                 self._schema.table(connection, name)
-            expectation = Expectation(self._named, seeded)
+            expectation = ExpectedTables(self._named, seeded)
             return expectation.normalize(expected, partial(self._dialect.normalize, connection))
 
     async def normalize_value(self, address: Address, value: Any) -> Any:

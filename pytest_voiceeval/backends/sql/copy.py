@@ -18,7 +18,7 @@ from pytest_voiceeval.errors import SetupError
 
 
 @dataclass
-class Change:
+class TableChange:
     """The rows that one table has lost and gained, as the database stores them. An updated row is in both."""
 
     removed: list[Any]
@@ -27,7 +27,7 @@ class Change:
     """The table is an index or a counter, which follows other tables. It is undone, and never compared."""
 
     @classmethod
-    def between(cls, before: list[Any], after: list[Any], *, internal: bool = False) -> Change:
+    def between(cls, before: list[Any], after: list[Any], *, internal: bool = False) -> TableChange:
         if not (before and after):
             return cls(before, after, internal)
         old, new = Counter(before), Counter(after)
@@ -44,7 +44,7 @@ class Change:
         return hashlib.sha256("\0".join(sides).encode(errors="replace")).hexdigest()
 
 
-Changes = dict[str, Change]
+Changes = dict[str, TableChange]
 
 
 class Copy(ABC):
@@ -71,7 +71,7 @@ class Copy(ABC):
 
     @abstractmethod
     def decode(self, connection: sa.Connection, table: Table, rows: list[Any]) -> list[Row]:
-        """The rows of a `Change` as JSON data."""
+        """The rows of a `TableChange` as JSON data."""
 
     def holds(self, text: str) -> bool:
         """Whether an id stands anywhere in the copy. A UUID may be stored without its hyphens."""

@@ -37,7 +37,7 @@ def structure_of(
     )
 
 
-class Expectation:
+class ExpectedTables:
     """Works on the states of one trial. Keeps its tables, the seed as it was read, and the labels of new rows."""
 
     def __init__(self, tables: list[Table], seeded: State) -> None:

@@ -18,7 +18,7 @@ from pytest_voiceeval.backends.sql.copy import Changes
 from pytest_voiceeval.files import cache_dir, write_atomically
 
 
-class Entry(BaseModel):
+class JournalEntry(BaseModel):
     """The last call on a database."""
 
     process: int
@@ -53,10 +53,10 @@ class Journal:
         self.folder = _root() / hashlib.sha256(identity.encode(errors="replace")).hexdigest()[:16]
         self.copy, self.stamp, self._file = (self.folder / name for name in ("copy", "stamp", "journal.json"))
 
-    def read(self) -> Entry | None:
-        return Entry.model_validate_json(self._file.read_bytes()) if self._file.is_file() else None
+    def read(self) -> JournalEntry | None:
+        return JournalEntry.model_validate_json(self._file.read_bytes()) if self._file.is_file() else None
 
-    def write(self, entry: Entry) -> None:
+    def write(self, entry: JournalEntry) -> None:
         write_atomically(self._file, entry.model_dump_json())
 
     def start(self) -> None:
@@ -72,7 +72,7 @@ class Journal:
 
 
 def workers_with_a_journal() -> Collection[str]:
-    return {Entry.model_validate_json(file.read_bytes()).worker for file in _root().glob("*/journal.json")}
+    return {JournalEntry.model_validate_json(file.read_bytes()).worker for file in _root().glob("*/journal.json")}
 
 
 def _root() -> Path:

@@ -20,7 +20,7 @@ import sqlalchemy as sa
 from pytest_voiceeval.backends.base import CallInfo
 from pytest_voiceeval.backends.sql.copy import Changes
 from pytest_voiceeval.backends.sql.dialect import Dialect
-from pytest_voiceeval.backends.sql.journal import Entry, Journal
+from pytest_voiceeval.backends.sql.journal import Journal, JournalEntry
 from pytest_voiceeval.backends.sql.schema import Schema
 from pytest_voiceeval.backends.sql.witness import Witness, stamper
 from pytest_voiceeval.config import worker_name
@@ -43,7 +43,7 @@ class Keeper:
         self._dialect, self._name, self._root, self._may_clear = dialect, name, root, may_clear
         self._journal = Journal(dialect.identity)
         self.copy = dialect.open_copy(self._journal.copy)
-        self._entry: Entry | None = None
+        self._entry: JournalEntry | None = None
 
     @property
     def has_journal(self) -> bool:
@@ -67,7 +67,9 @@ class Keeper:
             if is_unrecorded and (saved := self._save_added(connection, schema, changes)):
                 logger.warning("undid writes that %s did not record; their rows are in %s", entry.call, saved)
             self.copy.undo(connection, schema, changes)
-        self._journal.write(Entry(process=os.getpid(), worker=entry.worker, left_alone=entry.left_alone, ended=True))
+        self._journal.write(
+            JournalEntry(process=os.getpid(), worker=entry.worker, left_alone=entry.left_alone, ended=True)
+        )
         if unseen and in_this_run:
             raise SetupError(self._explain(entry, unseen, changes))
 
@@ -77,11 +79,13 @@ class Keeper:
         if entry is None or entry.left_alone != left_alone:
             self._journal.start()
             self.copy.take(connection, schema)
-            self._journal.write(Entry(process=os.getpid(), worker=worker_name(), left_alone=left_alone, ended=True))
+            self._journal.write(
+                JournalEntry(process=os.getpid(), worker=worker_name(), left_alone=left_alone, ended=True)
+            )
 
     def begin(self, connection: sa.Connection, schema: Schema, call: CallInfo, seeded: Collection[str]) -> None:
         """Note a call whose seed the transaction has written, and is about to commit."""
-        self._entry = entry = Entry(
+        self._entry = entry = JournalEntry(
             process=os.getpid(),
             worker=worker_name(),
             left_alone=set(self.copy.left_alone),
@@ -156,7 +160,7 @@ class Keeper:
         write_atomically(folder / ".gitignore", "*\n")
         return folder
 
-    def _is_as_the_killed_run_left_it(self, entry: Entry) -> bool:
+    def _is_as_the_killed_run_left_it(self, entry: JournalEntry) -> bool:
         """Whether nobody has written since a call was cut short, so that all which differs is that call's."""
         if entry.ended or not self._journal.stamp.is_file():
             return not entry.ended and entry.process == os.getpid() and _WITNESS.is_watching(self._journal.stamp)
@@ -165,7 +169,7 @@ class Keeper:
         with stamper(*order) as stamp:
             return stamp() == self._journal.stamp.read_text(encoding="utf-8")
 
-    def _explain(self, entry: Entry, unseen: set[str], changes: Changes) -> str:
+    def _explain(self, entry: JournalEntry, unseen: set[str], changes: Changes) -> str:
         tables = with_counts({name: changes[name].size if name in changes else 0 for name in unseen}, "changed row")
         if not entry.ended:
             return f"a run was killed during {entry.call}, and {self._name} has been written since: {tables}"

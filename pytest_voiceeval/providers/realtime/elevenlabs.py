@@ -187,11 +187,11 @@ class ElevenLabsSession(SpeechSession):
             case "agent_response":
                 response = event["agent_response_event"]
                 item = self._utterance(response.get("event_id", self._turn), has_words=True)
-                yield events.Said(item, text_of(response, "agent_response").strip())
+                yield events.OwnWords(item, text_of(response, "agent_response").strip())
                 if self._text_only:
                     yield events.TurnEnded()
             case "user_transcript":
-                yield events.Heard(text_of(event["user_transcription_event"], "user_transcript"))
+                yield events.TheirWords(text_of(event["user_transcription_event"], "user_transcript"))
             case "interruption":
                 self._interrupted_turn, self._turn = int(event["interruption_event"]["event_id"]), None
                 self._item, self._item_has_words = self._item + 1, False
@@ -199,7 +199,9 @@ class ElevenLabsSession(SpeechSession):
             case "client_tool_call":
                 call = event["client_tool_call"]
                 id_ = text_of(call, "tool_call_id") if call.get("expects_response", True) else None
-                yield events.ToolCalls([events.ToolCall(id_, text_of(call, "tool_name"), call.get("parameters"))])
+                yield events.ToolsRequested(
+                    [events.RequestedTool(id_, text_of(call, "tool_name"), call.get("parameters"))]
+                )
             case "agent_tool_response" if event["agent_tool_response"]["tool_name"] == _TRANSFER:
                 yield events.Transferred()
             case "error" | "client_error":

@@ -144,7 +144,7 @@ class GeminiSession(SpeechSession):
         if content and content.input_transcription:
             self._heard += content.input_transcription.text or ""
         if self._heard and (message.tool_call or (content and (content.model_turn or content.turn_complete))):
-            yield events.Heard(self._heard)
+            yield events.TheirWords(self._heard)
             self._heard = ""
         if usage := message.usage_metadata:
             yield events.Used(self.name, _tokens(usage))
@@ -153,14 +153,16 @@ class GeminiSession(SpeechSession):
                 self._asked.pop(id_, None)
         if calls := message.tool_call and message.tool_call.function_calls:
             self._asked |= {call.id or "": call.name or "" for call in calls}
-            yield events.ToolCalls([events.ToolCall(call.id, call.name or "", call.args or {}) for call in calls])
+            yield events.ToolsRequested(
+                [events.RequestedTool(call.id, call.name or "", call.args or {}) for call in calls]
+            )
         if content is None:
             return
         for part in (content.model_turn and content.model_turn.parts) or ():
             if part.inline_data and part.inline_data.data:
                 yield events.Audio(self._turn, self._audio.decode(part.inline_data.data))
         if content.output_transcription and content.output_transcription.text:
-            yield events.Said(self._turn, content.output_transcription.text, append=True)
+            yield events.OwnWords(self._turn, content.output_transcription.text, append=True)
         if content.interrupted:
             yield events.Interrupted()
         if content.turn_complete:

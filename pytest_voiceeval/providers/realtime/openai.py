@@ -157,11 +157,11 @@ class OpenAISession(SpeechSession):
             case "response.output_audio.delta":
                 yield events.Audio(text_of(event, "item_id"), self._audio.decode(text_of(event, "delta")))
             case "response.output_audio_transcript.delta":
-                yield events.Said(text_of(event, "item_id"), text_of(event, "delta"), append=True)
+                yield events.OwnWords(text_of(event, "item_id"), text_of(event, "delta"), append=True)
             case "response.output_audio_transcript.done":
-                yield events.Said(text_of(event, "item_id"), text_of(event, "transcript"))
+                yield events.OwnWords(text_of(event, "item_id"), text_of(event, "transcript"))
             case "response.output_text.done":
-                yield events.Said(text_of(event, "item_id"), text_of(event, "text"))
+                yield events.OwnWords(text_of(event, "item_id"), text_of(event, "text"))
             case "response.created":
                 self._responding, self._response_exists, self._caller_has_floor = True, True, False
                 self._response_is_due &= bool(self._outputs_in_transit)
@@ -183,7 +183,7 @@ class OpenAISession(SpeechSession):
                 start, end = self._turns[event["item_id"]]
                 transcriber = f"openai:{self._hearing['transcription']['model']}"
                 yield events.Used(transcriber, {"heard_seconds": (end - start) / RATE})
-                yield events.Heard(text_of(event, "transcript"), (start, end))
+                yield events.TheirWords(text_of(event, "transcript"), (start, end))
             case "conversation.item.input_audio_transcription.failed":
                 self._transcription_error = excerpt(event["error"].get("message"))
                 yield events.Note("transcription_failed", self._transcription_error)
@@ -208,11 +208,11 @@ class OpenAISession(SpeechSession):
         if response["status"] == "incomplete":
             yield events.Note("reply_cut_off", excerpt(details.get("reason")))
         calls = [
-            events.ToolCall(text_of(item, "call_id"), text_of(item, "name"), parse_arguments(item["arguments"]))
+            events.RequestedTool(text_of(item, "call_id"), text_of(item, "name"), parse_arguments(item["arguments"]))
             for item in response.get("output") or ()
             if item["type"] == "function_call" and item.get("status") != "incomplete"
         ]
-        yield events.ToolCalls(calls) if calls else events.TurnEnded()
+        yield events.ToolsRequested(calls) if calls else events.TurnEnded()
 
     def _fail_or_retry(self, error: Message) -> None:
         """Have the response asked for again after a rate limit. Any other error ends the call."""

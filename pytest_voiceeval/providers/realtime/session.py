@@ -24,7 +24,7 @@ class Audio:
 
 
 @dataclass
-class Said:
+class OwnWords:
     """The words of the utterance `item`: all of them, or the next few."""
 
     item: Hashable
@@ -33,7 +33,7 @@ class Said:
 
 
 @dataclass
-class Heard:
+class TheirWords:
     """A transcript of the other party. `span` is in samples; without one it covers the speech since the last."""
 
     text: str
@@ -41,7 +41,7 @@ class Heard:
 
 
 @dataclass
-class ToolCall:
+class RequestedTool:
     """A request for a tool. `id` is None if the service does not wait for the result."""
 
     id: str | None
@@ -50,10 +50,10 @@ class ToolCall:
 
 
 @dataclass
-class ToolCalls:
+class ToolsRequested:
     """Tools that the model asks for together, and that are answered together."""
 
-    calls: list[ToolCall]
+    calls: list[RequestedTool]
 
 
 @dataclass
@@ -94,7 +94,7 @@ class Transferred:
     """The service handed the call to a person."""
 
 
-Event = Audio | Said | Heard | ToolCalls | Reported | Used | Note | Interrupted | TurnEnded | Transferred
+Event = Audio | OwnWords | TheirWords | ToolsRequested | Reported | Used | Note | Interrupted | TurnEnded | Transferred
 
 
 @dataclass(frozen=True)
@@ -119,7 +119,7 @@ class SpeechSession(ABC):
 
     name: str
     hears_audio = True
-    """Whether the model hears the audio itself, so that `Heard` is only a separate model's transcript."""
+    """Whether the model hears the audio itself, so that `TheirWords` is only a separate model's transcript."""
     takes_text, reports_tools = True, False
     hosts_agent = False
     """Whether the service keeps the prompt and the tools, and hangs up by itself."""
@@ -148,7 +148,7 @@ class SpeechSession(ABC):
 
     @abstractmethod
     async def send_results(self, results: Sequence[tuple[str, ToolResult]]) -> None:
-        """Answer one `ToolCalls`, by each call's id."""
+        """Answer one `ToolsRequested`, by each call's id."""
 
     async def truncate(self, item: Hashable, played_ms: int) -> None:  # noqa: B027
         """Say how much of an interrupted utterance was heard, if the service needs to be told."""

@@ -147,7 +147,9 @@ class VapiSession(SpeechSession):
                 self._item += self._speaking
             case {"type": "transcript", "transcriptType": "final", "role": role}:
                 text = sockets.text_of(message, "transcript")
-                yield events.Heard(text) if role == "user" else events.Said(self._item, f"{text} ", append=True)
+                yield (
+                    events.TheirWords(text) if role == "user" else events.OwnWords(self._item, f"{text} ", append=True)
+                )
             case {"type": "user-interrupted"}:
                 yield events.Interrupted()
                 self._item += 1

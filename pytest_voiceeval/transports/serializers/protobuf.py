@@ -19,7 +19,7 @@ _MAX_FIELDS = 100
 
 
 @dataclass(frozen=True)
-class Audio:
+class RawAudio:
     """16-bit samples."""
 
     samples: bytes
@@ -32,13 +32,13 @@ class Interruption:
     """The bot was interrupted, and its unplayed audio is to be dropped."""
 
 
-def write(frame: Audio | str) -> bytes:
+def write(frame: RawAudio | str) -> bytes:
     if isinstance(frame, str):
         return _field(_MESSAGE, _field(1, frame.encode()))
     return _field(_AUDIO, _field(3, frame.samples) + _field(4, frame.rate) + _field(5, frame.channels))
 
 
-def read(data: bytes) -> Audio | Interruption | str | None:
+def read(data: bytes) -> RawAudio | Interruption | str | None:
     """None for a kind of frame that we have no use for. Raises `ValueError`."""
     frame = _fields(data)
     if len(frame) != 1:
@@ -50,7 +50,7 @@ def read(data: bytes) -> Audio | Interruption | str | None:
         fields = _fields(body)
         match kind == _AUDIO, fields.get(1), fields.get(3, b""), fields.get(4, 0), fields.get(5, 1):
             case True, _, bytes(samples), int(rate), int(channels):
-                return Audio(samples, rate, channels)
+                return RawAudio(samples, rate, channels)
             case False, bytes(text), _, _, _:
                 return text.decode()
     raise ValueError("a field of the protobuf frame has the wrong type")

@@ -11,10 +11,10 @@ from pytest_voiceeval.audio.pcm import Pcm
 from pytest_voiceeval.transports.remote_call import RemoteCall
 from pytest_voiceeval.transports.serializers import protobuf
 from pytest_voiceeval.transports.serializers.base import Message, Send, Serializer, decode_base64, json_object
-from pytest_voiceeval.transports.serializers.protobuf import Audio, Interruption
+from pytest_voiceeval.transports.serializers.protobuf import Interruption, RawAudio
 from pytest_voiceeval.transports.serializers.rtvi_bot import RtviBot, client_message, client_ready
 
-_Frame = Audio | dict[str, Any]
+_Frame = RawAudio | dict[str, Any]
 
 
 class ProtobufEncoding:
@@ -23,7 +23,7 @@ class ProtobufEncoding:
     preamble: Sequence[_Frame] = ()
 
     def write(self, frame: _Frame) -> Message:
-        return protobuf.write(frame if isinstance(frame, Audio) else json.dumps(frame))
+        return protobuf.write(frame if isinstance(frame, RawAudio) else json.dumps(frame))
 
     def read(self, message: Message) -> _Frame | Interruption | None:
         if isinstance(message, str):
@@ -42,7 +42,7 @@ class JsonEncoding:
     )
 
     def write(self, frame: _Frame) -> Message:
-        if isinstance(frame, Audio):
+        if isinstance(frame, RawAudio):
             audio = base64.b64encode(frame.samples).decode()
             frame = client_message("raw-audio", {"base64Audio": audio, "sampleRate": frame.rate, "numChannels": 1})
         return json.dumps(frame)
@@ -50,7 +50,7 @@ class JsonEncoding:
     def read(self, message: Message) -> _Frame:
         match json_object(message):
             case {"type": "eval-bot-audio", "data": {"audio": str(audio), "sampleRate": int(rate)}}:
-                return Audio(decode_base64(audio), rate, 1)
+                return RawAudio(decode_base64(audio), rate, 1)
             case {"type": "eval-bot-audio"}:
                 raise ValueError("`eval-bot-audio` needs `data.audio` and `data.sampleRate`")
             case report:
@@ -74,14 +74,14 @@ class RtviSerializer(Serializer):
         return [self._encoding.write(frame) for frame in (*self._encoding.preamble, parameters, client_ready())]
 
     def audio_message(self, frame: Pcm) -> Message:
-        return self._encoding.write(Audio(frame.astype("<i2", copy=False).tobytes(), self.sample_rate, 1))
+        return self._encoding.write(RawAudio(frame.astype("<i2", copy=False).tobytes(), self.sample_rate, 1))
 
     def key_message(self, digit: str) -> Message:
         return self._encoding.write(client_message("dtmf", {"buttons": [digit]}))
 
     def receive(self, message: Message) -> None:
         match self._encoding.read(message):
-            case Audio(samples, rate, channels):
+            case RawAudio(samples, rate, channels):
                 self._bot.audio(samples, rate, channels)
             case Interruption():
                 self._bot.interrupted()

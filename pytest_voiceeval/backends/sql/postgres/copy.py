@@ -15,7 +15,7 @@ import sqlalchemy as sa
 from psycopg.sql import quote as literal
 from pydantic import BaseModel
 
-from pytest_voiceeval.backends.sql.copy import Change, Changes, Copy
+from pytest_voiceeval.backends.sql.copy import Changes, Copy, TableChange
 from pytest_voiceeval.backends.sql.dialect import quote, run
 from pytest_voiceeval.backends.sql.postgres import catalog, sequences
 from pytest_voiceeval.backends.sql.postgres.catalog import Relation
@@ -71,7 +71,7 @@ class PostgresCopy(Copy):
         for name, table in tables.items():
             if (fingerprint := fingerprints.get(name)) != manifest.fingerprints.get(name):
                 now = _parsed(_pieces(connection, table, fingerprint) if fingerprint else [])
-                change = Change.between(self._rows(name), now)
+                change = TableChange.between(self._rows(name), now)
                 if change.size:
                     found[name] = change
                 elif fingerprint:
@@ -167,7 +167,7 @@ def _target(schema: Schema, name: str) -> tuple[str, ...]:
 
 
 def _undoing(
-    connection: sa.Connection, label: str, table: Relation, target: tuple[str, ...], change: Change
+    connection: sa.Connection, label: str, table: Relation, target: tuple[str, ...], change: TableChange
 ) -> dict[str, str]:
     """Statements that delete, update and insert in that order, since each may free a unique value for the next."""
     left, places = Counter(change.added), []

@@ -11,7 +11,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from pytest_voiceeval.backends.sql.copy import Change, Changes, Copy
+from pytest_voiceeval.backends.sql.copy import Changes, Copy, TableChange
 from pytest_voiceeval.backends.sql.dialect import quote, run
 from pytest_voiceeval.backends.sql.schema import Row, Schema, Table
 from pytest_voiceeval.backends.sql.sqlite.catalog import Catalog, without_triggers
@@ -100,7 +100,7 @@ class SqliteCopy(Copy):
 
     def _change(
         self, connection: sa.Connection, name: str, now: Catalog, then: Catalog, *, internal: bool
-    ) -> Change | None:
+    ) -> TableChange | None:
         table = _layout(connection, "main", name) if name in now.statements else None
         kept = _layout(connection, "kept", name) if name in then.statements else None
         size = _count(connection, "kept", kept) if kept else 0
@@ -113,7 +113,7 @@ class SqliteCopy(Copy):
         added = list(driver.execute(table.select(table.shown, "main", "kept" if size else None)))
         all_there = not size or _count(connection, "main", table) - len(added) == size
         removed = [] if all_there else list(driver.execute(table.select(table.shown, "kept", "main")))
-        return Change.between(removed, added, internal=internal) if added or removed else None
+        return TableChange.between(removed, added, internal=internal) if added or removed else None
 
 
 def _layout(connection: sa.Connection, database: str, name: str) -> _Layout:
