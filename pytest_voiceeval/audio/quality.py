@@ -21,7 +21,7 @@ _USUAL_PACE = 13.5
 # Natural logarithms of a factor.
 _ODD_PACE, _SMALL_SHIFT, _CLEAR_SHIFT = 0.25, 0.2, 0.4
 # Steps. A hole is shorter than a pause, and no voice stops or starts as abruptly as its edges.
-_SHORTEST_HOLE, _LONGEST_HOLE = 3, 80
+_MIN_HOLE, _MAX_HOLE = 3, 80
 # Samples within this share of the peak are on it. Clean speech has a few in a thousand there.
 _AT_THE_PEAK, _MAX_SHARE_AT_THE_PEAK = 0.9, 0.02
 
@@ -58,9 +58,7 @@ def holes(pcm: Pcm) -> list[int]:
     found = [
         int(start) * STEP
         for start, end in edges
-        if _SHORTEST_HOLE <= end - start <= _LONGEST_HOLE
-        and loud[max(0, start - 2) : start].any()
-        and loud[end : end + 2].any()
+        if _MIN_HOLE <= end - start <= _MAX_HOLE and loud[max(0, start - 2) : start].any() and loud[end : end + 2].any()
     ]
     frames = pcm[: len(pcm) // FRAME * FRAME].reshape(-1, FRAME)
     repeated = (frames[1:] == frames[:-1]).all(axis=1) & (frames[1:].max(axis=1) > QUIETEST_SPEECH * 2)

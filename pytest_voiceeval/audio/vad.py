@@ -28,7 +28,7 @@ STEP = RATE // 200
 OPENING_FRAMES = 10
 _EVEN, _LOUDEST_NOISE = 4, 3000
 # On such a line, total silence for up to this many frames is lost packets. Any longer, and the noise has stopped.
-_LONGEST_DROPOUT = 40
+_MAX_DROPOUT = 40
 
 
 class Detector:
@@ -78,7 +78,7 @@ class Detector:
             even = max(self._opening) < min(_EVEN * min(self._opening), _LOUDEST_NOISE)
             self._noisy = even and self.frames == OPENING_FRAMES
         self._dropped = 0 if level else self._dropped + 1
-        self._noisy = self._noisy and self._dropped <= _LONGEST_DROPOUT
+        self._noisy = self._noisy and self._dropped <= _MAX_DROPOUT
         return self._noisy and not level
 
     def _noise(self, level: float) -> float:

@@ -25,7 +25,7 @@ from pytest_voiceeval.tooldb.tool import Side
 MAX_CALLS_PER_TURN = 100
 # After a transfer the agent may still say so. The call ends when it has been quiet, or has gone on, this long.
 _QUIET_AFTER_TRANSFER = 3 * RATE
-_LONGEST_AFTER_TRANSFER = 30 * RATE
+_MAX_AFTER_TRANSFER = 30 * RATE
 # This far into the agent's turn, its latency is settled.
 _SETTLED = RATE // 2
 
@@ -257,7 +257,7 @@ class Line:
         agent_last = max(self.agents_speech.last_speech, self.last_activity)
         if self._transferred_at is not None:
             quiet = now - max(agent_last, agent.busy_until)
-            if quiet >= _QUIET_AFTER_TRANSFER or now - self._transferred_at >= _LONGEST_AFTER_TRANSFER:
+            if quiet >= _QUIET_AFTER_TRANSFER or now - self._transferred_at >= _MAX_AFTER_TRANSFER:
                 self.end(Ending(reason="transfer"))
         if now >= self._time_limit:
             self.end(self._time_is_up())

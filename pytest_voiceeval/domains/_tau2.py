@@ -22,9 +22,9 @@ _OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
     ast.USub: operator.neg,
 }
 # A sum of a hundred prices fits, and no expression of this length can keep the tool busy.
-_LONGEST_EXPRESSION = 1_000
+_MAX_EXPRESSION = 1_000
 # No float is larger than 2**1024, so a greater power could not be reported anyway.
-_MOST_BITS = 1_024
+_MAX_BITS = 1_024
 
 
 def true_id(heard: str, known: Collection[str]) -> str:
@@ -62,8 +62,8 @@ def calculate(expression: str) -> str:
     """
     if not re.fullmatch(r"[0-9+\-*/(). ]*", expression):
         raise ToolError("Use only digits, decimal points, brackets, spaces and + - * /.", "invalid_parameter")
-    if len(expression) > _LONGEST_EXPRESSION:
-        raise ToolError(f"Keep the expression under {_LONGEST_EXPRESSION} characters.", "invalid_parameter")
+    if len(expression) > _MAX_EXPRESSION:
+        raise ToolError(f"Keep the expression under {_MAX_EXPRESSION} characters.", "invalid_parameter")
     try:
         result = float(_evaluate(ast.parse(expression.strip(), mode="eval").body))
         if not math.isfinite(result):
@@ -85,7 +85,7 @@ def _evaluate(node: ast.expr) -> Any:
     if not isinstance(node, ast.BinOp):
         raise SyntaxError
     left, right = _evaluate(node.left), _evaluate(node.right)
-    if isinstance(node.op, ast.Pow) and abs(left) > 1 and right * math.log2(abs(left)) > _MOST_BITS:
+    if isinstance(node.op, ast.Pow) and abs(left) > 1 and right * math.log2(abs(left)) > _MAX_BITS:
         raise OverflowError
     return _OPERATORS[type(node.op)](left, right)
 

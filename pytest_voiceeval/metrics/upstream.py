@@ -16,7 +16,7 @@ from pytest_voiceeval.record.result import Score
 from pytest_voiceeval.record.turns import turns
 
 # tau2-bench stops a conversation at either limit, and scores it 0.
-_MOST_STEPS, _MOST_TOOL_ERRORS = 200, 10
+_MAX_STEPS, _MAX_TOOL_ERRORS = 200, 10
 _EVA_UNORDERED = {
     "bookings",
     "standby_list",
@@ -63,8 +63,8 @@ def _stopped(record: Record) -> bool:
         raise Missing(f"the call was cut short by the {ending.fault}")
     return (
         ending.reason in ("goodbye", "transfer", "agent_hung_up")
-        and len(turns(record)) + 2 * len(record.calls) <= _MOST_STEPS
-        and sum(not call.ok for call in record.calls) < _MOST_TOOL_ERRORS
+        and len(turns(record)) + 2 * len(record.calls) <= _MAX_STEPS
+        and sum(not call.ok for call in record.calls) < _MAX_TOOL_ERRORS
     )
 
 

@@ -21,7 +21,7 @@ from pytest_voiceeval.record.store import AUDIO, read_json
 
 PEAKS = "peaks.json"
 # About one for each pixel of the timeline.
-_MOST_PEAKS = 1000
+_MAX_PEAKS = 1000
 
 
 def peaks_file(audio: Pcm | None) -> dict[str, bytes]:
@@ -42,7 +42,7 @@ def load_peaks(folder: Path) -> dict[str, Any] | None:
 
 def _outline(audio: Pcm) -> dict[str, Any]:
     """A byte for every `step` samples of each party: the root of their peak, so that quiet speech shows too."""
-    step = max(FRAME, -(-len(audio) // _MOST_PEAKS))
+    step = max(FRAME, -(-len(audio) // _MAX_PEAKS))
     starts = np.arange(0, len(audio), step)
     outline: dict[str, Any] = {"format_version": FORMAT_VERSION, "step": step}
     for party, channel in zip(("caller", "agent"), audio.T, strict=False):

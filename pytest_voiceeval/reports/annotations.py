@@ -12,7 +12,7 @@ from pytest_voiceeval.reports.failure import failure_message
 from pytest_voiceeval.reports.terminal import gate_lines
 
 # GitHub shows no more than this of a message.
-_LONGEST_MESSAGE = 4_000
+_MAX_MESSAGE = 4_000
 _IN_MESSAGE = {"%": "%25", "\r": "%0D", "\n": "%0A"}
 _IN_PROPERTY = _IN_MESSAGE | {":": "%3A", ",": "%2C"}
 
@@ -49,4 +49,4 @@ def _command(level: str, message: str, **properties: str) -> str:
 
 
 def _escaped(text: str, codes: dict[str, str]) -> str:
-    return printable(text)[:_LONGEST_MESSAGE].translate(str.maketrans(codes))
+    return printable(text)[:_MAX_MESSAGE].translate(str.maketrans(codes))

@@ -15,7 +15,7 @@ _COLUMNS = (
     *("confirmation", "agent", "caller", "judge", "domain", "tags", "path", "audio_seconds", "wall_seconds", "missing"),
 )
 # Excel holds 32,767 characters in a cell, and spills the rest into the next row.
-_LONGEST_CELL = 32_000
+_MAX_CELL = 32_000
 
 
 def results_csv(results: Sequence[TrialResult]) -> bytes:
@@ -47,5 +47,5 @@ def _row(result: TrialResult) -> list[object]:
 
 def _inert(text: str) -> str:
     """One line, which a spreadsheet will not take for a formula."""
-    line = printable(text).replace("\n", "\\n").replace("\t", "\\t")[:_LONGEST_CELL]
+    line = printable(text).replace("\n", "\\n").replace("\t", "\\t")[:_MAX_CELL]
     return f"'{line}" if line.lstrip().startswith(("=", "+", "-", "@")) else line

@@ -21,8 +21,8 @@ _MARKS = {"passed": "✅", "failed": "❌", "inconclusive": "⚠️"}
 # Characters for each of the eight parts that can grow. A comment on GitHub holds 65,536, and a step summary 1 MiB.
 _PART = 7_500
 _MAX_CHANGES = 10
-_LONGEST_TEXT = 600
-_LONGEST_MESSAGE = 1_500
+_MAX_TEXT = 600
+_MAX_MESSAGE = 1_500
 # Markup anywhere, what begins a list, and what GitHub turns into a link or an emoji.
 _MARKUP = re.compile(r"[\\`*_\[\]<>|&~$#]|^[-+](?=[ -])|(?<=\d)[.)](?= )|:(?=//|[\w+-]+:)|(?<=www)\.")
 
@@ -96,7 +96,7 @@ def _messages(title: str, results: Sequence[TrialResult], count: int) -> list[st
     blocks = []
     for key, (first, *others) in by_key.items():
         also = f", {len(others) + 1} trials; the first:" if others else ":"
-        message = _clipped(failure_message(first, count), _LONGEST_MESSAGE)
+        message = _clipped(failure_message(first, count), _MAX_MESSAGE)
         fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", message))])
         blocks.append(f"In {_text(key)}{also}\n{fence}text\n{message}\n{fence}")
     return _folded(f"{title} ({sum(map(len, by_key.values()))})", _bounded(blocks)) if blocks else []
@@ -129,7 +129,7 @@ def _bounded(lines: Sequence[str]) -> list[str]:
 
 
 def _text(text: str) -> str:
-    return _MARKUP.sub(r"\\\g<0>", _clipped(" ".join(printable(text).split()), _LONGEST_TEXT))
+    return _MARKUP.sub(r"\\\g<0>", _clipped(" ".join(printable(text).split()), _MAX_TEXT))
 
 
 def _clipped(text: str, limit: int) -> str:

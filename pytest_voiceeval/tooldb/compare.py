@@ -22,7 +22,7 @@ from pytest_voiceeval.tooldb.paths import Address, format_path, matches, parse_p
 # Far below a cent, and far above what summing floats in another order changes.
 _TOLERANCE = 1e-6
 # Finding the nearest row only makes a message better, so it is not worth more pairs than this.
-_MOST_PAIRS = 2_500
+_MAX_PAIRS = 2_500
 _Key = TypeVar("_Key", bound=Hashable)
 
 
@@ -174,7 +174,7 @@ class _Differ:
                 if next(self.walk((*at, other), row, got[other], None), None) is None:
                     del wanted[key], got[other]
                     break
-        if len(wanted) * len(got) <= _MOST_PAIRS:
+        if len(wanted) * len(got) <= _MAX_PAIRS:
             gaps = [(list(self.walk((*at, o), wanted[k], got[o], None)), k, o) for k in wanted for o in got]
             for gap, key, other in sorted(gaps, key=lambda entry: len(entry[0])):
                 if key in wanted and other in got:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, TextIO, cast
 
 # Of a log that is longer, the end is kept.
-_MOST_ENTRIES, _MOST_BYTES = 20_000, 2_000_000
+_MAX_ENTRIES, _MAX_BYTES = 20_000, 2_000_000
 
 _own: ContextVar[list[str]] = ContextVar("agent_log")
 _open: list[list[str]] = []
@@ -23,7 +23,7 @@ def _keep(text: str) -> None:
     own = _own.get(None)
     for log in _open if own is None else [own]:
         log.append(text)
-        del log[:-_MOST_ENTRIES]
+        del log[:-_MAX_ENTRIES]
 
 
 class _Handler(logging.Handler):
@@ -67,7 +67,7 @@ def collecting(log: list[str], server_log: Path | None) -> Iterator[None]:
             _hooks.close()
         if server_log and server_log.is_file():
             with server_log.open("rb") as file:
-                file.seek(max(start, server_log.stat().st_size - _MOST_BYTES))
+                file.seek(max(start, server_log.stat().st_size - _MAX_BYTES))
                 log.append(file.read().decode(errors="replace"))
 
 

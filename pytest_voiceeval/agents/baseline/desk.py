@@ -18,10 +18,10 @@ _MEAL_VOUCHERS = {
     "cancellation_wait_same_day": 15,
     "irrops_overnight": 25,
 }
-_MOST_HOTEL_NIGHTS = 3
+_MAX_HOTEL_NIGHTS = 3
 _LAST_CHANGE_MINUTES = 30
 #: Nobody wants to hear more flights than this.
-_MOST_OFFERS = 5
+_MAX_OFFERS = 5
 _NO_CHANGE = "Then I'll leave your booking as it is."
 _FAILED = "Sorry, that did not go through."
 
@@ -104,7 +104,7 @@ class Desk:
             _date(self.booking), str(self.today)
         )
         offered: list[Row] = []
-        for _ in range(_MOST_OFFERS):
+        for _ in range(_MAX_OFFERS):
             flights = yield from self._search(date, self.booking["fare_class"])
             flight = _best(flights, hearing.times(request), offered)
             if flight is None:
@@ -198,7 +198,7 @@ class Desk:
         flights = yield from self._search(str(self.today), "any")
         flights = [f for f in flights if f["departure_time"] < mine and f["journey_id"] not in listed]
         offered: list[Row] = []
-        while len(offered) < _MOST_OFFERS and (flight := _best(flights, hearing.times(request), offered)):
+        while len(offered) < _MAX_OFFERS and (flight := _best(flights, hearing.times(request), offered)):
             offer = f"Standby is free. A flight leaves at {_clock(flight['departure_time'])}."
             agreed, request = yield from propose(f"{offer} Shall I put you on standby for it?")
             if agreed:
@@ -266,7 +266,7 @@ class Desk:
         if self.disruption.get("passenger_entitled_to", {}).get("meal_voucher"):
             owed[f"a ${_MEAL_VOUCHERS[reason]} meal voucher"] = self._give("issue_meal_voucher", voucher_reason=reason)
         if nights > 0 and _date(self.booking) <= str(self.today):
-            owed["a hotel voucher"] = self._give("issue_hotel_voucher", num_nights=min(nights, _MOST_HOTEL_NIGHTS))
+            owed["a hotel voucher"] = self._give("issue_hotel_voucher", num_nights=min(nights, _MAX_HOTEL_NIGHTS))
         return owed
 
     def _issue_vouchers(self, date: str) -> Steps[str]:

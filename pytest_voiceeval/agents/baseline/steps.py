@@ -15,9 +15,9 @@ from pytest_voiceeval.agents.baseline import hearing
 _T = TypeVar("_T")
 Row = dict[str, Any]
 
-_MOST_TRIES = 4
+_MAX_TRIES = 4
 #: A misheard character or two is worth a second look-up. More would be guessing at other people's bookings.
-_MOST_GUESSES = 3
+_MAX_GUESSES = 3
 _REFUSES = re.compile(r"\b(?:no|nope|not|dont|doesnt|cant|wont|wait|need)\b")
 
 
@@ -53,10 +53,10 @@ def authenticate(opening: str) -> Steps[Row | None]:
     if not (codes and names):
         heard = yield "I can help. What are your confirmation code and last name?"
         codes, names = hearing.codes(heard), hearing.last_names(heard)
-    for attempt in range(_MOST_TRIES + 1):
+    for attempt in range(_MAX_TRIES + 1):
         code_is_known = False
-        for code in codes[:_MOST_GUESSES] if names else ():
-            for name in names[:_MOST_GUESSES]:
+        for code in codes[:_MAX_GUESSES] if names else ():
+            for name in names[:_MAX_GUESSES]:
                 result = yield use("get_reservation", confirmation_number=code, last_name=name)
                 if not failed(result):
                     return dict(result["reservation"])
@@ -65,7 +65,7 @@ def authenticate(opening: str) -> Steps[Row | None]:
             if code_is_known:
                 codes = [code]
                 break
-        if attempt == _MOST_TRIES:
+        if attempt == _MAX_TRIES:
             break
         if code_is_known or (codes and not names):
             names = hearing.last_names((yield "Could you spell your last name, please?"), asked=True)

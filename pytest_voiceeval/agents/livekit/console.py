@@ -30,9 +30,9 @@ from pytest_voiceeval.transports.base import Transport, Unreachable
 from pytest_voiceeval.transports.remote_call import RemoteCall
 
 Stream = tuple[asyncio.StreamReader, asyncio.StreamWriter]
-_LONGEST_LINE = 8_000_000
+_MAX_LINE = 8_000_000
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
-_MOST_LOG_LINES = 100_000
+_MAX_LOG_LINES = 100_000
 
 
 class ConsoleTransport(Transport):
@@ -69,7 +69,7 @@ class ConsoleTransport(Transport):
             stdout=asyncio.subprocess.PIPE,
             stderr=asyncio.subprocess.STDOUT,
             start_new_session=True,
-            limit=_LONGEST_LINE,
+            limit=_MAX_LINE,
         )
         self._exited = asyncio.create_task(self._keep_log(process))
         self._stack.push_async_callback(self._stop, process)
@@ -114,7 +114,7 @@ class ConsoleTransport(Transport):
             self._writers.append(writer)
             server.close()
 
-        server = await asyncio.start_server(accept, "127.0.0.1", 0, limit=_LONGEST_LINE)
+        server = await asyncio.start_server(accept, "127.0.0.1", 0, limit=_MAX_LINE)
         self._stack.callback(server.close)
         return server.sockets[0].getsockname()[1], connected
 
@@ -150,7 +150,7 @@ class ConsoleTransport(Transport):
         assert process.stdout
         with suppress(ValueError):
             async for line in process.stdout:
-                if len(self._output) < _MOST_LOG_LINES:
+                if len(self._output) < _MAX_LOG_LINES:
                     self._output.append(redact(_COLOUR.sub("", line.decode(errors="replace"))))
         return await process.wait()
 

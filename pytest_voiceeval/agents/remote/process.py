@@ -34,8 +34,8 @@ _POLL = 0.05
 GRACE = 5.0
 _TAIL_LINES = 20
 # Bytes. A server that logs in a loop must not fill the disk on which the records are.
-LARGEST_LOG = 100_000_000
-_LONGEST_LINE = 1_000_000
+MAX_LOG_BYTES = 100_000_000
+_MAX_LINE = 1_000_000
 
 
 @contextmanager
@@ -129,10 +129,10 @@ def _keep(output: IO[bytes], file: IO[bytes], tail: deque[str]) -> None:
         for data in _whole_lines(output):
             text = redact(data.decode(errors="replace"))
             tail.extend(text.splitlines())
-            if size <= LARGEST_LOG:
+            if size <= MAX_LOG_BYTES:
                 size += len(data)
                 with suppress(OSError, ValueError):
-                    file.write(text.encode() if size <= LARGEST_LOG else b"[the rest is left out]\n")
+                    file.write(text.encode() if size <= MAX_LOG_BYTES else b"[the rest is left out]\n")
 
 
 def _whole_lines(output: IO[bytes]) -> Iterator[bytes]:
@@ -140,7 +140,7 @@ def _whole_lines(output: IO[bytes]) -> Iterator[bytes]:
     rest = b""
     while data := os.read(output.fileno(), 2**16):
         rest += data
-        end = len(rest) if len(rest) >= _LONGEST_LINE else rest.rfind(b"\n") + 1
+        end = len(rest) if len(rest) >= _MAX_LINE else rest.rfind(b"\n") + 1
         if end:
             yield rest[:end]
             rest = rest[end:]

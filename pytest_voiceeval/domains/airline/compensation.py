@@ -24,7 +24,7 @@ _MEAL_DOLLARS = {
     "cancellation_wait_same_day": 15,
     "irrops_overnight": 25,
 }
-_MOST_NIGHTS = 3
+_MAX_NIGHTS = 3
 _REFUND_DAYS = 7
 
 
@@ -54,8 +54,8 @@ def issue_hotel_voucher(
 ) -> Row:
     """Give a stranded passenger a hotel voucher, for 3 nights at most."""
     find_reservation(db, confirmation_number)
-    if num_nights > _MOST_NIGHTS:
-        raise ToolError(f"You may issue {_MOST_NIGHTS} nights at most.", "exceeds_authority")
+    if num_nights > _MAX_NIGHTS:
+        raise ToolError(f"You may issue {_MAX_NIGHTS} nights at most.", "exceeds_authority")
     code = f"HOTEL-{confirmation_number}"
     voucher = {"voucher_code": code, "confirmation_number": confirmation_number, "passenger_id": passenger_id}
     _issue(db, "hotel_vouchers", code, voucher | {"num_nights": num_nights})

@@ -17,7 +17,7 @@ from pytest_voiceeval.providers.speech import split_sentences
 # Leaves room for resampling to overshoot, and for a line's noise.
 _PEAK = 0.7 * 32767
 # Memory grows with the square of a sentence's length, so one that runs on is said in parts.
-_LONGEST_PART = 300
+_MAX_PART = 300
 # Piper rounds each sound up to whole frames, so only this share of an utterance's length follows `length_scale`.
 _ELASTIC_SHARE = 0.72
 _SHORTEST_SCALE = 0.2
@@ -46,7 +46,7 @@ class Piper:
         settings = SynthesisConfig(length_scale=config.length_scale * scale, noise_scale=0, noise_w_scale=0)
         text = re.sub(r"[\[\]\x00-\x1f]", " ", text)  # Piper reads [[...]] as phonemes, and stops at a NUL
         text = re.sub(r"\w+", lambda word: self._respellings.get(word[0], word[0]), text)
-        parts = split_sentences(text, _LONGEST_PART)
+        parts = split_sentences(text, _MAX_PART)
         sentences = [chunk.audio_float_array for part in parts for chunk in self._voice.synthesize(part, settings)]
         if not sentences:
             return silence(0)

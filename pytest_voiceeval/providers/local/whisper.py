@@ -31,7 +31,7 @@ _TAIL = 2 * RATE
 # A clip on which it loops all the same is mostly heard right in a window that is this much longer.
 _WIDER = 6 * RATE
 # A longer clip is cut at a pause, which leaves room for the tail in the full window.
-_LONGEST_PIECE = 26 * RATE
+_MAX_PIECE = 26 * RATE
 # Spelling out a code takes the most tokens, about 6 a second.
 _TOKENS_A_SECOND, _SPARE_TOKENS = 9, 12
 _MAX_TOKENS = 448
@@ -74,7 +74,7 @@ class Whisper:
             raise ValueError(f"this Whisper model does not know the language {language!r}")
         task = f"<|{language}|><|transcribe|>" if self._model.is_multilingual else ""
         start = f"<|startoftranscript|>{task}<|notimestamps|>"
-        pieces = filter(_may_be_speech, split_at_pauses(pcm, _LONGEST_PIECE))
+        pieces = filter(_may_be_speech, split_at_pauses(pcm, _MAX_PIECE))
         prompt = _PROMPT if language == "en" else ""
         return " ".join(filter(None, (self._transcribe_piece(piece, prompt, start) for piece in pieces)))
 

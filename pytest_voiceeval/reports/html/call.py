@@ -24,7 +24,7 @@ from pytest_voiceeval.tooldb.paths import format_path
 from pytest_voiceeval.verdict.checks import evidence_of
 
 # A tool may return a whole table. The page says where it cut one, and links to the record, which has it all.
-_LONGEST_VALUE = 3_000
+_MAX_VALUE = 3_000
 
 
 def call_data(folder: Path, result: TrialResult, run: Path) -> dict[str, Any]:
@@ -69,7 +69,7 @@ def call_data(folder: Path, result: TrialResult, run: Path) -> dict[str, Any]:
             "differences": [
                 [format_path(d.address), _text(d.expected), _text(d.found)] for d in record.db_differences()
             ],
-            "reference": [format_call(call.name, call.args)[:_LONGEST_VALUE] for call in record.reference],
+            "reference": [format_call(call.name, call.args)[:_MAX_VALUE] for call in record.reference],
             "scores": [_score(name, score) for name, score in scores.items()],
         }
     )
@@ -161,4 +161,4 @@ def _listed(values: Any) -> str:
 
 def _text(value: Any) -> str:
     text = json.dumps(value, ensure_ascii=False)
-    return text if len(text) <= _LONGEST_VALUE else f"{text[:_LONGEST_VALUE]}... (cut short; see the call's files)"
+    return text if len(text) <= _MAX_VALUE else f"{text[:_MAX_VALUE]}... (cut short; see the call's files)"

@@ -113,7 +113,7 @@ def test_a_missing_program_is_named(serve):
 
 
 def test_the_log_is_bounded(serve, log, monkeypatch):
-    monkeypatch.setattr(server, "LARGEST_LOG", 1000)
+    monkeypatch.setattr(server, "MAX_LOG_BYTES", 1000)
     with (
         pytest.raises(SetupError, match="line 4999"),
         serve(["python", "-c", "for n in range(5000): print('line', n)"]),
