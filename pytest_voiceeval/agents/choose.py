@@ -29,7 +29,7 @@ class _FunctionAgent(Agent):
         await self._function(phone)
 
 
-class Unmade(Agent):
+class BrokenAgent(Agent):
     """Stands in for an agent that could not be made, and raises in its place when it is called."""
 
     needs_real_clock, takes_text = False, True

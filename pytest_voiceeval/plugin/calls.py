@@ -12,7 +12,7 @@ from weakref import WeakSet
 import pytest
 
 from pytest_voiceeval.agents.base import Agent
-from pytest_voiceeval.agents.choose import Unmade, as_agent
+from pytest_voiceeval.agents.choose import BrokenAgent, as_agent
 from pytest_voiceeval.callers.base import Caller
 from pytest_voiceeval.callers.choose import lend_speech, open_caller
 from pytest_voiceeval.config import FREE_AGENTS
@@ -162,7 +162,7 @@ class Attempt:
         """What stands in for an agent that crashed as it was made. An error in the set-up is raised again."""
         if isinstance(error, SetupError | InputError | CannotRun):
             raise error
-        return Unmade(self._settings.agent, error)
+        return BrokenAgent(self._settings.agent, error)
 
     def open_caller(self, scenario: Scenario, agent: object, name: str | None = None) -> Caller:
         name, chosen = name or self._settings.caller, self._chosen_as(agent)

@@ -80,19 +80,19 @@ def read_run(config: pytest.Config, folder: Path) -> Run:
 
 def unchosen_agent(config: pytest.Config, test: Path) -> Agent | None:
     """An agent that stops the run, where the project has profiles and none is chosen: ours must not answer for them."""
-    from pytest_voiceeval.agents.choose import Unmade
+    from pytest_voiceeval.agents.choose import BrokenAgent
 
     settings = config.stash[RUN].settings
     if "agent" in settings.model_fields_set:
         return None
     if names := list(settings.agents):
         problem = f"this project has the profiles {', '.join(names)}, and no agent is chosen"
-        return Unmade(
+        return BrokenAgent(
             "none", SetupError(f"{problem}: pass --agent={names[0]}, or set `voice_agent` in pytest's configuration")
         )
     if folder := next(filter(_has_profiles, _up_to_the_repository(test.parent)), None):
         problem = f"no agent is chosen, and pytest's root is not {display_path(folder)}, which has profiles"
-        return Unmade("none", SetupError(f"{problem}: run pytest in that folder, with a pytest.ini there"))
+        return BrokenAgent("none", SetupError(f"{problem}: run pytest in that folder, with a pytest.ini there"))
     return None
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from pytest_voiceeval import spoken
 from pytest_voiceeval.agents.base import Agent
-from pytest_voiceeval.agents.choose import Unmade
+from pytest_voiceeval.agents.choose import BrokenAgent
 from pytest_voiceeval.agents.oracle import Oracle
 from pytest_voiceeval.audio.pcm import Pcm
 from pytest_voiceeval.callers.base import Briefing, Caller
@@ -137,7 +137,7 @@ async def run_trial(
             except VoiceEvalError:
                 raise
             except Exception as error:
-                agent = Unmade(agent.name, error)
+                agent = BrokenAgent(agent.name, error)
             await preflight.check(caller, settings.text, language)
             await preflight.check(judge, settings.text, language)
             refuse_unseen_tools(plan.scenario, db, agent.own_backend)

@@ -60,7 +60,7 @@ class Launcher:
         assert entrypoint, f"{path} has no function with @server.rtc_session()"
 
         async def enter(job: JobContext) -> None:
-            self._furnish(job)
+            self._set_up_room(job)
             try:
                 await entrypoint(job)
             except Exception as error:
@@ -87,7 +87,7 @@ class Launcher:
     async def _run_tool(self, name: str, args: dict[str, Any]) -> str:
         return (await asyncio.to_thread(self._http.post, f"{self._call['tools_url']}/{name}", json=args)).text
 
-    def _furnish(self, job: JobContext) -> None:
+    def _set_up_room(self, job: JobContext) -> None:
         """Give the console's mock room a caller with attributes, events and a keypad."""
         room: Any = job.room
         parameters = self._call["parameters"]
