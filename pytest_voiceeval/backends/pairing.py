@@ -74,8 +74,10 @@ class Ids:
         if isinstance(expected, str) and expected.startswith("<"):
             expected = self.named(expected[1:-1]) or expected
         if quoted := isinstance(expected, str | int) and self.could_mean(expected):
-            return 2 * (str(found) in quoted) or same_value(expected, found)
-        return 2 * (same_value(expected, found) or expected == str(found))
+            if str(found) in quoted:
+                return 2
+            return 1 if same_value(expected, found) else 0
+        return 2 if same_value(expected, found) or expected == str(found) else 0
 
     def _pair_table(self, at: Address, expected: dict[str, Any], found: dict[str, Any], seed: dict[str, Any]) -> None:
         new = [key for key in found if key not in seed]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pytest_voiceeval.cli._common import scenarios_in
 from pytest_voiceeval.config import Settings, load_project
-from pytest_voiceeval.errors import InputError, printable
+from pytest_voiceeval.errors import InputError, counted, printable
 from pytest_voiceeval.scenario.model import Scenario
 from pytest_voiceeval.trial.check import Findings, prove
 
@@ -26,11 +26,13 @@ def run(args: argparse.Namespace) -> int:
         for label, problems in (("error", found.errors), ("warning", found.warnings)):
             for problem in problems:
                 print(printable(f"{label}: {problem}"))
-        total, bad, doubtful = total + 1, bad + bool(found.errors), doubtful + bool(found.warnings)
-    print(
-        f"{total} scenario{'s' * (total != 1)} checked: {total - bad} ok, {bad} with errors, {doubtful} with warnings"
-    )
-    return int(bool(bad or (args.strict and doubtful)))
+        total += 1
+        if found.errors:
+            bad += 1
+        if found.warnings:
+            doubtful += 1
+    print(f"{counted(total, 'scenario')} checked: {total - bad} ok, {bad} with errors, {doubtful} with warnings")
+    return 1 if bad or (args.strict and doubtful) else 0
 
 
 def _findings(scenario: Scenario | InputError, project: Settings) -> Findings:

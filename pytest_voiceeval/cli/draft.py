@@ -46,7 +46,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 async def _run(args: argparse.Namespace, project: Settings) -> int:
-    source, flawed = Path(args.source), 0
+    source, flawed = Path(args.source), False
     if not source.exists():
         if not (args.source in registry.names("domain") or registry.is_import_path(args.source)):
             raise InputError(source, None, "there is no such file, folder or domain", logs.SHAPES)
@@ -61,8 +61,8 @@ async def _run(args: argparse.Namespace, project: Settings) -> int:
                 _write(_free_path(args.out, rule.name), data)
             else:
                 print(printable(f"no scenario for {rule.rule!r}: {'; '.join(wrong)}"))
-            flawed += not data
-        return int(flawed > 0)
+                flawed = True
+        return 1 if flawed else 0
     if args.db and not args.domain:
         raise SetupError("--db needs --domain, whose tools run on it")
     for name, call, setting in await _read(source, args, project):
@@ -79,8 +79,8 @@ async def _run(args: argparse.Namespace, project: Settings) -> int:
         _write(path, data)
         for problem in wrong:
             print(printable(f"  to mend: {problem}"))
-        flawed += bool(wrong)
-    return int(flawed > 0)
+            flawed = True
+    return 1 if flawed else 0
 
 
 async def _read(source: Path, args: argparse.Namespace, project: Settings) -> list[tuple[str, logs.Call, Setting]]:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from pytest_voiceeval.cli._common import scenarios_in
 from pytest_voiceeval.config import load_project
-from pytest_voiceeval.errors import InputError, display_path, printable
+from pytest_voiceeval.errors import InputError, counted, display_path, printable
 from pytest_voiceeval.scenario.model import Scenario
 
 
@@ -48,4 +48,4 @@ def _print_by_domain(scenarios: list[Scenario]) -> None:
         width = max(len(scenario.id) for scenario in members)
         for scenario in members:
             print(printable(f"  {scenario.id:{width}}  {' '.join(scenario.tags)}".rstrip()))
-    print(f"{len(scenarios)} scenarios in {len(domains)} domain{'s' * (len(domains) != 1)}")
+    print(f"{len(scenarios)} scenarios in {counted(len(domains), 'domain')}")

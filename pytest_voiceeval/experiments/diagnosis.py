@@ -78,7 +78,10 @@ class Lab:
                 said = [line.strip("! ") for line in (done.stdout + done.stderr).splitlines() if line.strip()]
                 return Count(passed, scored, excerpt(next((s for s in said if "nterrupted" in s), said[-1]), 160))
             self.placed += 1
-            passed, scored = passed + (again[0].outcome == "passed"), scored + (again[0].outcome != "error")
+            if again[0].outcome != "error":
+                scored += 1
+            if again[0].outcome == "passed":
+                passed += 1
             problem = again[0].error or problem
         return Count(passed, scored, problem)
 
@@ -146,4 +149,4 @@ def needless(lab: Lab, result: TrialResult, record: Record, counts: dict[str, Co
 
 def most_calls(record: Record, folder: Path, calls: int) -> int:
     keys = sum(map(len, in_force(record).values()))
-    return calls * (len(list(experiments(record, folder))) + bool(keys)) + keys
+    return calls * (len(list(experiments(record, folder))) + (1 if keys else 0)) + keys

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from statistics import fmean
 
 from pytest_voiceeval import stats
+from pytest_voiceeval.errors import counted
 from pytest_voiceeval.gate.breaks import is_suspect
 from pytest_voiceeval.gate.figures import Conclusion, Figures, Tally, listed
 from pytest_voiceeval.gate.rules import Watch
@@ -42,7 +43,8 @@ class RunComparison:
             return
         before, now = (fmean(t.passes / t.trials for t in side) for side in zip(*self._pairs.values(), strict=True))
         yield self._tested(
-            f"The pass rate went from {before:.1%} to {now:.1%} over {_scenarios(len(self._pairs))} in both runs",
+            f"The pass rate went from {before:.1%} to {now:.1%} "
+            f"over {counted(len(self._pairs), 'scenario')} in both runs",
             stats.drop_p_value(self._strata),
             "drop",
         )
@@ -110,7 +112,7 @@ class RunComparison:
     def _score_change(self, watch: Watch, pairs: list[tuple[stats.Sample, stats.Sample]]) -> Conclusion:
         name, sign = watch.name, -1 if watch.lower_is_better else 1
         before, now = (fmean(sample.mean for sample in side) for side in zip(*pairs, strict=True))
-        text = f"{name} went from {before:.4g} to {now:.4g} over {_scenarios(len(pairs))}"
+        text = f"{name} went from {before:.4g} to {now:.4g} over {counted(len(pairs), 'scenario')}"
         margin = watch.margin_at(before)
         if 0 < sign * (before - now) <= margin:
             return Conclusion("passed", f"{text}: within the margin of {margin:.3g}.")
@@ -127,10 +129,6 @@ class RunComparison:
     def _significant(self, p_value: float) -> bool:
         # Small runs often land on the level exactly (3/3 to 0/3 is 1 in 20), and rounding must not decide those.
         return p_value < self._alpha - 1e-12
-
-
-def _scenarios(count: int) -> str:
-    return f"{count} scenario{'s' * (count != 1)}"
 
 
 def _setup(figures: Figures) -> dict[str, str]:

@@ -120,9 +120,12 @@ def rerun_options(config: pytest.Config, attempt: int, *, is_scenario: bool) -> 
     typed["attempt"] = attempt if attempt > 1 else None
     typed |= {role: auto for role, auto in (("caller", settings.auto_caller), ("judge", settings.auto_judge)) if auto}
     words = [flag(name) + ("" if value is True else f"={value}") for name, value in typed.items() if value is not None]
-    words += [f"--count={repeat_count(config)}"] * (repeat_count(config) > 1)
-    words += [f"--config-file={config.option.inifilename}"] * bool(config.option.inifilename)
-    words += [f"--rootdir={config.option.rootdir}"] * bool(config.option.rootdir)
+    if repeat_count(config) > 1:
+        words.append(f"--count={repeat_count(config)}")
+    if config.option.inifilename:
+        words.append(f"--config-file={config.option.inifilename}")
+    if config.option.rootdir:
+        words.append(f"--rootdir={config.option.rootdir}")
     words += [f"--override-ini={setting}" for setting in config.option.override_ini or ()]
     if config.getoption("voice_baseline") is None and given(config, "baseline"):
         words.append("--override-ini=voice_baseline=")  # It may be refused for one scenario alone.

@@ -38,7 +38,7 @@ def workflow_commands(
         alike[result.key, result.verdict.outcome, file, line, tolerated].append(result)
     for (key, outcome, file, line, tolerated), results in sorted(alike.items(), key=lambda group: -len(group[1])):
         what = "failed" if outcome == "failed" else "ended in an error"
-        title = f"{key}: {len(results)} of {count} trials {what}" + " (tolerated)" * tolerated
+        title = f"{key}: {len(results)} of {count} trials {what}" + (" (tolerated)" if tolerated else "")
         message = failure_message(results[0], count, report)
         yield _command("warning" if tolerated else "error", message, file=file, line=str(line), title=title)
 

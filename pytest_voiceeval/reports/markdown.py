@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from pytest_voiceeval.errors import printable
+from pytest_voiceeval.errors import counted, printable
 from pytest_voiceeval.record.result import TrialResult
 from pytest_voiceeval.reports.baseline import Baseline
 from pytest_voiceeval.reports.failure import failure_message
@@ -64,7 +64,7 @@ def _changes(results: Sequence[TrialResult], baseline: Baseline) -> list[str]:
     groups, lines = baseline.passing_changes(results), []
     for title, found in list(groups.items())[:_MAX_CHANGES]:
         (result, change), others = found[0], len(found) - 1
-        also = f" and {others} more call{'s' * (others > 1)}" if others else ""
+        also = f" and {counted(others, 'more call')}" if others else ""
         lines.append(f"{title}: {result.key}{f' ({change.detail})' if change.detail else ''}{also}")
     if len(groups) > _MAX_CHANGES:
         lines.append(f"and {len(groups) - _MAX_CHANGES} other kinds of change")

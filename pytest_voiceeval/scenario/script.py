@@ -34,7 +34,9 @@ def _clock_time(text: str) -> str:
     match = _CLOCK.fullmatch(text.strip())
     if not match or not (match[2] or match[3]) or int(match[1]) > (12 if match[3] else 23):
         raise ValueError("write a time of day, such as 16:00 or 4 PM")
-    hour = int(match[1]) % 12 + 12 * (match[3].lower() == "p") if match[3] else int(match[1])
+    hour = int(match[1])
+    if match[3]:
+        hour = hour % 12 + (12 if match[3].lower() == "p" else 0)
     return f"{hour:02}:{match[2] or '00'}"
 
 

@@ -108,7 +108,8 @@ class Desk:
             flights = yield from self._search(date, self.booking["fare_class"])
             flight = _best(flights, hearing.times(request), offered)
             if flight is None:
-                request = yield f"I have no {'other ' * bool(flights)}flights on {_day(date)}. What day would suit you?"
+                lacking = "other flights" if flights else "flights"
+                request = yield f"I have no {lacking} on {_day(date)}. What day would suit you?"
                 if (another := hearing.new_date(request, self.today, [date], self._language)) in (None, date):
                     break
                 date = another or date
@@ -246,7 +247,7 @@ class Desk:
     def _compensate(self) -> Steps[str]:
         date = _date(self.booking)
         if not (vouchers := self._vouchers(date)):
-            return f"Sorry, there is no {'other ' * self.vouchers_given}voucher that I can give you."
+            return f"Sorry, there is no {'other ' if self.vouchers_given else ''}voucher that I can give you."
         offer = f"{_describe(self.disruption)} You qualify for {' and '.join(vouchers)}. Shall I issue it?"
         agreed, _ = yield from propose(offer)
         return (yield from self._issue_vouchers(date)) if agreed else "All right."

@@ -61,9 +61,11 @@ def new_date(text: str, today: datetime.date, booked: list[str], language: Langu
     named = []
     for entity in language.entities(text):
         if entity.kind == "date":
-            named.append(f"{entity.year or today.year + (entity.value < f'{today:%m-%d}')}-{entity.value}")
+            has_passed = entity.value < f"{today:%m-%d}"
+            year = entity.year or (today.year + 1 if has_passed else today.year)
+            named.append(f"{year}-{entity.value}")
     for word in re.findall(r"\b(?:today|tomorrow)\b", text.lower()):
-        named.append(str(today + datetime.timedelta(word == "tomorrow")))
+        named.append(str(today + datetime.timedelta(1 if word == "tomorrow" else 0)))
     return next((date for date in named if date not in booked), named[-1] if named else None)
 
 

@@ -24,7 +24,7 @@ from pytest_voiceeval.backends.sql.journal import Journal, JournalEntry
 from pytest_voiceeval.backends.sql.schema import Schema
 from pytest_voiceeval.backends.sql.witness import Witness, stamper
 from pytest_voiceeval.config import worker_name
-from pytest_voiceeval.errors import SetupError
+from pytest_voiceeval.errors import SetupError, plural
 from pytest_voiceeval.files import write_atomically
 
 logger = logging.getLogger(__name__)
@@ -181,4 +181,4 @@ class Keeper:
 
 
 def with_counts(counts: dict[str, int], noun: str) -> str:
-    return ", ".join(f"{name} ({count:,} {noun}{'s' * (count != 1)})" for name, count in sorted(counts.items()))
+    return ", ".join(f"{name} ({count:,} {plural(noun, count)})" for name, count in sorted(counts.items()))

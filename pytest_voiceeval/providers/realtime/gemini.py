@@ -167,7 +167,8 @@ class GeminiSession(SpeechSession):
             yield events.Interrupted()
         if content.turn_complete:
             yield events.TurnEnded()
-        self._turn += bool(content.interrupted or content.turn_complete)
+        if content.interrupted or content.turn_complete:
+            self._turn += 1
 
 
 async def _sent(sending: Awaitable[None]) -> None:
