@@ -199,6 +199,8 @@ class Tables(Part):
 class Settings(Tables):
     """A run's options, with the project's tables."""
 
+    model_config = ConfigDict(frozen=True)
+
     root: Path = Field(default_factory=Path.cwd, description="Paths in the configuration start here.")
     agent: str = "baseline"
     caller: str = "auto"

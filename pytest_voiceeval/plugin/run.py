@@ -74,7 +74,7 @@ def read_run(config: pytest.Config, folder: Path) -> Run:
         for preset in settings.conditions:
             preset_conditions(preset)
         run = Run(settings, folder, parse_shard(given(config, "shard")), hasattr(config, "workerinput"))
-        settings.server_log = run.agent_log
+        run.settings = settings.model_copy(update={"server_log": run.agent_log})
         return run
 
 

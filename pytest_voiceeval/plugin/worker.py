@@ -92,8 +92,8 @@ class Worker:
                 preload(self._run.settings)  # xdist starts no test until every worker is past this point.
                 self._preloaded = True
             self._duties = self._controller.enrol(self._roster)
-            settings = self._run.settings
-            settings.auto_caller, settings.auto_judge = self._duties.auto_caller, self._duties.auto_judge
+            chosen = {"auto_caller": self._duties.auto_caller, "auto_judge": self._duties.auto_judge}
+            self._run.settings = self._run.settings.model_copy(update=chosen)
             self._run.capped = self._duties.capped
 
     @pytest.hookimpl(tryfirst=True)

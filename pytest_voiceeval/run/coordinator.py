@@ -194,7 +194,7 @@ class Coordinator:
             folder.gate = gate = self.policy.gate
             if gate and gate.rules.baseline:
                 self._check_baseline(gate, roster)
-                follow_baseline(settings, gate.rules.baseline)
+                settings = self._settings = follow_baseline(settings, gate.rules.baseline)
             roster.started = datetime.now(UTC).isoformat()
             roster.inputs, roster.failed = configured_inputs(settings), []
             roster.parties = {

@@ -7,14 +7,15 @@ from pytest_voiceeval.errors import SetupError
 from pytest_voiceeval.gate.figures import Figures
 
 
-def follow_baseline(settings: Settings, baseline: Figures) -> None:
-    """Have `auto` stand for the baseline's caller and judge: with others, the two runs would measure different things.
+def follow_baseline(settings: Settings, baseline: Figures) -> Settings:
+    """The settings, with `auto` standing for the baseline's caller and judge. Others would measure different things.
 
     Raises `SetupError` where that cannot be done, as when a pull request from a fork has no key.
     """
     from pytest_voiceeval.agents.hosting import on_default_service
     from pytest_voiceeval.providers.llm import llm_available
 
+    chosen: dict[str, str | None] = {}
     callers = (
         [name for name in baseline.names("caller") if name not in ("oracle", "machine")]
         if settings.agent != "oracle"
@@ -24,12 +25,13 @@ def follow_baseline(settings: Settings, baseline: Figures) -> None:
         # `auto` itself mixes these two, by whether a scenario has a goal.
         mixed = callers == ["llm", "scripted"] and on_default_service(settings.agent, settings)
         _require("caller", callers, (len(callers) == 1 or mixed) and ("llm" not in callers or llm_available()))
-        settings.auto_caller = None if mixed else callers[0]
+        chosen["auto_caller"] = None if mixed else callers[0]
     judges = baseline.names("judge")
     if settings.judge == "auto" and judges:
         has_model = llm_available() or bool(settings.judges)
         _require("judge", judges, len(judges) == 1 and (has_model or not judges[0].startswith("llm")))
-        settings.auto_judge = judges[0]
+        chosen["auto_judge"] = judges[0]
+    return settings.model_copy(update=chosen)
 
 
 def check_asked_for(role: str, settings: Settings, agent: str) -> None:

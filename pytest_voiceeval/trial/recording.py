@@ -129,22 +129,38 @@ async def place_call(
         reference=expected.reference,
         observations=[observe(check, db) for check in scenario.expect.state],
     )
-    if record.ending.reason == "agent_hung_up" and was_finished(record, more_to_ask=caller.has_more_to_ask()):
-        record.ending = Ending(reason="goodbye", by="agent")
-    if line.refusal and record.ending.reason == "goodbye":
-        record.ending.reason = line.refusal
+    record = record.model_copy(update={"ending": _final_ending(record, line, caller)})
     if isinstance(caller, Replay):
         found = departure(caller.stored, record)
-        record.events.append(Event(at=0, kind="replay", detail={"finding": found}))
+        events = [*record.events, Event(at=0, kind="replay", detail={"finding": found})]
+        record = record.model_copy(update={"events": events})
         plan.show(f"replay: {found}")
     log = redact("".join(line.agent_log))
     if settings.text:
         return record, None, log
     if isinstance(caller, Speaker) and record.ending.fault in (None, "agent"):
-        with suppress(ProviderError):  # The validator's score is then missing.
-            record.clean_heard = await _hear_clean_caller(record, line, caller) if caller.has_clean_audio else []
-            record.reheard = await _hear_agent_again(record, line, caller)
+        record = await _with_second_hearings(record, line, caller, has_clean_audio=caller.has_clean_audio)
     return record, place.recording(line), log
+
+
+def _final_ending(record: Record, line: Line, caller: Caller) -> Ending:
+    """How the call ended, now that its words are known. The line saw only who hung up."""
+    ending = record.ending
+    if ending.reason == "agent_hung_up" and was_finished(record, more_to_ask=caller.has_more_to_ask()):
+        ending = Ending(reason="goodbye", by="agent")
+    if line.refusal and ending.reason == "goodbye":
+        ending = ending.model_copy(update={"reason": line.refusal})
+    return ending
+
+
+async def _with_second_hearings(record: Record, line: Line, caller: Speaker, *, has_clean_audio: bool) -> Record:
+    """The record, with the turns that are in doubt transcribed again."""
+    heard = {}
+    with suppress(ProviderError):  # The validator's score is then missing.
+        if has_clean_audio:
+            heard["clean_heard"] = await _hear_clean_caller(record, line, caller)
+        heard["reheard"] = await _hear_agent_again(record, line, caller)
+    return record.model_copy(update=heard)
 
 
 async def _stagger() -> None:

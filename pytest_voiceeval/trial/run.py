@@ -149,8 +149,9 @@ async def run_trial(
             raise
         record, audio, log = await place_call(plan, db, agent, caller, stage, fast=fast)
         await on_the_backend.aclose()  # The next call can begin while this one is scored.
-        record.waived = waived
-        record.not_applied = not_applied(record) | refuse_blind_gates(record, agent.own_backend, settings.root)
+        record = record.model_copy(update={"waived": waived})
+        unchecked = not_applied(record) | refuse_blind_gates(record, agent.own_backend, settings.root)
+        record = record.model_copy(update={"not_applied": unchecked})
         ears = caller.speech()[1] if isinstance(caller, Speaker) and audio is not None else None
         scoring = Scoring(judge, audio, ears)
         scores = await score_record(record, scoring)
