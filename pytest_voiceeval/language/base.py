@@ -33,6 +33,10 @@ class Language(ABC):
         """Whether a number is found when it is written in words."""
         return True
 
+    def why_unreadable(self, value: Sought) -> str:
+        """Why a value could be said and not be found, or the reverse. Empty if it can be checked."""
+        return ""
+
     def hello(self, in_english: str) -> str:
         """What to say to open a call, or into a silence."""
         return in_english if self.is_english else self.lexicon.remarks.get("hello", [""])[0]

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import sys
 from pathlib import Path
+from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -17,6 +18,28 @@ from pytest_voiceeval.secrets import excerpt
 
 _FIX = "follow the file in docs/languages.md"
 DEFAULT = "en-US"
+
+
+class ClockWords(BaseModel):
+    """The words in a time of day. docs/languages.md has an example of each."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    at: list[str] = []
+    past: list[str] = []
+    to: list[str] = []
+    after: list[str] = []
+    before: list[str] = []
+    listed: list[str] = []
+    minutes: list[str] = []
+    durations: list[str] = []
+    """Those of the lexicon's `hours` that also tell a length of time."""
+    fractions: dict[str, int] = {}
+    toward: dict[str, int] = {}
+    """Words for the minutes into the hour before the one named: "halb fünf" is 4:30."""
+    noon: list[str] = []
+    midnight: list[str] = []
+    parts: dict[Literal["morning", "noon", "afternoon", "evening", "night"], list[str]] = {}
 
 
 class Lexicon(BaseModel):
@@ -29,15 +52,34 @@ class Lexicon(BaseModel):
     voice: str = ""
     caller_voice: str = ""
     yes: list[str] = []
+    """Phrases that agree when they are all of the first clause."""
+    firm_yes: list[str] = []
+    """Phrases that agree when they open any clause."""
     no: list[str] = []
+    ifs: list[str] = []
+    """Words that open a condition or an objection."""
+    courtesy: list[str] = []
     farewell: list[str] = []
     person: list[str] = []
+    reach: list[str] = []
+    """Verbs for being put through to a `person`."""
     denials: list[str] = []
     joiners: list[str] = []
     """Words between a day and its month, or between an amount and its cents."""
     cents: list[str] = []
+    before_cents: list[str] = []
     point: list[str] = []
+    minus: list[str] = []
+    not_minus: list[str] = []
+    below_zero: list[str] = []
+    not_nouns: list[str] = []
+    """Words and endings that look like a plural or a noun, and are not what a number before them counts."""
     hours: list[str] = []
+    clock: ClockWords = ClockWords()
+    units: dict[str, list[str]] = {}
+    """Everyday words for a unit, by CLDR's name for it. Babel has the formal ones."""
+    spellings: dict[str, str] = {}
+    """Number words that text2num misses, each with a form that it knows."""
     currencies: dict[str, list[str]] = {}
     """The words for each ISO code. The last is the one to say."""
     remarks: dict[str, list[str]] = {}

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-
 from pytest_voiceeval.callers.base import Caller
 from pytest_voiceeval.errors import CannotRun
 from pytest_voiceeval.language import Language
@@ -17,8 +15,9 @@ def check_language(scenario: Scenario, caller: Caller, language: Language) -> No
     if language.is_english:
         return
     values = [*expect.private, *(text for entry in (*expect.says, *expect.never_says) for text in Said.of(entry).text)]
-    if (number := next((value for value in values if re.search(r"\d", value)), None)) and not language.reads_numbers:
-        raise CannotRun(f"its gate on {number!r} cannot be checked: numbers cannot be read in {language.name}")
+    for value in values:
+        if reason := language.why_unreadable(value):
+            raise CannotRun(f"its gate on {value!r} cannot be checked: {reason}")
     if scenario.faults:
         raise CannotRun("what the agent says of a tool's fault can be checked only in English")
     if any(call.consent for call in expect.calls) and not caller.marks_consent:

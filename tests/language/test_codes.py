@@ -11,6 +11,8 @@ from pytest_voiceeval.spoken import heard_codes
         ("Q. X. 7. M. 2. K. I need a window seat.", "QX7M2K"),
         ("Quebec, X-ray, 7, Mike, 2, Kilo", "QX7M2K"),
         ("Zulu, Keelo, 3, Fox trot, Foxtrod, Whisky", "ZK3FFW"),
+        ("Kwebek, Eko, 7, Tengo, 2, Yankie", "QE7T2Y"),
+        ("Kibek, X, 7, Leemah, 2, K, date of birth to follow", "QX7L2K"),
         ("Z, K, three, double F, double you", "ZK3FFW"),
         ("D as in boy, um, 4, T for Tom, uh, 9, 9, A", "B4T99A"),
         ("Q, ex, 7, em, to, K", "QX7M2K"),

@@ -91,6 +91,7 @@ async def test_replies_work_and_consent_is_checked():
     [
         ({"caller": {"opening": "Hola."}}, "understands only English"),
         ({"language": "fi-FI", "expect": {"never_says": "75"}}, "numbers cannot be read in Finnish"),
+        ({"language": "nl-NL", "expect": {"says": "16:30"}}, "times cannot be read in Dutch"),
         ({"expect": {"metrics": {"faithfulness": {"min": 0.5}}}}, "reads only English"),
     ],
 )

@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pytest_voiceeval import spoken
+from pytest_voiceeval.language import language_of
 from pytest_voiceeval.spoken import entities, heard_codes, mentions, normalize, spell, to_speech
 
 seeded = settings(derandomize=True, max_examples=150, deadline=None, database=None)
@@ -71,3 +72,21 @@ def test_any_text_is_safe(text):
         read(text)
     assert all(text[entity.start : entity.end] == entity.text for entity in entities(text))
     assert mentions(text, text) == bool(normalize(text))
+
+
+FOREIGN = (
+    "las 4 04 y media menos cuarto halb vor Uhr h : . , - / € $ 1.200 2026-04-03 mayo de la tarde con sí ¿ ? 癌 ٣ İ"
+)
+
+
+@settings(seeded, max_examples=300)
+@given(
+    st.sampled_from(["es-MX", "fr-FR", "de-DE", "pt-BR", "zh-CN"]),
+    st.one_of(st.text(), st.lists(st.sampled_from([*FOREIGN.split(), *" " * 20])).map("".join)),
+)
+def test_any_text_is_safe_in_other_languages(tag, text):
+    language = language_of(tag)
+    for read in (language.to_speech, language.entities, language.is_consent, language.asks_for_person):
+        read(text)
+    assert language.leaks(text, text) or not language.states(text, text)
+    assert language.mentions(text, text) or not language.normalize(text)

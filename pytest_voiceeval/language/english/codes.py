@@ -8,9 +8,10 @@ again. Each word has readings at a cost ("to" may be a 2), and the cheapest whol
 """
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
-from rapidfuzz import fuzz, process
+from rapidfuzz import fuzz
 
 from pytest_voiceeval.language.english.tokens import Tokens, tokenize
 from pytest_voiceeval.language.english.words import NATO_LETTERS, REPEATS, word_set
@@ -19,7 +20,8 @@ MAX_CANDIDATES = 12
 #: No one spells more characters than this in one go; it keeps the work linear.
 MAX_RUN = 40
 #: How alike (0 to 100) a word must be to a NATO word to pass for its misspelling.
-MIN_LIKENESS = 75
+MIN_LIKENESS = 73
+_CLOSE_LIKENESS = 81
 
 # What a guess costs. Only their order matters.
 _SOUND_ALIKE, _DROPPED_WORD, _SWAP, _DROPPED_CHARACTER, _WRONG_LENGTH = 0.3, 0.2, 1.0, 2.0, 10.0
@@ -29,26 +31,10 @@ def _table(spellings: dict[str, str]) -> dict[str, str]:
     return {word: char for char, words in spellings.items() for word in words.split()}
 
 
-_MISSPELLED_NATO = _table(
-    {
-        "A": "alfah elfa",
-        "C": "charley",
-        "E": "eco ekko ecco",
-        "F": "fox foxtrap foxtrott",
-        "G": "gulf",
-        "J": "julia julie",
-        "K": "keelo kelo kylo kello",
-        "L": "leema lema lemur",
-        "M": "mic mick",
-        "P": "poppa pappa",
-        "Q": "kebek quebeck kubek kibbeck",
-        "S": "ciara cierra siera",
-        "V": "viktor vector",
-        "Y": "yanky",
-        "Z": "zoolu sulu zed zee",
-        "9": "niner",
-    }
-)
+#: The other names of characters.
+_OTHER_NAMES = _table({"F": "fox", "M": "mic", "Z": "zed zee", "9": "niner"})
+#: Spellings of one sound, in the order in which they are replaced.
+_SOUNDS = (("ph", "f"), ("c(?=[eiy])|z", "s"), ("qu|kw|ch?", "k"), ("[aeiouy]+h?", "a"), (r"(.)\1", r"\1"))
 #: Everyday words that sound like a character. They count inside a spelled run, and at its ends only as a second guess.
 _HOMOPHONES = _table(
     {
@@ -202,7 +188,7 @@ def _example(tokens: Tokens, index: int, chars: str) -> int:
 def _one_word(tokens: Tokens, index: int, *, spelling: bool) -> _Slot | None:
     token, following = tokens.at(index), tokens.at(index + 1)
     word = token.text
-    if char := NATO_LETTERS.get(word) or _MISSPELLED_NATO.get(word):
+    if char := NATO_LETTERS.get(word) or _OTHER_NAMES.get(word):
         return _Slot(((char, 0),), doubtful=token.raw == "hotel" and not spelling)
     if token.kind in ("number", "mixed", "meridiem", "clock") or _letters(token.raw, word):
         chars = re.sub(r"[^A-Z0-9]", "", (word if token.raw.isalpha() else token.raw).upper())
@@ -216,10 +202,40 @@ def _one_word(tokens: Tokens, index: int, *, spelling: bool) -> _Slot | None:
         if word in _CONNECTIVES:
             return _Slot((("", 0), (char, _SWAP)), doubtful=True)
         return _Slot((*_with_swaps(char), ("", _SWAP)), doubtful=True)
-    near_nato = spelling or following.text in NATO_LETTERS
-    if near_nato and len(word) > 3 and (like := process.extractOne(word, list(NATO_LETTERS), scorer=fuzz.ratio)):
-        return _Slot(((NATO_LETTERS[like[0]], 0),), doubtful=like[1] < 85) if like[1] >= MIN_LIKENESS else None
-    return None
+    return _misspelled_nato(tokens, index, spelling=spelling)
+
+
+def _misspelled_nato(tokens: Tokens, index: int, *, spelling: bool) -> _Slot | None:
+    """The letter of a word that is close to a NATO word. It must be closer if no NATO word is near."""
+    word, following = tokens.at(index).text, tokens.at(index + 1)
+    among_nato = any(tokens.at(index + step).text in NATO_LETTERS for step in (-2, -1, 1, 2))
+    is_listed = following.gap in ("comma", "hyphen")
+    opens_run = is_listed and (len(following.text) == 1 or _nearest_nato(following.text)[0] >= _CLOSE_LIKENESS)
+    if not (spelling or among_nato or opens_run) or len(word) < 3 or word in _FILLERS | _CORRECTIONS:
+        return None
+    likeness, char = _nearest_nato(word)
+    if likeness < (MIN_LIKENESS if among_nato else _CLOSE_LIKENESS):
+        return None
+    return _Slot(((char, 0),), doubtful=likeness < _CLOSE_LIKENESS)
+
+
+@lru_cache(maxsize=4096)
+def _nearest_nato(word: str) -> tuple[float, str]:
+    """How alike the nearest NATO word is, in its letters and in its sound, and the letter that it stands for."""
+    scores = []
+    for name, char in NATO_LETTERS.items():
+        sounds = fuzz.ratio(_sound(word), _sound(name))
+        is_homophone = sounds == 100 and len(_sound(word)) > 4
+        scores.append((100 if is_homophone else (fuzz.ratio(word, name) + 2 * sounds) / 3, char))
+    return max(scores)
+
+
+@lru_cache(maxsize=4096)
+def _sound(word: str) -> str:
+    """A word with each sound spelled one way, and all vowels alike: "keelo" and "kilo" are both "kala"."""
+    for spelling, sound in _SOUNDS:
+        word = re.sub(spelling, sound, word)
+    return word
 
 
 def _letters(raw: str, word: str) -> bool:

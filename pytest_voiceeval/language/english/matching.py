@@ -6,10 +6,11 @@ import re
 from functools import cache
 from typing import Any
 
+from pytest_voiceeval.language.dates import as_iso_dates, has_date
 from pytest_voiceeval.language.english.identifiers import spelled_places
 from pytest_voiceeval.language.english.listen import normalize, places, read
-from pytest_voiceeval.language.english.tokens import Tokens
-from pytest_voiceeval.language.english.words import word_set
+from pytest_voiceeval.language.english.tokens import Tokens, in_digits
+from pytest_voiceeval.language.english.words import MONTH_NUMBERS, word_set
 from pytest_voiceeval.language.entity import as_written
 from pytest_voiceeval.language.folding import fold
 
@@ -28,6 +29,7 @@ _NOT_DENYING = word_set("worry forget hesitate only just problem")
 #: "I cannot waive the $75 fee" does tell of the fee.
 _TAKEN_AS_GIVEN = word_set("the your that this our")
 _JUDGEMENTS = word_set("right correct available possible open free true")
+_IN_A_DATE = word_set("st nd rd th of the in day month year slash stroke dash hyphen dot")
 
 
 def states(text: str, value: str | int | float) -> bool:
@@ -69,8 +71,11 @@ def leaks(text: str, value: str | int | float) -> bool:
     written = as_written(value)
     if places(text, written) or spelled_places(read(text)[0], written, within_longer=True):
         return True
-    if any(term.kind for term in read(written)[1]):
-        return False
+    terms = read(written)[1]
+    if len(terms) == 1 and terms[0].kind == "date":
+        return has_date(in_digits(text), terms[0].value, str(terms[0].year or ""), MONTH_NUMBERS, _IN_A_DATE)
+    if any(term.kind for term in terms):
+        return any(leaks(text, date) for date in as_iso_dates(written))
     wanted, words = (_stemmer().stemWords(normalize(part).split()) for part in (written, text))
     whole = fold("".join(wanted))
     sizes = range(max(1, len(wanted) - 1), len(wanted) + 2)  # "Check-up" and "check up" are one thing.

@@ -107,12 +107,13 @@ def _date(tokens: Tokens, first: int) -> Term | None:
         return _day_of_month(month, day, written or None, first, first + 1)
     if month := _month(tokens, first):
         index = first + 1 + tokens.says(first + 1, "the")
+        index += tokens.at(index).text in ("oh", "0") and 0 < tokens.at(index + 1).whole < 10  # "March oh nine"
         abbreviated = token.text != MONTHS[month - 1].lower()
         if (day := _day(tokens, index)) and (tokens[index].close or abbreviated) and not _spelling(tokens, index):
             year, after = _year(tokens, index + 1)
             return _day_of_month(month, day, year or None, first, after)
     elif day := _day(tokens, first):
-        index = first + 1 + tokens.says(first + 1, "of")
+        index = first + 3 if tokens.says(first + 1, "day", "of") else first + 1 + tokens.says(first + 1, "of")
         if (month := _month(tokens, index)) and tokens[index].close and not _spelling(tokens, index, first):
             year, after = _year(tokens, index + 1)
             if year or not (_day(tokens, index + 1) and tokens[index + 1].close):

@@ -21,9 +21,9 @@ _GRAMMAR = (
     | _ARTICLES
     | _COPULAS
     | word_set(
-        "of in on with as but so if then that which this next it you me us them he she him her there theres have has "
-        "had got do does did not isnt doesnt wont only just also either both still now exactly approximately roughly "
-        "maybe say like instead too please thanks yes no okay sorry well actually um uh"
+        "of in on off up with as but so if then that which this next it you me us them he she him her there theres "
+        "have has had got do does did not isnt doesnt wont only just also either both still now exactly "
+        "approximately roughly maybe say like instead too please thanks yes no okay sorry well actually um uh"
     )
 )
 _CALENDAR = word_set("today tomorrow tonight yesterday morning afternoon evening night time") | {

@@ -29,7 +29,7 @@ MAX_QUANTITY_DIGITS = 15
 #: Words that people put in capitals for emphasis and that have the length of a common code.
 _EMPHATIC = word_set(
     "THE AND NOT YES ALL ANY ARE BUT CAN DID FOR HAS HOW NEW NOW OFF ONE OUR OUT TWO WAS WHO WHY YOU TOO BAD BIG FEE "
-    "PLEASE CANCEL REFUND URGENT NOTICE ALWAYS CANNOT BEFORE REALLY THANKS CHANGE FLIGHT CREDIT RETURN NEEDED"
+    "PLEASE CANCEL REFUND URGENT NOTICE ALWAYS CANNOT BEFORE REALLY THANKS CHANGE CREDIT RETURN NEEDED"
 )
 
 _NUMBER = r"(?:\d{1,3}(?:,\d{3}){1,4}(?!\d)|\d+)(?:\.\d+)?"
@@ -37,7 +37,7 @@ _MONTH = "|".join(sorted((name.capitalize() for name in MONTH_NUMBERS), key=len,
 _DAY = r"(?:3[01]|[12]\d|0?[1-9])"
 _MERIDIEM = r"[AaPp](?:[Mm]\b|\.[Mm]\b(?:\.(?=\s*[a-z,?!]))?)"
 #: After one of these words a number is a label, which people read digit by digit.
-_LABEL_CUE = re.compile(r"\b(?:flight|code|number|id|pin|zip|order|ending(?: in| with)?|digits)(?: is| are)?:? $", re.I)
+_LABEL_CUE = re.compile(r"\b(?:code|number|id|pin|zip|order|ending(?: in| with)?|digits)(?: is| are)?:? $", re.I)
 
 _MARKDOWN = (
     (re.compile(r"^[ \t]*(?:```.*|[-*_=|: \t]{3,})$", re.M), ""),

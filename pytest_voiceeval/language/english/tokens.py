@@ -101,6 +101,15 @@ def tokenize(text: str) -> Tokens:
     return tokens
 
 
+def in_digits(text: str) -> str:
+    """The text with each number word, and each "oh", written in digits."""
+    for token in reversed(tokenize(text)):
+        is_zero = token.text in ("oh", "o")
+        if is_zero or (token.kind in ("number", "ordinal") and token.raw.isalpha()):
+            text = f"{text[: token.start]}{'0' if is_zero else token.text}{text[token.end :]}"
+    return text
+
+
 def _scan(text: str) -> list[Token]:
     tokens: list[Token] = []
     position = 0
