@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from pytest_voiceeval.agents.base import Agent
 from pytest_voiceeval.agents.instructions import END_CALL, offered_tools, system_prompt
+from pytest_voiceeval.call.numbers import without_real_numbers
 from pytest_voiceeval.call.phone import Phone
 from pytest_voiceeval.config import Profile, Settings, expand_variables
 from pytest_voiceeval.conversation.driver import SessionDriver
@@ -34,7 +35,8 @@ class SpeechAgent(Agent):
         prompt = None if keeps_prompt else system_prompt(self._profile, self._settings, phone)
         variables = {"policy": phone.policy, "now": phone.now or ""}
         if self._session.hosts_agent:
-            variables |= {name: expand_variables(value) for name, value in phone.connection.parameters.items()}
+            given = {name: expand_variables(value) for name, value in phone.connection.parameters.items()}
+            variables |= without_real_numbers(given, None) if phone.direction == "outbound" else given
         if self._session.reports_tools:
             variables["voiceeval_call_id"] = phone.call_id
             if phone.tools:

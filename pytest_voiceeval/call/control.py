@@ -13,6 +13,7 @@ from pytest_voiceeval.call.line import Line, Waiter
 from pytest_voiceeval.errors import CannotRun, SetupError
 from pytest_voiceeval.record.model import Ending, Party
 from pytest_voiceeval.record.turns import other
+from pytest_voiceeval.scenario.model import Connection
 
 
 class _Stamped(Protocol):
@@ -27,8 +28,10 @@ _P = ParamSpec("_P")
 class Control:
     """Parks a party until the clock wakes it, charges its work, and ends the call. It is no part of the public API."""
 
-    def __init__(self, line: Line, party: Party) -> None:
+    def __init__(self, line: Line, party: Party, connection: Connection) -> None:
         self.line, self.party = line, party
+        self.connection = connection
+        """As the scenario has it, with any real numbers."""
         self.end, self.far = line.end_of(party), line.end_of(other(party))
 
     async def park(self, ready: Callable[[], bool] = lambda: True) -> None:

@@ -11,6 +11,7 @@ from pytest_voiceeval.audio.units import FRAME, FRAME_SECONDS, RATE, to_samples
 from pytest_voiceeval.call.control import Control
 from pytest_voiceeval.call.intake import as_pcm, as_playback, unstorable
 from pytest_voiceeval.call.line import Line
+from pytest_voiceeval.call.numbers import safe_to_call
 from pytest_voiceeval.call.playout import Playback
 from pytest_voiceeval.errors import AgentError
 from pytest_voiceeval.language import Language, language_of
@@ -52,10 +53,11 @@ class Phone:
         self.text_only = line.text_only
         self.language, self.direction = line.language, line.direction
         """Such as "es-ES"; and "outbound" if the agent has placed the call, or else "inbound"."""
-        self.connection = connection or Connection()
+        connection = connection or Connection()
+        self.connection = safe_to_call(connection) if line.direction == "outbound" else connection
         self._side: Side = "agent" if party == "agent" else "user"
         self._line, self._db = line, db
-        self.control = Control(line, party)
+        self.control = Control(line, party, connection)
         self._end, self._far = self.control.end, self.control.far
         self._frames_heard = 0
 

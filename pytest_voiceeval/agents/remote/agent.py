@@ -16,6 +16,7 @@ from pytest_voiceeval.agents.base import Agent
 from pytest_voiceeval.agents.remote import ringing, tools_server
 from pytest_voiceeval.audio.resample import Resampler
 from pytest_voiceeval.audio.units import RATE
+from pytest_voiceeval.call.numbers import DEFAULT_FROM, without_real_numbers
 from pytest_voiceeval.call.phone import Phone
 from pytest_voiceeval.config import Profile, Settings, expand_variables
 from pytest_voiceeval.errors import AgentError, SetupError
@@ -23,7 +24,6 @@ from pytest_voiceeval.language.lexicon import DEFAULT
 from pytest_voiceeval.secret_places import keep_table_secrets
 from pytest_voiceeval.secrets import redact
 from pytest_voiceeval.transports.base import Transport, Unreachable
-from pytest_voiceeval.transports.numbers import DEFAULT_FROM, without_real_numbers
 from pytest_voiceeval.transports.remote_call import RemoteCall
 
 log = logging.getLogger(__name__)
@@ -80,7 +80,7 @@ class RemoteAgent(Agent):
 
     def _describe(self, phone: Phone, tools_url: str) -> RemoteCall:
         """Merge the profile's details of the connection with the scenario's, which win."""
-        own = phone.connection
+        own = phone.control.connection
         number = own.from_number or self._profile.from_number
         given = self._profile.parameters | ({"from_number": number} if number else {}) | own.parameters
         parameters = {name: expand_variables(value) for name, value in given.items()}

@@ -19,9 +19,9 @@ from pydantic_core import to_json
 from pytest_voiceeval.audio import mulaw
 from pytest_voiceeval.audio.pcm import Pcm
 from pytest_voiceeval.audio.units import FRAME, RATE
+from pytest_voiceeval.call.numbers import DEFAULT_FROM, DEFAULT_TO
 from pytest_voiceeval.errors import AgentError
 from pytest_voiceeval.secrets import excerpt
-from pytest_voiceeval.transports.numbers import DEFAULT_FROM, DEFAULT_TO
 from pytest_voiceeval.transports.remote_call import RemoteCall
 from pytest_voiceeval.transports.serializers.base import Message, Send, Serializer, decode_base64, json_object
 

@@ -4,26 +4,19 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from urllib.parse import quote, unquote
 
 import phonenumbers
 from phonenumbers import PhoneNumber, PhoneNumberFormat, PhoneNumberMatch
+
+from pytest_voiceeval.language.english import fields
+from pytest_voiceeval.scenario.model import Connection
 
 DEFAULT_FROM, DEFAULT_TO = "+15555550100", "+15555550199"
 # Never assigned, since they are kept for fiction: 555-0100 to 555-0199 in North America's area codes (toll-free and
 # premium codes are none), and Ofcom's drama ranges.
 _FICTIONAL = re.compile(r"\+(?:1(?!8(\d)\1|900)[2-9]\d\d55501\d\d|44(?:7700900|2079460|1632960)\d{3})")
 _FICTION_REGIONS = ["US", "GB"]
-# These match a name in snake case. The first says that its value is a phone number, and the second that it may be one.
-_NAMES_PHONE = re.compile(
-    r"(?:phone|mobile|(?<![a-z])(?:tel|cell|fax|msisdn|caller_?id))(?:_?(?:number|num|no))?s?_?\d*$"
-)
-_HINTS_AT_PHONE = re.compile(
-    r"phone|mobile|^number$|(?<![a-z])(?:to|from|dial|callee|callback|contact|destination|recipient)(?![a-z])"
-)
-_NAMES_ID = re.compile(
-    r"(?<![a-z])(?:ids?|ref|reference|code|sku|account|(?:account|booking|card|case|claim|confirmation|customer|invoice|member"
-    r"|order|patient|policy|record|reference|reservation|serial|ticket|tracking)_?(?:number|num|no))$"
-)
 
 
 def is_fictional(number: str) -> bool:
@@ -38,18 +31,39 @@ def without_real_numbers(values: dict[str, str], callee: str | None) -> dict[str
     def safe(name: str, value: str) -> str:
         if callee and not is_fictional(callee) and _bare(value).lstrip("+") == _bare(callee).lstrip("+"):
             return DEFAULT_FROM
-        name = re.sub(r"(?<=[a-z])(?=[A-Z])|\W", "_", name).lower()
-        if _NAMES_PHONE.search(name) and re.fullmatch(r"\d{7,15}", _bare(value)) and not _reads_as_fiction(value):
+        if re.fullmatch(r"\d{7,15}", _bare(value)) and _is_a_phone(name, value) and not _reads_as_fiction(value):
             return DEFAULT_FROM if any(number in callees for number in _readings(value, home)) else DEFAULT_TO
+        value = re.sub(r"(?i)%2B\d+", lambda quoted: quote(safe(name, unquote(quoted[0]))), value)
         for region in home:
             matches = phonenumbers.PhoneNumberMatcher(value, region, phonenumbers.Leniency.POSSIBLE)
             for match in reversed(list(matches)):
-                if _could_ring(match, name) and not _is_part_of_id(value, match):
+                # In JSON, a query or a URI, the word before a number is its name.
+                inner = re.search(r"""(\w+)["']? ?[:=] ?["']?$""", value[: match.start][-60:])
+                names = [name, inner[1]] if inner else [name]
+                if any(_could_ring(match, one) for one in names) and not _is_part_of_id(value, match):
                     stand_in = DEFAULT_FROM if match.number in callees else DEFAULT_TO
                     value = value[: match.start] + stand_in + value[match.end :]
         return value
 
     return {name: safe(name, value) for name, value in values.items()}
+
+
+def safe_to_call(connection: Connection) -> Connection:
+    """A scenario's connection, with no number in it that could ring."""
+    callee = connection.parameters.get("from_number", connection.from_number)
+    own = without_real_numbers({"from_number": connection.from_number or ""}, connection.from_number)
+    return Connection(
+        from_number=own["from_number"] or None,
+        headers=without_real_numbers(connection.headers, callee),
+        parameters=without_real_numbers(connection.parameters, callee),
+    )
+
+
+def _is_a_phone(name: str, digits: str) -> bool:
+    """By its name alone; or, under one such as `to`, because it is a number of some country that lacks its plus."""
+    may_be = fields.hints_at_a_phone(name) and not fields.names_another_number(name)
+    is_valid = any(map(phonenumbers.is_valid_number, _readings(f"+{digits}", _FICTION_REGIONS)))
+    return fields.names_a_phone(name) or (may_be and is_valid)
 
 
 def _could_ring(match: PhoneNumberMatch, name: str) -> bool:
@@ -61,11 +75,11 @@ def _could_ring(match: PhoneNumberMatch, name: str) -> bool:
         return phonenumbers.is_possible_number_with_reason(number) == phonenumbers.ValidationResult.IS_POSSIBLE
     if not phonenumbers.is_valid_number(number):
         return False
-    if _NAMES_PHONE.search(name):
+    if fields.names_a_phone(name):
         return True
     usual = re.findall(r"\d+", phonenumbers.format_number(number, PhoneNumberFormat.NATIONAL))
     is_formatted = ")" in text or (len(usual) > 1 and re.findall(r"\d+", text)[-len(usual) :] == usual)
-    return not _NAMES_ID.search(name) and (is_formatted or bool(_HINTS_AT_PHONE.search(name)))
+    return not fields.names_another_number(name) and (is_formatted or fields.hints_at_a_phone(name))
 
 
 def _reads_as_fiction(text: str) -> bool:

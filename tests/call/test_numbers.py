@@ -2,7 +2,9 @@
 
 import pytest
 
-from pytest_voiceeval.transports.numbers import without_real_numbers
+from pytest_voiceeval import TextAgent
+from pytest_voiceeval.call.numbers import without_real_numbers
+from tests.support.calls import call
 
 
 @pytest.mark.parametrize(
@@ -21,6 +23,13 @@ from pytest_voiceeval.transports.numbers import without_real_numbers
         ("phone", "+18005550100", "+15555550199"),
         ("phone", "01 42 68 53 00", "+15555550100"),
         ("anything", "33142685300", "+15555550100"),
+        ("to_number", "919876543210", "+15555550199"),
+        ("phone_e164", "4915112345678", "+15555550199"),
+        ("customer_number", "4158675307", "+15555550199"),
+        ("called", "4158675307", "+15555550199"),
+        ("uri", "sip:4158675307@trunk.example.com", "sip:+15555550199@trunk.example.com"),
+        ("lead", '{"phone":"4158675307","id":"4158675307"}', '{"phone":"+15555550199","id":"4158675307"}'),
+        ("query", "a=b+c&to=%2B14158675307", "a=b+c&to=%2B15555550199"),
     ],
 )
 def test_a_number_that_could_ring_is_replaced(name, value, given):
@@ -46,3 +55,16 @@ def test_a_number_that_could_ring_is_replaced(name, value, given):
 )
 def test_an_id_or_a_fictional_number_stays(name, value):
     assert without_real_numbers({name: value}, "+12025550123") == {name: value}
+
+
+@pytest.mark.parametrize(("direction", "given"), [("outbound", "+15555550100"), ("inbound", "+14158675307")])
+async def test_an_agent_in_this_process_gets_no_real_number_to_ring(direction, given):
+    class Agent(TextAgent):
+        async def respond(self, heard, phone):
+            seen.append(phone.connection)
+            return "Goodbye."
+
+    real, seen = "+14158675307", []
+    connection = {"from_number": real, "parameters": {"to": real}, "headers": {"X-To": real}}
+    await call({"direction": direction, "connection": connection, "caller": {"lines": ["Hi."]}}, Agent(), text=True)
+    assert (seen[0].from_number, seen[0].parameters, seen[0].headers) == (given, {"to": given}, {"X-To": given})
