@@ -9,16 +9,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from pytest_voiceeval.language.acts import ACTS, RELATIONS, Act, Course, Mark, Party
+
 FOLDER = Path(__file__).with_name("examples")
-ACTS = {
-    "agent": "ask spell whether any recap check offer propose choice open more repeat presence hold done doing failed "
-    "not_found unavailable looked status transfer inform social farewell".split(),
-    "caller": "yes ack no retract wait request tell question repeat protest person close social farewell".split(),
-}
-KINDS = ["", "look", "keep", "person", "extra"]
-MARKS = "name opt not time old end limit total fee extra back".split()
-TAKES_FACTS = set("ask spell whether any recap check repeat".split())
-TAKES_TOOLS = set("offer propose choice done doing failed unavailable retract request".split())
 _PIECE = re.compile(r"\[([^\]]+)\] ?|\{(\w+) |(\})|([^\[\]{}]+)|(.)")
 
 
@@ -34,18 +27,18 @@ class Block:
 @dataclass
 class Clause:
     start: int
-    act: str
-    kind: str
+    act: Act
+    course: Course
     about: list[str]
 
 
 @dataclass
 class Example:
     block: Block
-    party: str
+    party: Party
     text: str = ""
     clauses: list[Clause] = field(default_factory=list)
-    marks: list[tuple[str, int, int]] = field(default_factory=list)
+    marks: list[tuple[Mark, int, int]] = field(default_factory=list)
 
 
 def read_file(path: Path, problems: list[str]) -> Iterator[Example]:
@@ -65,13 +58,13 @@ def read_file(path: Path, problems: list[str]) -> Iterator[Example]:
             problems.append(f"{path}:{number}: {error}")
 
 
-def _example(block: Block, party: str, line: str) -> Example:
+def _example(block: Block, party: Party, line: str) -> Example:
     example, opened = Example(block, party), []
     for label, mark, closing, words, stray in _PIECE.findall(line):
         if label:
             example.clauses.append(_clause(example, label))
-        elif mark in MARKS:
-            opened.append((mark, len(example.text)))
+        elif mark in list(Mark):
+            opened.append((Mark(mark), len(example.text)))
         elif closing and opened:
             example.marks.append((*opened.pop(), len(example.text)))
         elif words:
@@ -85,21 +78,26 @@ def _example(block: Block, party: str, line: str) -> Example:
 
 def _clause(example: Example, label: str) -> Clause:
     name, *about = label.split()
-    act, _, kind = name.partition(".")
-    if act not in ACTS[example.party] or kind not in KINDS or (kind and act not in ("offer", "propose")):
+    act, _, course = name.partition(".")
+    if act not in ACTS[example.party] or (course and act not in (Act.OFFER, Act.PROPOSE)):
         raise ValueError(f"the {example.party} has no act {name}")
-    known = example.block.facts if act in TAKES_FACTS else [*example.block.tools, "*"] if act in TAKES_TOOLS else []
+    known = [*example.block.tools, "*"] if act in RELATIONS["names"] else []
+    known += example.block.facts if act in (*RELATIONS["asks"], *RELATIONS["states"]) else []
     if unknown := [key for key in about if key not in known]:
         raise ValueError(f"{act} cannot be about {unknown[0]} in this block")
-    return Clause(len(example.text), act, kind, about)
+    return Clause(len(example.text), Act(act), Course(course or Course.ACT), about)
 
 
 def main(paths: list[Path]) -> int:
     problems: list[str] = []
     found = [example for path in paths for example in read_file(path, problems)]
     print(f"{len(found)} turns in {len({example.block.trade for example in found})} trades")
-    print(dict(Counter(f"{c.act}.{c.kind}".rstrip(".") for example in found for c in example.clauses).most_common()))
-    print(dict(Counter(mark for example in found for mark, _, _ in example.marks).most_common()), *problems, sep="\n")
+    print(dict(Counter(clause.act.value for example in found for clause in example.clauses).most_common()))
+    print(
+        dict(Counter(mark.value for example in found for mark, _, _ in example.marks).most_common()),
+        *problems,
+        sep="\n",
+    )
     return bool(problems)
 
 

@@ -24,6 +24,7 @@ class Act(StrEnum):
     MORE = auto()
     PRESENCE = auto()
     HOLD = auto()
+    MAY_HOLD = auto()
     DONE = auto()
     DOING = auto()
     FAILED = auto()
@@ -66,6 +67,7 @@ QUESTIONS = frozenset(
         Act.OPEN,
         Act.MORE,
         Act.PRESENCE,
+        Act.MAY_HOLD,
         Act.REPEAT,
     )
 )

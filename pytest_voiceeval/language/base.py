@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from functools import cached_property
 
-from pytest_voiceeval.language.acts import Party
+from pytest_voiceeval.language.acts import Act, Party
 from pytest_voiceeval.language.entity import Entity, Sought
 from pytest_voiceeval.language.lexicon import DEFAULT, Lexicon
 
@@ -37,6 +37,9 @@ class Language(ABC):
         """Why a value could be said and not be found, or the reverse. Empty if it can be checked."""
         return ""
 
+    def load(self) -> None:  # noqa: B027
+        """Load what reading needs, so that no call waits for it. Raises `SetupError`."""
+
     def hello(self, in_english: str) -> str:
         """What to say to open a call, or into a silence."""
         return in_english if self.is_english else self.lexicon.remarks.get("hello", [""])[0]
@@ -47,6 +50,16 @@ class Language(ABC):
 
         pairs = [(self.normalize(a).split(), self.normalize(b).split()) for a, b in zip(said, heard, strict=True)]
         return sum(Levenshtein.distance(*pair) for pair in pairs) / max(1, sum(len(words) for words, _ in pairs))
+
+    def has_phrase(self, text: str, phrase: str) -> bool:
+        """Whether a text has a keyword of a script, as it is spoken."""
+        return self.leaks(text, phrase)
+
+    def caller_act(self, text: str) -> Act | None:
+        """The one act that a caller's words come to. None if that is not known."""
+        if self.is_consent(text):
+            return Act.YES
+        return Act.PERSON if self.asks_for_person(text) else Act.CLOSE if self.is_farewell(text, "caller") else None
 
     @abstractmethod
     def normalize(self, text: str) -> str:

@@ -1,6 +1,6 @@
 import pytest
 
-from pytest_voiceeval.spoken import heard_codes
+from pytest_voiceeval.language.english.codes import heard_codes
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 import pytest
 
-from pytest_voiceeval.spoken import is_consent, is_farewell, sentences, word_error_rate
+from pytest_voiceeval.language.sentences import sentences
+from tests.support.languages import ENGLISH
 
 
 def test_sentences():
@@ -25,7 +26,10 @@ def test_sentences():
     ],
 )
 def test_farewell(text, closes):
-    assert is_farewell(text) is closes
+    assert (
+        ENGLISH.is_farewell(text, "agent" if "calling" in text or "You're" in text or "I'll" in text else "caller")
+        is closes
+    )
 
 
 @pytest.mark.parametrize(
@@ -46,11 +50,11 @@ def test_farewell(text, closes):
     ],
 )
 def test_consent(text, agrees):
-    assert is_consent(text) is agrees
+    assert ENGLISH.is_consent(text) is agrees
 
 
 def test_word_error_rate_is_pooled_and_ignores_form():
-    assert word_error_rate(["It is $75."], ["it is seventy-five dollars"]) == 0
-    assert word_error_rate(["a window seat", "yes"], ["a win though seat", ""]) == 3 / 4
-    assert word_error_rate(["", "yes please"], ["you", "yes please"]) == 1 / 2
-    assert word_error_rate([], []) == 0
+    assert ENGLISH.word_error_rate(["It is $75."], ["it is seventy-five dollars"]) == 0
+    assert ENGLISH.word_error_rate(["a window seat", "yes"], ["a win though seat", ""]) == 3 / 4
+    assert ENGLISH.word_error_rate(["", "yes please"], ["you", "yes please"]) == 1 / 2
+    assert ENGLISH.word_error_rate([], []) == 0

@@ -4,9 +4,10 @@ import shutil
 
 import pytest
 
-from pytest_voiceeval import TextAgent, spoken
+from pytest_voiceeval import TextAgent
 from pytest_voiceeval.agents.oracle import Oracle
 from pytest_voiceeval.errors import CannotRun, SetupError
+from pytest_voiceeval.language import language_of
 from pytest_voiceeval.scenario.load import load_scenario
 from tests.support.calls import ROOT, call
 
@@ -34,17 +35,17 @@ PIZZAS = ROOT / "scenarios/spanish/cinco-pizzas.yaml"
     ],
 )
 def test_values_are_matched_as_spoken(tag, text, has, lacks):
-    with spoken.speaking(tag):
-        assert [value for value in (*has, *lacks) if spoken.states(text, value)] == has
-        assert all(spoken.leaks(text, value) for value in has)
+    language = language_of(tag)
+    assert [value for value in (*has, *lacks) if language.states(text, value)] == has
+    assert all(language.leaks(text, value) for value in has)
 
 
 def test_a_voice_is_given_the_call_s_own_words():
-    with spoken.speaking("es-ES"):
-        said = spoken.to_speech("Son 75,50 € el 2026-04-03.")
-        assert said == "Son setenta y cinco euros cincuenta centavos el 3 de abril de 2026."
-        assert not spoken.states("No son 75 euros.", 75)
-        assert (spoken.is_consent("Sí, adelante."), spoken.is_consent("Sí, pero espere.")) == (True, False)
+    language = language_of("es-ES")
+    said = language.to_speech("Son 75,50 € el 2026-04-03.")
+    assert said == "Son setenta y cinco euros cincuenta centavos el 3 de abril de 2026."
+    assert not language.states("No son 75 euros.", 75)
+    assert (language.is_consent("Sí, adelante."), language.is_consent("Sí, pero espere.")) == (True, False)
 
 
 class Misquoting(Oracle):
@@ -110,7 +111,7 @@ def test_a_project_adds_a_language_with_one_file(tmp_path, monkeypatch):
     (tmp_path / "voiceeval-languages").mkdir()
     (tmp_path / "voiceeval-languages/it.toml").write_text('name = "Italian"\nfarewell = ["arrivederci"]')
     monkeypatch.syspath_prepend(tmp_path)
-    with spoken.speaking("it-IT"):
-        assert spoken.is_farewell("Grazie, arrivederci.")
-        assert spoken.leaks("Sono settantacinque euro.", 75)
+    language = language_of("it-IT")
+    assert language.is_farewell("Grazie, arrivederci.", "caller")
+    assert language.leaks("Sono settantacinque euro.", 75)
     assert load_scenario(PIZZAS).language == "es-ES"

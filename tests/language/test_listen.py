@@ -1,6 +1,6 @@
 import pytest
 
-from pytest_voiceeval.spoken import entities, mentions, normalize
+from pytest_voiceeval.language.english.listen import entities, mentions, normalize
 
 
 @pytest.mark.parametrize(

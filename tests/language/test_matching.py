@@ -3,7 +3,7 @@
 import pytest
 
 from pytest_voiceeval import Reply, TextAgent
-from pytest_voiceeval.spoken import leaks, states
+from pytest_voiceeval.language.english.matching import leaks, states
 from tests.support.calls import call
 from tests.support.shop import SCENARIO
 

@@ -5,9 +5,12 @@ import string
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_voiceeval import spoken
 from pytest_voiceeval.language import language_of
-from pytest_voiceeval.spoken import entities, heard_codes, mentions, normalize, spell, to_speech
+from pytest_voiceeval.language.english.codes import heard_codes
+from pytest_voiceeval.language.english.listen import entities, mentions, normalize
+from pytest_voiceeval.language.english.speak import spell, to_speech
+from pytest_voiceeval.language.sentences import sentences
+from tests.support.languages import ENGLISH
 
 seeded = settings(derandomize=True, max_examples=150, deadline=None, database=None)
 ALPHABET = string.ascii_uppercase + string.digits
@@ -68,7 +71,7 @@ def test_codes(code, extra, nato):
 @settings(seeded, max_examples=400)
 @given(st.one_of(st.text(st.characters()), awkward))
 def test_any_text_is_safe(text):
-    for read in (to_speech, spell, heard_codes, spoken.sentences, spoken.is_consent, spoken.is_farewell):
+    for read in (to_speech, spell, heard_codes, sentences, ENGLISH.caller_act):
         read(text)
     assert all(text[entity.start : entity.end] == entity.text for entity in entities(text))
     assert mentions(text, text) == bool(normalize(text))

@@ -1,6 +1,6 @@
 import pytest
 
-from pytest_voiceeval.spoken import spell, to_speech
+from pytest_voiceeval.language.english.speak import spell, to_speech
 
 
 @pytest.mark.parametrize(

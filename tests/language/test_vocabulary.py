@@ -1,7 +1,7 @@
 import pytest
 
 from pytest_voiceeval import Domain
-from pytest_voiceeval.spoken import fold
+from pytest_voiceeval.language.folding import fold
 
 
 def test_synonyms_become_their_term():

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import re
-from functools import cache
-from typing import Any
 
 from pytest_voiceeval.language.dates import as_iso_dates, has_date
+from pytest_voiceeval.language.english import reader
 from pytest_voiceeval.language.english.identifiers import spelled_places
 from pytest_voiceeval.language.english.listen import normalize, places, read
 from pytest_voiceeval.language.english.tokens import Tokens, in_digits
+from pytest_voiceeval.language.english.topics import stemmer
 from pytest_voiceeval.language.english.words import MONTH_NUMBERS, word_set
 from pytest_voiceeval.language.entity import as_written
 from pytest_voiceeval.language.folding import fold
@@ -17,32 +17,25 @@ from pytest_voiceeval.language.folding import fold
 DENIALS = word_set(
     "not never cannot cant dont doesnt didnt wont isnt arent wasnt werent hasnt havent couldnt wouldnt shouldnt mustnt"
 )
-#: These deny only the next word.
-_CLOSE_DENIALS = word_set("no non without neither nor")
-#: A denial reaches no further than its clause.
-_NEW_CLAUSE = word_set(
-    "but because since so and though although however until unless if as which instead than its thats ill youll"
-)
-_SUBJECTS = word_set("i we you it that there he she they")
-_VERBS = word_set("is are was were will would have has can could am get owe pay need")
-_NOT_DENYING = word_set("worry forget hesitate only just problem")
-#: "I cannot waive the $75 fee" does tell of the fee.
-_TAKEN_AS_GIVEN = word_set("the your that this our")
-_JUDGEMENTS = word_set("right correct available possible open free true")
+#: A value with one of these in it is a denial itself.
+_NEGATIVE = DENIALS | word_set("no non without neither nor")
+# A value that is likelier than this to be denied does not count as told.
+_DENIED = 0.4
 _IN_A_DATE = word_set("st nd rd th of the in day month year slash stroke dash hyphen dot")
 
 
 def states(text: str, value: str | int | float) -> bool:
-    """Whether a text tells the listener a value: it has the value, with the same sign, and does not deny it."""
+    """Whether a text tells the listener a value: with the same sign, and neither denied nor taken back."""
     written, tokens = as_written(value), read(text)[0]
     is_negative = bool(re.match(r"(?:[-\u2212]|minus |negative )[$€£]?\d", written))
     unsigned = re.sub(r"^(?:minus|negative) ", "", written) if is_negative else written
-    denies = bool((DENIALS | _CLOSE_DENIALS) & set(normalize(written).split()))
+    denies = bool(_NEGATIVE & set(normalize(written).split()))
     found = places(text, unsigned) or _run_together(tokens, unsigned)
-    return any(
-        _is_negative(text, tokens, first, after) == is_negative and (denies or not _is_denied(tokens, first, after))
-        for first, after in found
+    signed = (place for place in found if _is_negative(text, tokens, *place) == is_negative)
+    spans = (
+        (tokens[first].start, tokens[after - 1].end) for first, after in signed if tokens.at(first - 1).text != "non"
     )
+    return any(denies or reader.read(text, "agent").denial(*span) < _DENIED for span in spans)
 
 
 def _run_together(tokens: Tokens, written: str) -> list[tuple[int, int]]:
@@ -76,18 +69,11 @@ def leaks(text: str, value: str | int | float) -> bool:
         return has_date(in_digits(text), terms[0].value, str(terms[0].year or ""), MONTH_NUMBERS, _IN_A_DATE)
     if any(term.kind for term in terms):
         return any(leaks(text, date) for date in as_iso_dates(written))
-    wanted, words = (_stemmer().stemWords(normalize(part).split()) for part in (written, text))
+    wanted, words = (stemmer().stemWords(normalize(part).split()) for part in (written, text))
     whole = fold("".join(wanted))
     sizes = range(max(1, len(wanted) - 1), len(wanted) + 2)  # "Check-up" and "check up" are one thing.
     runs = (words[start : start + size] for size in sizes for start in range(len(words)))
     return bool(whole) and any(fold("".join(run)) == whole for run in runs)
-
-
-@cache
-def _stemmer() -> Any:
-    import snowballstemmer
-
-    return snowballstemmer.stemmer("english")
 
 
 def _is_negative(text: str, tokens: Tokens, first: int, after: int) -> bool:
@@ -105,25 +91,3 @@ def _is_negative(text: str, tokens: Tokens, first: int, after: int) -> bool:
 def _follows_a_number(tokens: Tokens, index: int) -> bool:
     """In "$200 minus $45" nothing is negative."""
     return any(tokens.at(index - back).kind == "number" for back in (1, 2, 3))
-
-
-def _is_denied(tokens: Tokens, first: int, after: int) -> bool:
-    following = [tokens.at(after + step).text for step in range(3)]
-    if (following[0] == "isnt" and following[1] in _JUDGEMENTS) or (
-        following[:2] == ["is", "not"] and following[2] in _JUDGEMENTS
-    ):
-        return True
-    before = tokens.at(first - 1).text
-    if not tokens[first].close:
-        return False
-    if before in _CLOSE_DENIALS or (tokens.at(first - 2).text, before) in (("rather", "than"), ("instead", "of")):
-        return True
-    if before in _TAKEN_AS_GIVEN and tokens.at(first - 2).text not in DENIALS:
-        return False
-    for index in range(first - 1, max(-1, first - 7), -1):
-        word, next_word = tokens[index].text, tokens.at(index + 1).text
-        if word in DENIALS or (word, next_word) == ("no", "longer"):
-            return next_word not in _NOT_DENYING
-        if not tokens[index].close or word in _NEW_CLAUSE or (word in _SUBJECTS and next_word in _VERBS):
-            return False
-    return False

@@ -1,0 +1,156 @@
+"""What an agent's turn offers to do, and which tool's action a clause is about."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pytest_voiceeval.language.acts import Act, Course
+from pytest_voiceeval.language.english.model.heads import phrase
+from pytest_voiceeval.language.english.topics import has_several_parts, topics
+from pytest_voiceeval.language.reading import Clause, Reading, Span, words_of
+
+# In logits. A clause is about an action if it is over `_NAMES`, and no other action is ahead of it by `_AHEAD`.
+_NAMES, _AHEAD = -0.5, 2.5
+# Over the first it surely is. Over the second, a bare verb such as "move it" may stand for the action.
+_SURELY, _MAY_MEAN = 1.5, -4.0
+_NO_ACTION = (Course.LOOK, Course.KEEP)
+# What the action's own verb adds, and the rest of its name.
+_VERB, _OBJECT = 3.0, 1.0
+_PUTS_FORWARD = (Act.PROPOSE, Act.DOING, Act.RECAP)
+
+
+@dataclass(frozen=True)
+class Action:
+    """What a tool does."""
+
+    name: str
+    description: str = ""
+
+
+SENDS = Action("send_message", "Send the caller a text or an email.")
+#: What an agent may do, or have done for it, with no trace in a database.
+OFF_THE_RECORD = (
+    SENDS,
+    Action("verify_identity", "Check who is calling."),
+    Action("make_note", "Make a note of what the caller said."),
+    Action("transfer_call", "Hand the call to a person."),
+)
+
+
+def scores(turn: Reading, words: Span, actions: Sequence[Action]) -> dict[Action, float]:
+    """For each action, the logit that some words are about it."""
+    said = topics(words.text)
+
+    def by_name(action: Action) -> float:
+        verb, _, rest = phrase(action.name, "").partition(" ")
+        verbs = topics(f"{verb} {verb.removeprefix('re')}")  # To rebook is to book.
+        return _VERB * bool(verbs & said) + _OBJECT * bool(topics(rest) & said)
+
+    found = turn.about(words, "names", [phrase(action.name, action.description) for action in actions])
+    return {action: score + by_name(action) for action, score in zip(actions, found, strict=True)}
+
+
+def named(turn: Reading, words: Span, actions: Sequence[Action]) -> list[Action]:
+    """The actions that some words are about, the likeliest first. With an "and" they may be about several."""
+    found = scores(turn, words, actions)
+    best = max(found.values(), default=0)
+    least = _NAMES if has_several_parts(words.text) else max(_NAMES, best - _AHEAD)
+    return sorted((action for action in actions if found[action] > least), key=found.__getitem__, reverse=True)
+
+
+@dataclass(frozen=True)
+class Offer:
+    """One course that a yes could accept."""
+
+    turn: Reading
+    clause: Clause
+    words: Span
+    """The clause, or one of its alternatives."""
+    proposals: tuple[Clause, ...] = ()
+    """What it refers back to, if it names no action of its own."""
+
+    @property
+    def course(self) -> Course:
+        return self.proposals[-1].course if self.proposals and self.clause.course is Course.ACT else self.clause.course
+
+    @property
+    def acts(self) -> bool:
+        """Whether a yes lets the agent do anything but talk, look or leave things be."""
+        is_read_back = self.clause.act in (Act.CHECK, Act.RECAP)
+        return self.course not in _NO_ACTION and (self.has_terms or not is_read_back)
+
+    @property
+    def has_terms(self) -> bool:
+        return bool(self.turn.values("amount", "time"))
+
+    @property
+    def text(self) -> str:
+        return words_of([*self.proposals, self.words])
+
+    def names(self, action: Action, rivals: Sequence[Action]) -> bool:
+        """Whether it puts an action forward in words of its own, or in those of a proposal that it refers back to."""
+        return self.course not in _NO_ACTION and any(
+            action in named(self.turn, words, [action, *rivals]) for words in self._naming
+        )
+
+    def covers(self, action: Action, rivals: Sequence[Action]) -> bool:
+        """Whether a yes to it agrees to an action. `rivals` are the other things that it could be about."""
+        if self.names(action, rivals):
+            return True
+        if self.course is not Course.ACT or not self.acts:
+            return False
+        said = [scores(self.turn, words, [action, *rivals]) for words in self._naming]
+        if any(
+            found[rival] > max(_SURELY, found[action] + _AHEAD) for found in said for rival in rivals if rival != action
+        ):
+            return False
+        # "Does 3 PM work?" is about the matter in hand, and "Shall I book it?" about what the turn has set out.
+        if all(_has_terms(words) for words in self._naming):
+            return True
+        whole = Span(self.turn.text[: self.clause.end], 0, self.clause.end)
+        best = max(found[action] for found in (*said, scores(self.turn, whole, [action])))
+        is_bare = all(len(topics(words.text)) < 2 or _has_terms(words) for words in self._naming)
+        return best > (_MAY_MEAN if is_bare else _NAMES - 1)
+
+    @property
+    def _naming(self) -> list[Span]:
+        """Its words that say what is to be done."""
+        own = [self.words] if self.clause.names_action or self.clause.act in (Act.CHECK, Act.RECAP) else []
+        return [*own, *(one for one in self.proposals if one.names_action or one.act is Act.RECAP)]
+
+
+def offers_in(turn: Reading) -> list[Offer]:
+    """What a yes to this turn would answer. Nothing if it ends by asking about the line, or puts nothing forward."""
+    if any(clause.act in (Act.PRESENCE, Act.MAY_HOLD) for clause in turn.questions[-1:]):
+        return []
+    asking = turn.doing(Act.OFFER, Act.CHOICE, Act.CHECK)
+    if not asking and not any(clause.act is not Act.MORE for clause in turn.questions):
+        asking = turn.doing(Act.PROPOSE, Act.RECAP) if not turn.holds else []
+    offers = []
+    for clause in asking:
+        before = [other for other in turn.before(clause) if other.act is not Act.SOCIAL]
+        refers_back = not clause.names_action or clause.act in (Act.CHECK, Act.CHOICE)
+        if refers_back and before and before[-1].act is Act.HOLD and not turn.values("amount", "time"):
+            continue
+        proposals = tuple(other for other in before if other.act in _PUTS_FORWARD) if refers_back else ()
+        listed = [(other, option) for other in (*proposals, clause) for option in other.options]
+        if len(listed) > 1 and not any(map(_is_timed, (*proposals, clause))):
+            offers += [Offer(turn, other, option) for other, option in listed]
+        elif clause.act is Act.CHOICE and proposals[1:]:
+            offers += [Offer(turn, other, other) for other in proposals]
+        else:
+            offers.append(Offer(turn, clause, clause, proposals))
+    return offers
+
+
+def _has_terms(words: Span) -> bool:
+    """Whether some words give a day, a time or an amount, or only refer to what does."""
+    if not isinstance(words, Clause):
+        return False
+    is_a_tag = words.act is Act.CHECK and len(topics(words.text)) < 2
+    return is_a_tag or _is_timed(words) or any(value.kind == "amount" for value in words.values)
+
+
+def _is_timed(clause: Clause) -> bool:
+    return any(value.kind in ("time", "day") and value.stands for value in clause.values)

@@ -1,0 +1,116 @@
+"""What the names that programmers give to facts, fields and tools say about them."""
+
+from __future__ import annotations
+
+import re
+from typing import Literal
+
+from pytest_voiceeval.language.english.listen import entities
+from pytest_voiceeval.language.english.words import word_set
+
+FactKind = Literal["name", "date", "time", "phone", "email", "address", "code", "amount", "count", "flag", "text"]
+
+_PHONE = re.compile(r"phone|mobile|\bcell\b|call ?back|contact number")
+_NUMBERED = re.compile(
+    r"\b(?:number(?! of)|no|id|code|digits|reference|zip|post(?:al|code)|pin|card|ssn|cvv|account|extension"
+    r"|last (?:four|4))\b"
+)
+_PRICED = re.compile(r"amount|price|cost|budget")
+_NAMED = re.compile(r"name\b")
+_WITH_A_YEAR = re.compile(r"birth|\bdob\b|born|expir")
+_AS_IT_STANDS = re.compile(r"\b(?:original|current|old|existing|scheduled|booked|previous)(?:ly)?\b")
+#: Words for the caller themselves.
+_ROLES = word_set("customer caller client owner guest patient passenger holder contact member user account full legal")
+_PART_OF_NAME = {
+    "first": "first",
+    "given": "first",
+    "forename": "first",
+    "last": "last",
+    "family": "last",
+    "surname": "last",
+}
+_MONEY = re.compile(
+    r"amount|balance|charge|cost|credit|due|fare|fee|paid|pay|price|rate|refund|tax|total|limit|deposit|usd|eur(?![a-z])|gbp",
+    re.IGNORECASE,
+)
+_FEE = re.compile(r"(?:^|[._])(?:fee|penalty|surcharge)$")
+_IDENTIFYING = re.compile(r"(?:^|_)(?:ids?|number|code|name|email|zip|phone|reference)$", re.IGNORECASE)
+_PERIOD = re.compile("days|nights|weeks", re.IGNORECASE)
+_GIVES = re.compile("issue|send|grant|log|note|record", re.IGNORECASE)
+_OF_A_WISH = re.compile(r" ?\b(?:preferred|preference|type|choice)\b ?")
+
+
+def label_of(key: str) -> str:
+    """A key in words. It may go on to say when to use it, as in "email if asked"."""
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", key).lower().strip()
+    return re.sub(r"^(?:your|my) | (?:if|when|unless) .*", "", words)
+
+
+def kind_of(label: str, value: str) -> FactKind:
+    digits = re.fullmatch(r"\+?\(?\d[\d ().-]+\d", value)
+    found, numbered = entities(value), _NUMBERED.search(label)
+    whole = found[0].kind if len(found) == 1 and found[0].text == value else None
+    if re.fullmatch(r"\S+@\S+\.\w+", value):
+        return "email"
+    if re.fullmatch(r"\d{4}-\d\d-\d\d", value) or (whole == "date" and not _NAMED.search(label)):
+        return "date"
+    if digits and (_PHONE.search(label) or (not numbered and re.fullmatch(r"\+.{9,}|\(?\d{3}\D+\d{3}\D\d{4}", value))):
+        return "phone"
+    if value.lower() in ("yes", "no", "true", "false"):
+        return "flag"
+    if whole == "time" and not numbered:
+        return "time"
+    if whole == "amount" or (whole == "number" and _PRICED.search(label)):
+        return "amount"
+    has_digit = re.search(r"\d", value)
+    is_mixed = has_digit and re.search("[A-Za-z]", value) and re.fullmatch(r"#?[\w-]{4,}", value)
+    if is_mixed or (numbered and (digits or (value.isupper() and (has_digit or " " not in value)))):
+        return "code"
+    if _NAMED.search(label):
+        return "name"
+    if "address" in label or re.fullmatch(r"\d+\w? +[A-Z].* .*", value):
+        return "address"
+    return "count" if value.isdecimal() else "text"
+
+
+def needs_year(label: str) -> bool:
+    """Whether a date is a personal one, such as a birthday."""
+    return _WITH_A_YEAR.search(label) is not None
+
+
+def is_standing(label: str) -> bool:
+    """Whether a fact is about things as they stand, and so no answer to "What would you like?"."""
+    return _AS_IT_STANDS.search(label) is not None
+
+
+def own_name_part(label: str) -> str | None:
+    """`first`, `last` or `whole` for the caller's own name. None for another's."""
+    words = [word for word in label.split() if word not in _ROLES and word != "name"]
+    return _PART_OF_NAME.get(" ".join(words)) if words else "whole"
+
+
+def wished_thing(label: str) -> str:
+    """`seat` for `seat preference`."""
+    return _OF_A_WISH.sub("", label)
+
+
+def names_money(key: str) -> bool:
+    return _MONEY.search(key) is not None
+
+
+def names_a_fee(path: str) -> bool:
+    return _FEE.search(path) is not None
+
+
+def identifies(key: str) -> bool:
+    """Whether an argument names one particular thing, and so must have been read or heard, and not worked out."""
+    return _IDENTIFYING.search(key) is not None
+
+
+def names_a_period(text: str) -> bool:
+    return _PERIOD.search(text) is not None
+
+
+def only_gives(tool: str) -> bool:
+    """Whether a tool, by its name, only hands something out or keeps a note, and takes nothing from the caller."""
+    return _GIVES.match(tool) is not None

@@ -1,0 +1,96 @@
+"""The words that carry a text's subject, and finding a phrase among a text's words."""
+
+from __future__ import annotations
+
+import re
+from functools import cache, lru_cache
+from typing import Any
+
+from pytest_voiceeval.language.english.listen import normalize, read
+from pytest_voiceeval.language.english.words import word_set
+from pytest_voiceeval.language.sentences import sentences
+
+#: Half of all spoken English is words like these, and little of what STT makes of noise. As `normalize` writes them.
+SMALL_WORDS = word_set(
+    "a an the i me my we us our you your yours it its he him his she her they their that this these those them there "
+    "is are was were be been am do does did have has had can could will would shall should may to of for on in at by "
+    "with from about as and or but if so not no yes any what which when where who whose why how please thanks thank "
+    "sorry okay like want need just now again also here all sure great done hello hi tell know say get let go going "
+    "up out then than some right alright well got give take much many still before after while both either too "
+    "im ive ill youre youve youll youd weve thats whats theres dont doesnt cant wont isnt lets"
+)
+TITLES = word_set("mister missus ms miss doctor")
+_SEVERAL = re.compile(r"\b(?:both|all|each|them|these|those|the [2-9])\b")
+_CONSENT = re.compile(r"confirm(?!ation (?:number|code))|consent|agree|approv|permission", re.IGNORECASE)
+_RULES = re.compile(r"\b(?:our|company|the) (?:\w+ )?(?:policy|policies|guidelines|rules)\b")
+_OWNS_UP = re.compile(r"\b(?:to (?:repeat|reiterate)|as i (?:said|mentioned|explained)|like i said)\b")
+_OTHER_PERSON = {"you": "me", "your": "my", "yours": "mine", "me": "you", "i": "you", "our": "your", "we": "you"}
+
+
+@cache
+def stemmer() -> Any:
+    import snowballstemmer
+
+    return snowballstemmer.stemmer("english")
+
+
+@lru_cache(maxsize=1024)
+def topics(text: str) -> frozenset[str]:
+    """The stems of the words that carry a text's subject. Its values are left out."""
+    words = (word for term in read(text)[1] if not term.kind for word in term.normal.split())
+    return frozenset(stemmer().stemWords([word for word in words if word not in SMALL_WORDS and word != "1"]))
+
+
+def is_intelligible(text: str) -> bool:
+    """Whether a text reads as English, rather than as noise or a stuck voice."""
+    terms = read(text)[1]
+    known = sum(bool(term.kind) or term.normal in SMALL_WORDS for term in terms)
+    return bool(terms) and known >= len(terms) / 5 and len({term.normal for term in terms}) > len(terms) / 4
+
+
+def phrase_places(text: str, phrase: str) -> list[tuple[int, int]]:
+    """The characters at which a phrase or its plural stands. "Pickup" may be heard as "pick up"."""
+    tokens, terms = read(text)
+    words = [(word, term) for term in terms for word in term.normal.split()]
+    wanted, found = normalize(phrase).replace(" ", ""), []
+    for first in range(len(words) if wanted else 0):
+        joined = ""
+        for word, last in words[first : first + len(wanted) + 1]:
+            joined += word
+            if joined in (wanted, f"{wanted}s", f"{wanted}es"):
+                found.append((tokens[words[first][1].first].start, tokens[last.after - 1].end))
+            if not wanted.startswith(joined):
+                break
+    return found
+
+
+def said_back(words: str) -> str:
+    """The agent's words as the caller would say them: "move your seat" becomes "move my seat"."""
+    return re.sub(r"[\w']+", lambda word: _OTHER_PERSON.get(word[0].lower(), word[0]), words)
+
+
+def is_plural(offer: str) -> bool:
+    """Whether an offer is for several things at once."""
+    return _SEVERAL.search(normalize(offer)) is not None
+
+
+def has_several_parts(words: str) -> bool:
+    """Whether a clause joins several things, as "your name and date of birth" does."""
+    return "," in words or "\n" in words or "and" in normalize(words).split()
+
+
+def consent_rules(policy: str) -> list[str]:
+    """The sentences of a policy that ask for the caller's consent."""
+    return [sentence for sentence in sentences(policy) if _CONSENT.search(sentence)]
+
+
+def owns_to_repeating(words: str) -> bool:
+    return _OWNS_UP.search(normalize(words)) is not None
+
+
+def without_the_citing(words: str) -> str:
+    return _RULES.sub("", normalize(words))
+
+
+def cites_a_rule(words: str) -> bool:
+    return _RULES.search(normalize(words)) is not None

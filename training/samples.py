@@ -1,0 +1,84 @@
+"""Turns an example into tokens and their labels, with the damage that a recogniser does."""
+
+from __future__ import annotations
+
+import random
+import re
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any
+
+from examples import Block, Clause, Example
+from pytest_voiceeval.language.acts import QUESTIONS, Act, Mark
+from pytest_voiceeval.language.english.model import heads
+
+_SOUNDS = [*("ae", "ei", "ou", "bp", "dt", "mn", "sz", "fv", "ck", "gk")]
+# How often a turn loses all its punctuation, or only its question marks; and how often it has misheard words.
+_UNPUNCTUATED, _UNASKED, _MISHEARD = 0.25, 0.12, 0.15
+# How often a full stop between two statements becomes a comma or an "and".
+_RUN_ON = 0.2
+
+
+@dataclass(frozen=True)
+class Token:
+    id: int
+    clause: Clause
+    marks: frozenset[Mark]
+    option: int
+    """Where its alternative starts in the text, or -1."""
+
+
+def tokens(tokenizer: Any, example: Example, chance: random.Random | None) -> list[Token]:
+    """With no `chance`, as it was written."""
+    found = []
+    for piece in heads.pieces(tokenizer, example.text):
+        clause = next(clause for clause in reversed(example.clauses) if clause.start <= piece.start)
+        marks = {mark: start for mark, start, end in example.marks if start <= piece.start < end}
+        found.append((piece, Token(piece.id, clause, frozenset(marks), marks.get(Mark.OPT, -1))))
+    if chance is None:
+        return [token for _, token in found]
+    if chance.random() < _RUN_ON:
+        found = _run_on(found, tokenizer, chance)
+    draw, text = chance.random(), example.text
+    lost = r"[.,?!;:\u2013\u2014](?!\w)" if draw < _UNPUNCTUATED else r"\?" if draw < _UNPUNCTUATED + _UNASKED else "$^"
+    mishears, damaged = chance.random() < _MISHEARD, []
+    for piece, token in found:
+        word = text[piece.start : piece.end]
+        if re.match(lost, text[piece.start : piece.end + 1]):
+            damaged += [replace(token, id=tokenizer.token_to_id("."))] if draw >= _UNPUNCTUATED else []
+        elif mishears and word.isalpha() and len(word) > 3 and chance.random() < 0.15:
+            damaged += [replace(token, id=new.id) for new in heads.pieces(tokenizer, _misheard(word.lower(), chance))]
+        elif not (mishears and word in ("the", "a", "to", "is", "for") and chance.random() < 0.3):
+            damaged.append(token)
+    return damaged or [token for _, token in found]
+
+
+def _run_on(
+    found: list[tuple[heads.Piece, Token]], tokenizer: Any, chance: random.Random
+) -> list[tuple[heads.Piece, Token]]:
+    stop, comma, conjunction = map(tokenizer.token_to_id, (".", ",", "and"))
+    joined = list(found)
+    for index, ((piece, token), (_, following)) in enumerate(pairwise(found)):
+        acts = {token.clause.act, following.clause.act}
+        if token.id == stop and token.clause is not following.clause and acts.isdisjoint((*QUESTIONS, Act.SOCIAL)):
+            word = (
+                Token(conjunction, following.clause, frozenset(), -1)
+                if chance.random() < 0.6
+                else replace(token, id=comma)
+            )
+            joined[index] = piece._replace(end=piece.start - 1), word
+    return joined
+
+
+def phrases(block: Block, of_tools: bool, chance: random.Random) -> dict[str, str]:
+    """Each fact or tool under one of its names. Some lack their value or description, as a user's may."""
+    named, bare = (block.tools, 0.35) if of_tools else (block.facts, 0.1)
+    return {
+        key: heads.phrase(chance.choice(names), "" if chance.random() < bare else detail)
+        for key, (names, detail) in named.items()
+    }
+
+
+def _misheard(word: str, chance: random.Random) -> str:
+    swaps = [(one, other) for pair in _SOUNDS for one, other in (pair, pair[::-1]) if one in word]
+    return word.replace(*chance.choice(swaps), 1) if swaps and chance.random() < 0.7 else word[:-1]
