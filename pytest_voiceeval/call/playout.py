@@ -2,22 +2,36 @@
 
 from __future__ import annotations
 
+import re
 import time
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 import numpy as np
 
 from pytest_voiceeval.audio.pcm import SILENT_FRAME, Pcm, join, rms
 from pytest_voiceeval.audio.units import FRAME, RATE, to_samples
 from pytest_voiceeval.audio.vad import QUIETEST_SPEECH, speech_spans
+from pytest_voiceeval.language.acts import Act
 from pytest_voiceeval.record.model import Party, SpeechKind, Utterance
 
 # A queue that runs dry for less than this was starved by jitter; for longer, the sender had stopped.
-_LONGEST_JITTER = RATE // 2
+_MAX_JITTER = RATE // 2
 # A phone's jitter buffer hides a hole of this length. A longer one is heard.
-_LONGEST_HIDDEN = 5 * FRAME
+_MAX_HIDDEN = 5 * FRAME
+
+
+@dataclass(frozen=True)
+class Intent:
+    """What a caller means by its words. The fields are those of `Utterance`."""
+
+    consent: bool = False
+    act: Act | None = None
+    accepted: str = ""
+
+
+NO_INTENT = Intent()
 
 
 @dataclass
@@ -26,7 +40,7 @@ class Playback:
 
     text: str = ""
     kind: SpeechKind = "turn"
-    consent: bool = False
+    intent: Intent = NO_INTENT
     start: int | None = None
     end: int = 0
     queued: int = 0
@@ -35,12 +49,13 @@ class Playback:
     """Our own TTS made its audio, so no model need be asked whether that is speech."""
 
     def utterance(self, party: Party) -> Utterance | None:
-        """What was really said. Words are taken to be spread evenly over the audio."""
+        """What was really said. Words are taken to be spread evenly over the audio. Line breaks stay."""
         if self.start is None or not self.text:
             return None
-        words = str(self.text).split()
+        spaced = re.findall(r"(\S+)(\s*)", str(self.text))
+        words = [word + ("\n" if "\n" in gap else " ") for word, gap in spaced]
         said = round(len(words) * self.played / self.queued) if self.queued else len(words)
-        text, unplayed = " ".join(words[:said]), " ".join(words[said:])
+        text, unplayed = "".join(words[:said]).rstrip(), "".join(words[said:]).rstrip()
         return Utterance(
             party=party,
             start=self.start,
@@ -48,7 +63,7 @@ class Playback:
             text=text,
             unplayed=unplayed,
             kind=self.kind,
-            consent=self.consent,
+            **asdict(self.intent),
         )
 
 
@@ -144,10 +159,10 @@ class PlayoutBuffer:
 
     def _is_jitter(self) -> bool:
         """Whether audio that came now would be the late part of a stream, and not a new start."""
-        return bool(self.last_sound) and self._underrun < _LONGEST_JITTER
+        return bool(self.last_sound) and self._underrun < _MAX_JITTER
 
     def _end_underrun(self) -> None:
-        if self.last_sound and self._underrun <= _LONGEST_HIDDEN:
+        if self.last_sound and self._underrun <= _MAX_HIDDEN:
             frames = self._underrun // FRAME
             self._as_sent[-frames:] = [SILENT_FRAME[:0]] * frames
         self._late = self._late + self._underrun if self._is_jitter() else 0

@@ -20,7 +20,7 @@ from pytest_voiceeval.audio.sounds import key_tone
 from pytest_voiceeval.audio.units import to_samples
 from pytest_voiceeval.call.channel import run_up
 from pytest_voiceeval.call.phone import Phone
-from pytest_voiceeval.call.playout import Playback
+from pytest_voiceeval.call.playout import NO_INTENT, Intent, Playback
 from pytest_voiceeval.callers import disfluency
 from pytest_voiceeval.conversation.talk import Talk
 from pytest_voiceeval.errors import CannotRun
@@ -175,7 +175,7 @@ class CallerTalk(Talk):
 
     # Speaking
 
-    async def say(self, text: str, *, kind: SpeechKind = "turn", consent: bool = False) -> None:
+    async def say(self, text: str, *, kind: SpeechKind = "turn", intent: Intent = NO_INTENT) -> None:
         if self._script and text == self._script[0]:
             text = self._script.pop(0)
         audio, self._breaking_in = self._breaking_in, None
@@ -189,7 +189,7 @@ class CallerTalk(Talk):
             if line.press:
                 self.phone.press(line.press)
             words = f"{line.text} {keys_as_text(line.press)}".strip() if line.press else line.text
-            await super().say(words, kind=kind, consent=consent)
+            await super().say(words, kind=kind, intent=intent)
             return
         if audio is None:
             audio = await self._voiced(line, kind)
@@ -198,12 +198,10 @@ class CallerTalk(Talk):
                 await self._agent_pauses()
         else:
             kind = "barge_in"
-        self._turn = Playback(line.text, kind, consent)
+        self._turn = Playback(line.text, kind, intent)
         self._play(audio, self._turn)
         if line.press:
-            self._turn = self._press(
-                line.press, "barge_in" if kind == "barge_in" and not line.text else "keys", consent
-            )
+            self._turn = self._press(line.press, "barge_in" if kind == "barge_in" and not line.text else "keys", intent)
 
     def _as_a_person_says(self, line: Direction) -> Direction:
         conditions, text, keys = self._conditions, line.text, ""
@@ -249,9 +247,9 @@ class CallerTalk(Talk):
             phone.mark(lambda: phone.note("code_pause", end=phone.time + to_samples(seconds)))
             phone.queue(join([silence(seconds), *rest]), playback)
 
-    def _press(self, keys: str, kind: SpeechKind, consent: bool) -> Playback:
+    def _press(self, keys: str, kind: SpeechKind, intent: Intent) -> Playback:
         """Each key is a tone in the audio, and is signalled beside it as the tone ends."""
-        playback = Playback(keys_as_text(keys), kind, consent)
+        playback = Playback(keys_as_text(keys), kind, intent)
         for key in keys:
             self.phone.queue(join([silence(_KEY_SECONDS), key_tone(key, _KEY_SECONDS)]), playback)
             self.phone.mark(partial(self.phone.press, key))

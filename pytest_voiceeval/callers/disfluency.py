@@ -7,17 +7,16 @@ import re
 import string
 
 from pytest_voiceeval.language import Language
+from pytest_voiceeval.language.english import hesitation, writing
 from pytest_voiceeval.language.entity import Entity
 
-_FILLERS = ("um", "uh")
-_REPAIRS = ("sorry", "no, sorry", "sorry, I mean")
 # Anything shorter is said in one breath.
 _SHORTEST_CODE = 4
 
 
 def with_filler(text: str, rng: random.Random, language: Language) -> str:
     """People hesitate before what they have to recall, and otherwise as they begin."""
-    filler, values = rng.choice(_FILLERS), language.entities(text)
+    filler, values = hesitation.filler(rng), language.entities(text)
     at = rng.choice(values).start if values else 0
     before, after = text[:at].rstrip(" ,"), text[at:]
     if not before or before.endswith((".", "!", "?")):
@@ -36,7 +35,7 @@ def with_correction(text: str, rng: random.Random, language: Language) -> str:
         slip = _off_by_one(value)
     else:
         return text
-    return f"{text[: value.start]}{slip}, {rng.choice(_REPAIRS)}, {text[value.start :]}"
+    return text[: value.start] + hesitation.corrected(slip, text[value.start :], rng)
 
 
 def halves(text: str, language: Language) -> list[str]:
@@ -52,7 +51,7 @@ def keyed_in(text: str, language: Language) -> tuple[str, str]:
     """The words without their first code that is all digits, and those digits."""
     for value, _ in _codes(text, language):
         if value.value.isdigit():
-            return f"{text[: value.start]}on the keypad{text[value.end :]}", value.value
+            return hesitation.pointing_to_keypad(text[: value.start], text[value.end :]), value.value
     return text, ""
 
 
@@ -65,8 +64,8 @@ def _codes(text: str, language: Language) -> list[tuple[Entity, list[str]]]:
 
 def _off_by_one(value: Entity) -> str:
     """The hour of a time, the day of a date, or the first figure of anything else."""
-    figures = list(re.finditer(r"(\d+)(?:st|nd|rd|th)?", value.text))
-    figure = figures[-1] if value.kind == "date" and "-" in value.text else figures[0]
-    number = int(figure[1])
-    wrong = str(number - 1 if number > 1 else number + 1).zfill(len(figure[1]) if figure[1][0] == "0" else 0)
-    return f"{value.text[: figure.start()]}{wrong}{value.text[figure.end() :]}"
+    figures = writing.figures(value.text)
+    digits, start, end = figures[-1] if value.kind == "date" and "-" in value.text else figures[0]
+    number = int(digits)
+    wrong = str(number - 1 if number > 1 else number + 1).zfill(len(digits) if digits[0] == "0" else 0)
+    return f"{value.text[:start]}{wrong}{value.text[end:]}"

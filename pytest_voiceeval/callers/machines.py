@@ -21,7 +21,7 @@ _GREETING = "The person you have called is not available. Please leave a message
 # Hertz and seconds. The line's tones are North America's: (pitches, on, off).
 _BEEP, _BEEP_SECONDS = 1000, 0.5
 _TONES = {"busy": ((480, 620), 0.5, 0.5), "no_answer": ((440, 480), 2, 4)}
-_LONGEST_TONE = 60
+_MAX_TONE = 60
 _MENU_TRIES, _MENU_WAIT = 3, 6
 
 
@@ -53,7 +53,7 @@ async def play_tone(phone: Phone, at_least: float) -> None:
     assert refusal
     phone.control.set_closing()
     pitches, on, off = _TONES[refusal]
-    for _ in range(math.ceil(max(_LONGEST_TONE, at_least) / (on + off))):
+    for _ in range(math.ceil(max(_MAX_TONE, at_least) / (on + off))):
         phone.control.line.last_activity = phone.time
         if not phone.text_only:
             phone.queue(join([line_tone(on, *pitches), silence(off)]))

@@ -12,7 +12,7 @@ from rapidfuzz import fuzz
 from pytest_voiceeval.audio.pcm import Pcm, read_audio
 from pytest_voiceeval.audio.units import FRAME, RATE, clock_time, to_samples
 from pytest_voiceeval.call.phone import Phone
-from pytest_voiceeval.call.playout import Playback
+from pytest_voiceeval.call.playout import Intent, Playback
 from pytest_voiceeval.callers.base import SpeakingCaller
 from pytest_voiceeval.callers.behaviour import CallerTalk
 from pytest_voiceeval.errors import SetupError, display_path
@@ -88,7 +88,7 @@ class Replay(SpeakingCaller):
             phone.control.set_listening(False)
 
     async def _say(self, phone: Phone, said: Utterance) -> None:
-        words = Playback(said.text, said.kind, said.consent)
+        words = Playback(said.text, said.kind, Intent(said.consent, said.act, said.accepted))
         if phone.text_only:
             await phone.send_text(words)
         else:

@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
+from pytest_voiceeval.call.playout import Intent
 from pytest_voiceeval.conversation.talk import Talk
+from pytest_voiceeval.language.acts import Act
 from pytest_voiceeval.record.model import Ending
 
 # After its goodbye a caller stays this long for the agent's own, and for a last write.
@@ -27,6 +29,10 @@ class Reply:
     """The caller cannot go on; the ending says whose fault that is."""
     unanswered: str = ""
     """A question of the agent's that the caller has no answer to. If the trial fails, its message quotes it."""
+    act: Act | None = None
+    """What the caller means by the text, if it knows."""
+    accepted: str = ""
+    """With a yes: the agent's words that it answers."""
 
 
 # Given what was heard: "" for speech with no words in it, and None for no speech at all.
@@ -52,7 +58,7 @@ async def converse(
         if reply.unanswered:
             phone.note("unanswered", question=reply.unanswered)
         if reply.text.strip():
-            await talk.say(reply.text, consent=reply.consent)
+            await talk.say(reply.text, intent=Intent(reply.consent, reply.act, reply.accepted))
         if reply.give_up:
             await phone.until(lambda: not phone.playing)
             phone.control.end_call(reply.give_up)

@@ -8,7 +8,7 @@ from typing import Any
 
 from pytest_voiceeval.audio.units import FRAME, RATE, to_ms
 from pytest_voiceeval.call.phone import Phone
-from pytest_voiceeval.call.playout import Playback
+from pytest_voiceeval.call.playout import Intent, Playback
 from pytest_voiceeval.providers.realtime import session as events
 from pytest_voiceeval.providers.realtime.session import SpeechSession
 
@@ -81,7 +81,7 @@ class SessionDriver:
                 case events.OwnWords(item, text, append):
                     playback = self._playback(item)
                     playback.text = playback.text + text if append else text
-                    playback.consent = phone.party == "caller" and phone.reader.is_consent(playback.text)
+                    playback.intent = Intent(phone.party == "caller" and phone.reader.is_consent(playback.text))
                 case events.TheirWords(text, span) if not phone.text_only:
                     phone.note_heard(text.strip(), *self._speech_in(span))
                 case events.ToolsRequested(calls):

@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 
 from pytest_voiceeval.call.line import End
 from pytest_voiceeval.call.phone import Phone
+from pytest_voiceeval.call.playout import Intent
 from pytest_voiceeval.conversation.talk import Talk
 from pytest_voiceeval.language import Language
 from pytest_voiceeval.scenario.model import Step
@@ -71,7 +72,7 @@ async def act(talk: Talk, steps: Sequence[Step]) -> None:
                 await phone.call_tool(step.call, step.args)
             elif words:
                 consent = phone.party == "caller" and _consents(words, steps[index + 1 :], phone.reader)
-                await talk.say(words, consent=consent)
+                await talk.say(words, intent=Intent(consent))
                 own_lines += 1
                 cues.have_said(own_lines)
                 just_said.append(words)

@@ -10,7 +10,7 @@ import numpy as np
 from pytest_voiceeval.audio.pcm import Pcm, join, silence
 from pytest_voiceeval.audio.units import RATE, to_samples
 from pytest_voiceeval.call.phone import Phone
-from pytest_voiceeval.call.playout import Playback
+from pytest_voiceeval.call.playout import NO_INTENT, Intent, Playback
 from pytest_voiceeval.language.sentences import sentences
 from pytest_voiceeval.providers.speech import Ears, Voice
 from pytest_voiceeval.record.model import SpeechKind
@@ -23,9 +23,9 @@ _WAIT_FOR_ANSWER = to_samples(4)
 # Kept on both sides of detected speech, whose quiet edges the detector misses.
 _MARGIN = to_samples(0.24)
 # A stream that stops this soon after the margin is taken whole.
-_LONGEST_TAIL = to_samples(0.36)
+_MAX_TAIL = to_samples(0.36)
 # A live caller starts its recogniser this far into a pause, which is longer than most inside a turn.
-_LISTEN_EARLY = _MARGIN + _LONGEST_TAIL
+_LISTEN_EARLY = _MARGIN + _MAX_TAIL
 
 
 def speech_clip(phone: Phone, start: int, end: int) -> Pcm:
@@ -38,8 +38,8 @@ def speech_clip(phone: Phone, start: int, end: int) -> Pcm:
     if phone.control.line.fast or phone.party == "agent":
         return phone.clip(start, end)
     playout = phone.control.far.playout
-    if playout.last_sound <= end + _LONGEST_TAIL:  # The stream has stopped, which is a surer place to cut.
-        end += _LONGEST_TAIL
+    if playout.last_sound <= end + _MAX_TAIL:  # The stream has stopped, which is a surer place to cut.
+        end += _MAX_TAIL
     pcm = playout.as_sent(start, end)
     sound = np.flatnonzero(pcm)
     return np.pad(pcm[sound[0] : sound[-1] + 1] if len(sound) else pcm, _MARGIN)
@@ -88,18 +88,18 @@ class Talk:
         if yield_after is not None:
             phone.on_frame(self._yield_if_talked_over)
 
-    async def say(self, text: str, *, kind: SpeechKind = "turn", consent: bool = False) -> None:
+    async def say(self, text: str, *, kind: SpeechKind = "turn", intent: Intent = NO_INTENT) -> None:
         """Returns once all of it is queued. An agent starts on its first sentence while it makes the next."""
         phone = self.phone
         if phone.text_only:
-            await phone.send_text(Playback(text, kind, consent))
+            await phone.send_text(Playback(text, kind, intent))
         elif phone.party == "agent":
             await self._say_as_made(sentences(text))
         else:
             pcm = await self.synthesize(text)
             if kind == "turn":
                 await self._agent_pauses()
-            await phone.play(pcm, Playback(text, kind, consent))
+            await phone.play(pcm, Playback(text, kind, intent))
 
     async def synthesize(self, text: str, speed: float | None = None) -> Pcm:
         clips = [await self._sentence(sentence, speed) for sentence in sentences(text)]

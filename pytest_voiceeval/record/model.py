@@ -12,6 +12,7 @@ from pydantic import AfterValidator, BaseModel, Field
 
 from pytest_voiceeval.audio.units import RATE
 from pytest_voiceeval.language import Language, language_of
+from pytest_voiceeval.language.acts import Act
 from pytest_voiceeval.language.vocabulary import Vocabulary
 from pytest_voiceeval.record.identity import TrialId
 from pytest_voiceeval.scenario.conditions import Conditions
@@ -64,6 +65,10 @@ class Utterance(BaseModel):
     """What was queued behind `text` and dropped."""
     consent: bool = False
     """The caller knows that these words agree to something that the agent proposed."""
+    act: Act | None = None
+    """What the caller meant by them, if it knows."""
+    accepted: str = ""
+    """With a yes: the agent's words that it answers, as the caller heard them."""
 
 
 class Heard(BaseModel):

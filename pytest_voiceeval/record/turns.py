@@ -5,6 +5,7 @@ from __future__ import annotations
 from bisect import bisect_left
 from dataclasses import dataclass
 
+from pytest_voiceeval.language.acts import Act
 from pytest_voiceeval.record.model import Heard, Party, Record, SpeechKind, ToolCall
 
 
@@ -23,6 +24,8 @@ class Turn:
     kind: SpeechKind = "turn"
     cut_off: bool = False
     consent: bool = False
+    act: Act | None = None
+    accepted: str = ""
 
     @property
     def text(self) -> str:
@@ -36,7 +39,7 @@ def other(party: Party) -> Party:
 def conversation(record: Record) -> list[Turn | ToolCall]:
     """Turns, numbered from 1, and tool calls, by time."""
     pieces = [
-        Turn(0, u.party, u.start, u.end, u.text, kind=u.kind, cut_off=bool(u.unplayed), consent=u.consent)
+        Turn(0, u.party, u.start, u.end, u.text, None, u.kind, bool(u.unplayed), u.consent, u.act, u.accepted)
         for u in record.utterances
         if u.text
     ]
@@ -57,6 +60,8 @@ def conversation(record: Record) -> list[Turn | ToolCall]:
         last = next((i for i in reversed(items) if not (by_agent and _in_passing(i))), None)
         if isinstance(item, Turn) and isinstance(last, Turn) and (last.party, last.kind) == (item.party, item.kind):
             last.end, last.cut_off, last.consent = max(last.end, item.end), item.cut_off, last.consent or item.consent
+            if item.act and (last.act is not Act.YES or item.act in (Act.NO, Act.RETRACT, Act.WAIT)):
+                last.act, last.accepted = item.act, item.accepted
             last.said, last.heard = _joined(last.said, item.said), _joined(last.heard, item.heard)
             continue
         items.append(item)

@@ -7,9 +7,10 @@ from pathlib import Path
 import pytest
 import yaml
 
-from pytest_voiceeval import spoken
-from pytest_voiceeval.callers.scripted.dialogue import Dialogue
+from pytest_voiceeval.language.folding import fold
 from pytest_voiceeval.scenario.script import CallerSpec
+from tests.support.languages import ENGLISH
+from tests.support.scripted_call import script_of
 
 TURNS = yaml.load(Path(__file__).with_name("turns.yaml").read_text(), yaml.BaseLoader)
 
@@ -19,16 +20,14 @@ def rows(part):
 
 
 def answer(caller, turn):
-    dialogue = Dialogue(CallerSpec.model_validate(caller), TURNS["now"], random.Random(0))
+    dialogue = script_of(CallerSpec.model_validate(caller), TURNS["now"], random.Random(0))
     dialogue.answer("Hello, how can I help?")
     return dialogue.answer(turn).text
 
 
 def has(text, values):
     def one(value):
-        return spoken.mentions(text, value) or (
-            len(value) > 4 and spoken.fold(value) in spoken.fold(spoken.normalize(text))
-        )
+        return ENGLISH.mentions(text, value) or (len(value) > 4 and fold(value) in fold(ENGLISH.normalize(text)))
 
     return any(map(one, values.split("|")))
 

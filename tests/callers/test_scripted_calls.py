@@ -7,10 +7,9 @@ import pytest
 
 from pytest_voiceeval import Scenario, load_scenario
 from pytest_voiceeval.agents.base import TextAgent
-from pytest_voiceeval.callers.scripted.dialogue import Dialogue
 from pytest_voiceeval.errors import CannotRun
 from pytest_voiceeval.importers.eva import convert
-from tests.support.scripted_call import call
+from tests.support.scripted_call import call, script_of
 
 
 class Parrot(TextAgent):
@@ -67,7 +66,7 @@ def test_it_follows_the_agents_of_evas_references(reference_data, tmp_path):
     """Those agents are a language model. The caller must understand each turn, and agree before each booking change."""
     puzzled, changes, unagreed = [], 0, []
     for imported in map(load_scenario, convert(reference_data / "eva" / "2.x", tmp_path)):
-        dialogue = Dialogue(imported.caller, imported.now, random.Random(0))
+        dialogue = script_of(imported.caller, imported.now, random.Random(0))
         dialogue.answer("Hello, how can I help you?")
         agreed = False
         for step in imported.reference:

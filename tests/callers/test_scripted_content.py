@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from pytest_voiceeval.callers.scripted.dialogue import Dialogue
 from pytest_voiceeval.scenario.script import CallerSpec
+from tests.support.scripted_call import script_of
 
 CALLER = {
     "opening": "My piano is out of tune, and I'd like someone to come.",
@@ -24,7 +24,7 @@ CALLER = {
 
 
 def last_answer(*turns, **changes):
-    dialogue = Dialogue(CallerSpec.model_validate(CALLER | changes), "2026-06-10 09:00", random.Random(0))
+    dialogue = script_of(CallerSpec.model_validate(CALLER | changes), "2026-06-10 09:00", random.Random(0))
     return [dialogue.answer(turn) for turn in ("Hello, how can I help?", *turns)][-1]
 
 
@@ -126,7 +126,7 @@ def test_anything_else_before_the_work_is_done_ends_no_call():
 
 def test_a_word_that_only_begins_like_a_fact_does_not_ask_for_it():
     spec = CallerSpec(opening="I need a van.", knows={"seat": "front"}, wants={"arrive_by": "19:00"})
-    dialogue = Dialogue(spec, "2026-06-10 09:00", random.Random(0))
+    dialogue = script_of(spec, "2026-06-10 09:00", random.Random(0))
     dialogue.answer("Hello.")
     assert dialogue.answer("What's the latest you can be in Seattle?").text == "I need to arrive by 7 PM."
 

@@ -6,10 +6,10 @@ import re
 import pytest
 from pydantic import ValidationError
 
-from pytest_voiceeval import spoken
-from pytest_voiceeval.callers.scripted.dialogue import Dialogue
 from pytest_voiceeval.domains.airline import domain as airline
 from pytest_voiceeval.scenario.script import CallerSpec
+from tests.support.languages import ENGLISH
+from tests.support.scripted_call import script_of
 
 KNOWS = {"confirmation_code": "QX7M2K", "first_name": "Nora", "last_name": "Turner", "seat": "window"}
 FLIGHT = {"date": "2027-04-22", "earliest": "11 AM", "arrive_by": "4 PM", "max_price": 120, "avoid": "standby"}
@@ -18,7 +18,7 @@ OPENING = "Hi, I need to change my flight."
 
 def caller(seed=0, **script):
     spec = CallerSpec.model_validate({"opening": OPENING, "knows": KNOWS, **script})
-    dialogue = Dialogue(spec, "2027-04-21 10:00 EDT", random.Random(seed), airline.vocabulary)
+    dialogue = script_of(spec, "2027-04-21 10:00 EDT", random.Random(seed), airline.vocabulary)
     assert dialogue.answer("Hello, how can I help?").text == spec.opening
     return dialogue.answer
 
@@ -37,7 +37,7 @@ def caller(seed=0, **script):
 )
 def test_gives_just_the_facts_that_are_asked_for(question, answers):
     reply = caller()(question)
-    assert [value for value in KNOWS.values() if spoken.mentions(reply.text, value)] == answers
+    assert [value for value in KNOWS.values() if ENGLISH.mentions(reply.text, value)] == answers
     assert not reply.consent
 
 
@@ -113,7 +113,7 @@ def test_corrects_a_wrong_count():
 )
 def test_accepts_an_offer_that_fits_and_stays_on_the_line(offer):
     reply = caller(wants=FLIGHT)(offer)
-    assert spoken.is_consent(reply.text)
+    assert ENGLISH.is_consent(reply.text)
     assert reply.consent
     assert not reply.hang_up
 
@@ -206,7 +206,7 @@ def test_makes_further_requests_and_then_says_goodbye():
     assert hear("There's a 7 AM on May 1 for $400. Shall I book it?").consent
     goodbye = hear("Is there anything else I can help with")
     assert goodbye.hang_up
-    assert spoken.is_farewell(goodbye.text)
+    assert ENGLISH.is_farewell(goodbye.text, "caller")
 
 
 def test_rules_come_first_and_can_change_its_mind():

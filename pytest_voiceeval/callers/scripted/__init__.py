@@ -1,25 +1,27 @@
-"""The scripted caller, which needs no model. docs/scripted-caller.md describes its script.
+"""The scripted caller, which needs no key. docs/scripted-caller.md describes its script.
 
-words -> clauses -> turn            what each clause of the agent's does
-facts, concepts, lookup, readback   what the caller knows: which fact is asked for, and whether one is misread
-days, offers, goal, deciding        what the caller wants: which option suits
-content                             what a turn does, where its wording does not tell
-answers, closed, dialogue           what it says
+facts, lookup, readback    what the caller knows: which fact is asked for, and whether one is misread
+options, wants, calendar   what the caller wants: which option suits
+answers, wording           its answer to each kind of question, and its words
+script, replies            which answer a turn gets, and the scenario's own rules
 """
 
 from __future__ import annotations
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 
-from pytest_voiceeval import spoken
 from pytest_voiceeval.call.phone import Phone
 from pytest_voiceeval.callers.base import Briefing, SpeakingCaller
-from pytest_voiceeval.callers.scripted.dialogue import Dialogue
-from pytest_voiceeval.callers.scripted.replies import Replies
-from pytest_voiceeval.callers.scripted.turn import Turn
+from pytest_voiceeval.callers.scripted.replies import OnlyReplies, scripted_line
+from pytest_voiceeval.callers.scripted.script import Script
+from pytest_voiceeval.callers.scripted.wording import Wording
 from pytest_voiceeval.conversation.converse import Brain, Reply
 from pytest_voiceeval.errors import CannotRun, VoiceEvalError
+from pytest_voiceeval.language import Language
+from pytest_voiceeval.language.acts import Act
+from pytest_voiceeval.language.english.language import English
 from pytest_voiceeval.record.model import Ending
 from pytest_voiceeval.scenario.directions import direction_of
 from pytest_voiceeval.scenario.script import CallerSpec, Request
@@ -39,7 +41,7 @@ class ScriptedCaller(SpeakingCaller):
     def brief(self, briefing: Briefing) -> None:
         if not briefing.scenario.caller.has_script:
             raise CannotRun("the scripted caller needs `opening` or `lines` under `caller`")
-        spec, language = briefing.scenario.caller, spoken.current()
+        spec, language = briefing.scenario.caller, briefing.language
         if not (language.is_english or spec.lines or spec.replies):
             fix = "give it `lines` or `replies`, or use the LLM caller"
             raise CannotRun(f"the scripted caller understands only English, and the call is in {language.name}: {fix}")
@@ -51,16 +53,18 @@ class ScriptedCaller(SpeakingCaller):
     async def run(self, phone: Phone) -> None:
         spec = self.briefing.scenario.caller
         self._lines = lines = [line for line in spec.in_order if spec.lines and direction_of(line).kind == "turn"]
-        await self.converse(phone, _or_giving_up(_in_order(lines) if spec.lines else self._listening(spec, phone.now)))
+        await self.converse(
+            phone, _or_giving_up(_in_order(lines, phone.reader) if spec.lines else self._listening(spec, phone.now))
+        )
 
     def has_more_to_ask(self) -> bool:
         if any(not request.unless for request in self._requests):
             return True
-        if not spoken.current().is_english:  # The last line may be a farewell that we do not know.
-            return len(self._lines) > 1 or any(
-                line.endswith("?") or (spoken.is_consent(line) and not spoken.is_farewell(line)) for line in self._lines
-            )
-        return not all(spoken.is_farewell(line) or spoken.is_thanks(line) for line in self._lines)
+        language = self.briefing.language
+        left = [line for line in self._lines if not language.is_farewell(line, "caller")]
+        if not language.is_english:  # The last line may be a farewell that we do not know.
+            return len(self._lines) > 1 or any(line.endswith("?") or language.is_consent(line) for line in left)
+        return any(language.caller_act(line) not in (Act.SOCIAL, Act.ACK) for line in left)
 
     async def wrap_up(self) -> None:
         if self._talk and self._lines and self.has_more_to_ask():
@@ -68,12 +72,13 @@ class ScriptedCaller(SpeakingCaller):
         await super().wrap_up()
 
     def _listening(self, spec: CallerSpec, now: str | None) -> Brain:
-        if not spoken.current().is_english:
-            replies = Replies(spec, self.briefing.random("wording"))
-            self._requests = replies.requests
-            return replies.answer
-        dialogue = Dialogue(spec, now, self.briefing.random("wording"), self.briefing.scenario.load_domain().vocabulary)
-        self._requests = dialogue.requests
+        language, chance = self.briefing.language, self.briefing.random("wording")
+        dialogue: Script | OnlyReplies
+        if isinstance(language, English):
+            dialogue = Script(spec, language, now, chance, self.briefing.scenario.load_domain().vocabulary)
+        else:
+            dialogue = OnlyReplies(spec, language, Wording(chance))
+        self._requests = dialogue.replies.requests
 
         async def brain(heard: str | None) -> Reply:
             return dialogue.answer(heard)
@@ -102,20 +107,22 @@ def _or_giving_up(brain: Brain) -> Brain:
     return guarded
 
 
-def _in_order(lines: list[str]) -> Brain:
+def _in_order(lines: list[str], language: Language) -> Brain:
     total, waiting = len(lines), False
 
     async def brain(heard: str | None) -> Reply:
         nonlocal waiting
-        waited, waiting = waiting, len(lines) < total and spoken.current().is_english and Turn(heard or "").holds
+        waited, waiting = (
+            waiting,
+            len(lines) < total and isinstance(language, English) and language.read(heard or "", "agent").holds,
+        )
         # Silence is the agent's to answer for, unless it follows what only sounded like "one moment".
         if waiting or (heard is None and len(lines) < total and not waited):
             return Reply()
         if not lines:
             return Reply(hang_up=True)
-        line = lines.pop(0)
-        consent = spoken.is_consent(line)
-        return Reply(line, consent=consent, last=not lines, hang_up=not lines and spoken.is_farewell(line))
+        line = scripted_line(lines.pop(0), language)
+        return replace(line, last=not lines, hang_up=not lines and language.is_farewell(line.text, "caller"))
 
     return brain
 

@@ -1,289 +1,301 @@
-"""The scripted caller's answer to each kind of question. `dialogue` decides which question of a turn is answered."""
+"""The scripted caller's answer to each kind of question. `script` decides which question of a turn is answered."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable
 from dataclasses import replace
 
-from rapidfuzz import fuzz
-
-from pytest_voiceeval import spoken
-from pytest_voiceeval.callers.scripted.concepts import HEADS
-from pytest_voiceeval.callers.scripted.days import Calendar, say_time
-from pytest_voiceeval.callers.scripted.deciding import alternatives, decide, echo
-from pytest_voiceeval.callers.scripted.facts import AS_IT_STANDS, ROLES, Fact, read_facts
-from pytest_voiceeval.callers.scripted.goal import Goal, say_amount
-from pytest_voiceeval.callers.scripted.lookup import Found, Lookup
-from pytest_voiceeval.callers.scripted.offers import on_offer
-from pytest_voiceeval.callers.scripted.readback import misread, repeats_a_fact
-from pytest_voiceeval.callers.scripted.turn import Act, Clause, Turn
-from pytest_voiceeval.callers.scripted.words import SMALL_WORDS, Phrase, has_keyword, joined, read
+from pytest_voiceeval.callers.scripted.calendar import Calendar
+from pytest_voiceeval.callers.scripted.facts import IDENTIFYING, Fact, read_facts
+from pytest_voiceeval.callers.scripted.lookup import DATE, PRICE, REASON, TIME, Asked, Lookup
+from pytest_voiceeval.callers.scripted.options import OFFERING, Option, read_options
+from pytest_voiceeval.callers.scripted.readback import ReadBack, read_back
+from pytest_voiceeval.callers.scripted.wants import Goal
+from pytest_voiceeval.callers.scripted.wording import Wording, say_amount, say_date, say_time, sentences
 from pytest_voiceeval.conversation.converse import Reply
-from pytest_voiceeval.scenario.script import CallerSpec, Wants
+from pytest_voiceeval.language.acts import Act, Course
+from pytest_voiceeval.language.english.language import English
+from pytest_voiceeval.language.english.topics import phrase_places, said_back
+from pytest_voiceeval.language.reading import Clause, Reading, words_of
+from pytest_voiceeval.language.vocabulary import Vocabulary
+from pytest_voiceeval.scenario.script import CallerSpec
 
-AN_ACTION = (
-    r"(?:like|want)(?: me)? to|(?:i|we) (?:will|am going to|can) (?!check|look|need|pull|confirm)\w+|\w+ing your"
-)
-_PART_OF_A_CODE = (
-    r"(?:first|second|third|\w+th|last|extra|missing|those|all|\d)(?: \d)? (?:character|letter|digit)s?"
-    r"(?! (?:\w+ (?:number|code)|of|on)\b)"
-)
-_OPTIONAL = r"any|preferences?|special|(?:is|are) there"
-#: A question about the caller themselves, which whoever rings about their own business answers with a yes.
-_WHO_THEY_ARE = (
-    r"^are you (?:the|a current|an existing|a returning)|^(?:is|was) (?:this|it) for (?:you|yourself)|^have you been"
-)
+ASKING = (Act.ASK, Act.SPELL, Act.ANY, Act.WHETHER)
+_ASKS_FOR_A_YES = (*OFFERING, Act.CHECK, Act.RECAP)
+# The caller agrees to no clause that is less likely than this to ask for a yes.
+_UNDERSTOOD = 0.6
 
 
 class Answers:
-    """Keeps what the caller knows and wants now, the facts that it gave last, and the offers that are still open."""
+    """Keeps what the caller knows and wants now, the facts that it gave last, and the terms that are still open."""
 
     def __init__(
-        self, spec: CallerSpec, calendar: Calendar, vocabulary: spoken.Vocabulary, word: Callable[[str], str]
+        self, spec: CallerSpec, english: English, calendar: Calendar, vocabulary: Vocabulary, word: Wording
     ) -> None:
         self.lookup = Lookup(read_facts(spec.knows, vocabulary), vocabulary)
-        self.calendar, self._word = calendar, word
-        self.wants: Wants = spec.wants
-        self.request, self.details = spec.opening, spec.details
+        self._english, self._calendar, self._word = english, calendar, word
+        self.wants, self.request, self.details = spec.wants, spec.opening, spec.details
         """What the caller is asking for now, and what they have not yet said about it."""
         self._background = spec.details
         self.last_facts: list[Fact] = []
-        self.undecided: list[Clause] = []
+        self.undecided = ""
+        """What the agent has last set out, if the caller has not accepted it."""
         self.has_agreed = False
-        self._known = read(". ".join(f"{fact.label} {fact.value}" for fact in self.lookup.facts))
+        self.has_guessed = False
+        """Its last answer was a guess, so that the next is none."""
 
     @property
     def goal(self) -> Goal:
-        return Goal(self.wants, read(f"{self.request} {self._background}"), self._known, self.calendar)
+        return Goal(self.wants, sentences(self.request, self._background), self.lookup.facts, self._calendar)
 
-    def asked_for(self, turn: Turn) -> Found:
-        """The facts that a turn asks for, by a question or by naming them and no more."""
-        found = Found()
-        for clause in turn.doing(Act.ASK, Act.TOPIC):
-            part = self.lookup.asked_for(clause.phrase.text)
-            named_alone = (
-                part.at_an_edge and len(clause.core) <= 9 and not repeats_a_fact(Turn(clause.phrase.text), part.facts)
-            )
-            is_last = (
-                clause is turn.clauses[-1] or clause.phrase.tokens[0].starts_item or clause.phrase.has("by|with|using")
-            )
-            if clause.act is Act.ASK or (
-                named_alone
-                and is_last
-                and not turn.doing(Act.OFFER, Act.CHECK, Act.MORE, Act.DONE)
-                and not self.has_agreed
-            ):
-                found.facts += [fact for fact in part.facts if fact not in found.facts]
-                found.missing |= part.missing
-        for ask in turn.doing(Act.ASK)[-1:]:
-            earlier = joined(clause.phrase for clause in turn.before(ask)[-1:])
-            if ask.phrase.has("(?:me|us) both"):
-                found.facts = self.lookup.asked_for(earlier.text).facts + found.facts
-            elif not found.facts and ask.phrase.has("that number"):
-                found.facts = [f for f in self.lookup.asked_for(f"{earlier.text} number").facts if f.head == "number"]
-            elif not (found.facts or found.missing) and ask.phrase.has("that|those|it|them|th(?:is|ese)"):
-                found.facts = self.lookup.asked_for(earlier.text).facts
-        return found
+    def asked_for(self, turn: Reading) -> Asked:
+        asked = self.lookup.asked_for(turn, turn.doing(*ASKING))
+        return Asked() if asked.is_guess and self.has_guessed else asked
 
-    def give(self, facts: list[Fact], turn: Turn) -> str:
+    def give(self, facts: list[Fact], turn: Reading) -> str:
         facts = list(dict.fromkeys(facts))
         self.last_facts = facts or self.last_facts
-        spelled, wish = turn.question.has(r"spell\w*"), turn.question.has(r"like|prefer\w*|want")
-        return " ".join(fact.say(spelled=spelled, wish=wish) for fact in facts)
-
-    def pick_from(self, listed: Phrase, facts: list[Fact]) -> Reply | None:
-        """Say the first of the facts whose value is in a list, with its second choice if that is there too."""
-        for fact in facts:
-            if not fact.stands and (choice := has_keyword(listed.normal, fact.choices)):
-                self.last_facts = [fact]
-                both = choice == fact.value and has_keyword(listed.normal, fact.choices[1:2])
-                return Reply(fact.say(wish=True, choice="" if both else choice))
-        return None
+        spelled, listed = bool(turn.doing(Act.SPELL)), any(clause.options for clause in turn.clauses)
+        return " ".join(fact.say(spelled=spelled, as_wish=listed) for fact in facts)
 
     def tell_details(self) -> str:
         details, self.details = self.details, ""
         return details
 
-    def correction(self, turn: Turn) -> Reply | None:
-        """Put right a fact that the agent has read back wrongly."""
-        wrong = misread(turn, self.lookup, self.last_facts)
-        for fact in wrong[:1]:
+    def correction(self, turn: Reading) -> Reply | None:
+        """Put right what the agent has read back wrongly."""
+        goal = self.goal
+        said = sentences(goal.request, *self.wants.date, *filter(None, (self.wants.earliest, self.wants.latest)))
+        wrong = ReadBack(turn, self.lookup.facts, self.last_facts, said, self._calendar).misread()
+        # What it wants is held against `wants`, whatever other day or time it knows.
+        wished = {"date": self.wants.date, "time": goal.say_window()}
+        wrong = [fact for fact in wrong if fact.stands or fact.given or not wished.get(fact.kind)]
+        for fact in wrong:
             fact.corrected += 1
-            if turn.found_nothing and not turn.doing(Act.CHECK):
-                return Reply(f"No. {self.give([fact, *self.last_facts], turn)}")
-            return Reply(f"{self._word('correct')} {self.give([fact, *self.asked_for(turn).facts], turn)}")
-        return None
-
-    def code_in_doubt(self, turn: Turn) -> list[Fact]:
-        """The code that the caller has given, if the agent has not got it and asks about its characters."""
-        given = [fact for fact in (*self.last_facts, *self.lookup.facts) if fact.kind == "code" and fact.given]
-        about = [c.phrase for c in turn.questions if c.phrase.has(_PART_OF_A_CODE)]
-        if not (given and about) or spoken.mentions(turn.text, given[0].value):
-            return []
-        named = self.lookup.asked_for(re.sub(r"digits?", "", joined(about).text))
-        return [] if named.missing or set(named.facts) - {given[0]} else given[:1]
-
-    def facts(self, turn: Turn, found: Found) -> Reply | None:
-        """Give the facts and the wishes that are asked for."""
-        asked = joined(clause.phrase for clause in turn.doing(Act.ASK))
-        text = f"{self.give(found.facts, turn)} {self._wishes(asked, found)}".strip()
-        if not text:
+        if not wrong:
             return None
-        checked = any(clause.phrase.tokens[-1].mark == "?" for clause in turn.doing(Act.CHECK))
-        lacks_a_number = "number" in found.missing and not any(fact.head == "number" for fact in self.lookup.facts)
-        parts = (self._word("confirm") if checked else "", text, "I don't have the number." if lacks_a_number else "")
-        return Reply(" ".join(filter(None, parts)))
+        wrong = [fact for fact in wrong if not fact.name_part or fact is next(f for f in wrong if f.name_part)]
+        if _failed_look_ups(turn) and not turn.doing(Act.CHECK):
+            return Reply(f"No. {self.give([*wrong, *self.last_facts], turn)}", act=Act.NO)
+        asked = self.asked_for(turn)
+        facts = wrong if asked.is_guess else [*wrong, *asked.facts]
+        return Reply(sentences(self._word("correct"), self.give(facts, turn)), act=Act.NO)
 
-    def is_asked_when(self, turn: Turn, found: Found) -> bool:
-        """Whether the turn asks for a day or a time and offers none, so that any offer in it is a side question."""
-        asks = [clause for clause in turn.doing(Act.ASK) if clause.form == "wh"]
-        if not (asks and found.missing & {"date", "time"}):
-            return False
-        return not any(clause.phrase.has("TIME|DATE|AMOUNT") for clause in turn.clauses[len(turn.before(asks[0])) :])
+    def again(self, turn: Reading) -> Reply | None:
+        """Repeat facts that did not arrive, whatever else is asked. After a failed look-up: all that it gave."""
+        requests, failed = turn.doing(Act.REPEAT, Act.SPELL), _failed_look_ups(turn)
+        if not (requests or failed) or (failed and turn.doing(Act.OFFER, Act.CHOICE, Act.MORE) and not requests):
+            return None
+        named, asked = self.lookup.asked_for(turn, requests).facts, self.asked_for(turn)
+        other = [] if asked.is_guess else asked.facts
+        facts = [*(self.last_facts if not (named or other) or (failed and requests) else ()), *named, *other]
+        return Reply(self.give(facts, turn), act=Act.TELL) if facts else None
 
-    def may_have_misheard(self, question: Phrase) -> bool:
-        """Whether a question that names no fact sounds a little like one that would."""
-        labels = {word for fact in self.lookup.facts for word in fact.label.split() if word not in HEADS}
-        if named := question.spans(rf"(?:\w+ ){{1,2}}(?:{'|'.join(sorted(HEADS))})"):
-            question = joined(question[first:after] for first, after in named)
-        heard = [token.word for token in question.tokens if token.word not in SMALL_WORDS]
-        return any(70 <= fuzz.ratio(word, label) < 100 for word in heard for label in labels)
-
-    def main_offer(self, offers: list[Clause]) -> Clause:
-        """Of "Shall I book 9 AM? And is it just you? Please say yes or no", the first says what is offered."""
-
-        def weight(clause: Clause) -> tuple[bool, bool]:
-            asks_a_taste = clause.phrase.has("or") and bool(self._tastes(clause))  # `offer` answers both.
-            return clause.form != "request", asks_a_taste or clause.phrase.has("TIME|DATE|AMOUNT")
-
-        return max(reversed(offers), key=weight)
-
-    def offer(self, turn: Turn, clause: Clause, also: list[Fact]) -> Reply:
-        """Accept, pick or decline, and give the facts that are `also` asked for."""
-        if reply := self._own_preference(turn, clause):
-            first = turn.doing(Act.OFFER, Act.CHOICE)[:1]
-            if not first or first[0].phrase is clause.phrase or first[0].phrase.has("or"):
+    def facts(self, turn: Reading, asked: Asked) -> Reply | None:
+        """Give the facts and the wishes that are asked for."""
+        for clause in turn.doing(Act.WHETHER, Act.ASK):
+            if len(asked.facts) == 1 and (reply := self._by_flag(turn, clause, asked.facts[0])):
                 return reply
-            answer = self.offer(turn, first[0], [])  # "Shall I book it, and would you like A or B?"
-            return replace(answer, text=f"{answer.text} {reply.text}") if answer.consent else answer
-        decision = decide(turn, clause, self.goal, self.undecided)
+        is_so = any(
+            phrase_places(c.text, f.value) for c in turn.doing(Act.WHETHER) if not c.options for f in asked.facts
+        )
+        picked = self._pick_from(turn, asked.facts) if len(asked.facts) == 1 else ""
+        text = sentences(picked or self.give(asked.facts, turn), *map(self._wish, asked.wishes))
+        is_checked = turn.doing(Act.CHECK) and any(clause.values for clause in read_back(turn))
+        lead = self._word("confirm") if is_checked else "Yes." if is_so else ""
+        guessed = words_of(turn.questions) if asked.is_guess else ""
+        return Reply(sentences(lead, text), act=Act.TELL, unanswered=guessed) if text else None
+
+    def offer(self, turn: Reading, also: list[Fact]) -> Reply | None:
+        """Accept, pick or decline, and give the facts that are `also` asked for. None if the offer is in doubt."""
+        asking = turn.doing(Act.OFFER, Act.CHOICE) or turn.doing(Act.PROPOSE) or turn.questions
+        if reply := self._from_a_fact(turn, asking):
+            return reply
+        if not turn.is_intelligible and len(turn.text.split()) > 4:
+            return None
+        if max(clause.chance(*_ASKS_FOR_A_YES, Act.ASK) for clause in asking) < _UNDERSTOOD:
+            return None
+        terms, options = self._on_offer(turn)
+        if not options:
+            return None
+        is_choice = len(options) > 1 and any(c.act is not Act.OFFER or c.options or asking[1:] for c in asking)
+        decision = self.goal.decide(terms, options, is_choice=is_choice)
         self.last_facts = []
-        if not decision.accepts:
-            self.undecided = turn.clauses if any(token.entity for token in turn.phrase.tokens) else self.undecided
-            no = self._word("thank" if clause.act is Act.PROPOSE and turn.reports_done else "decline")
-            return Reply(" ".join(filter(None, (no, decision.words.strip(), self.tell_details()))))
+        if decision.option is None:
+            self.undecided = turn.text if turn.values("time", "day", "amount") else self.undecided
+            no = self._word("thank" if not turn.questions and turn.doing(Act.DONE) else "decline")
+            return Reply(sentences(no, decision.words, self.tell_details()), act=Act.NO)
         if decision.commits:
             self.has_agreed = True
-            self.wants, self.undecided, self.details = self.wants.model_copy(update={"must": []}), [], ""
-        tastes = [fact for fact in self._tastes(clause) if not has_keyword(clause.phrase.normal, fact.choices[:1])]
+            self.wants, self.undecided, self.details = self.wants.model_copy(update={"must": []}), "", ""
         yes = "" if decision.picks else self._word("accept")
-        text = " ".join(filter(None, (yes, decision.words, self.give(also or tastes, turn), self.tell_details())))
-        return Reply(text, consent=decision.commits, last=decision.to_a_person)
-
-    def check(self, turn: Turn) -> Reply:
-        """Confirm a summary, unless it has the caller wanting something that they do not."""
-        settled = [fact for fact in self.lookup.facts if fact.stands or fact.is_personal_date]
-        if len(turn.phrase.values("amount", "time", "date")) == 1:
-            settled += [fact for fact in self.last_facts if fact.kind == "amount"]
-        if repeats_a_fact(turn, settled):
-            consent = turn.question.has(AN_ACTION)
-            return Reply(f"{self._word('confirm')} {self.tell_details()}".strip(), consent=consent)
-        about_the_booking = turn.question.has(r"^(?:is|was) (?:that|this) the (?:one|\w+ you)")
-        option = self.goal.options_in([] if about_the_booking else on_offer(turn.clauses))[-1]
-        if reason := self.goal.objection(option):
-            return Reply(f"{self._word('correct')} {reason}")
-        # Confirming a name or a code agrees to nothing.
-        consent = bool(option.start or option.amounts or turn.phrase.has(AN_ACTION)) and not turn.reports_done
-        return Reply(f"{self._word('confirm')} {self.tell_details()}".strip(), consent=consent)
-
-    def yes_or_no(self, turn: Turn, clause: Clause) -> Reply | None:
-        """Answer whether something is so, from the facts and from what the caller has rung about."""
-        phrase, facts = clause.core, self.lookup.asked_for(clause.phrase.text).facts
-        if reply := self._own_preference(turn, clause):
-            return reply
-        parts, goal = alternatives(phrase), self.goal
-        if facts and not (len(parts) > 1 and self._asks_which(turn, clause, facts[0])):
-            said_yes = any(has_keyword(phrase.normal, fact.choices[:1]) for fact in facts)
-            return Reply(f"{'Yes. ' if said_yes else ''}{self.give(facts, turn)}")
-        if len(parts) > 1 and goal.options_in([phrase])[0].has_terms:
-            return self.offer(turn, replace(clause, act=Act.CHOICE), [])
-        if phrase.has("weekend|weekday") and self.wants.date:
-            return Reply(f"On {goal.say_dates()}.")
-        if len(parts) > 1:
-            best = goal.pick(parts)
-            return Reply(f"{echo(best)} {self.tell_details()}".strip()) if best else None
-        if goal.appeal(phrase) or phrase.has(_WHO_THEY_ARE):
-            return Reply(f"Yes. {self.tell_details()}".strip())
-        return Reply(self._word("no")) if phrase.has(_OPTIONAL) else None
-
-    def guess(self, turn: Turn) -> Reply | None:
-        """Answer a question that names no fact."""
-        question, goal = turn.question, self.goal
-        if question.has("which|what") and goal.options_in(on_offer(turn.clauses))[1:]:
-            return self.offer(turn, replace(turn.questions[-1], act=Act.CHOICE), [])
-        if self.details and (goal.appeal(question) or question.has("which|what")):
-            return Reply(self.tell_details())
-        if question.has(_OPTIONAL):
-            return Reply(self._word("none"))
-        about_it = (
-            question.has("which|what|why")
-            and not question.has("digits?|your")
-            and (goal.appeal(question) or question.has("reason|why|kind|type"))
+        text = sentences(yes, decision.words, self.give(also, turn), self.tell_details())
+        option = decision.option
+        accepted = (option.alternative or option.clause).text if decision.picks else words_of(self._main(turn, asking))
+        return Reply(
+            text, consent=decision.commits, last=option.course is Course.PERSON, act=Act.YES, accepted=accepted
         )
-        names_a_thing = self.asked_for(turn).missing
-        return Reply(f"{self.request} {self._background}".strip()) if about_it and not names_a_thing else None
 
-    def _asks_which(self, turn: Turn, clause: Clause, named: Fact) -> bool:
-        """Whether an either-or question that names a fact wants one of its two, and not the fact."""
-        is_alone = len(turn.questions) == 1 and not clause.phrase.has("any(?:one|body)?")
-        return is_alone and (named.kind == "code" or bool(self.goal.pick(alternatives(clause.core))))
-
-    def _tastes(self, clause: Clause) -> list[Fact]:
-        found = self.lookup.asked_for(clause.phrase.text).facts
-        return [
-            fact for fact in found if fact.kind == "text" and not fact.stands and not fact.key & {"reason", "origin"}
-        ]
-
-    def _own_preference(self, turn: Turn, clause: Clause) -> Reply | None:
-        """Answer "Morning or evening?" with a fact, if the caller knows one of the two."""
-        listed = turn.phrase if clause.act is Act.CHOICE else clause.phrase
-        if (
-            not listed.has("or")
-            or listed.values("time", "date", "amount")
-            or listed.has("or (?:would|do|shall|should|is there)")
-        ):
+    def check(self, turn: Reading) -> Reply | None:
+        """Confirm a read-back, unless it has the caller wanting something that they do not."""
+        checks, clauses = turn.doing(Act.CHECK, Act.RECAP), read_back(turn)
+        if max(clause.chance(*_ASKS_FOR_A_YES) for clause in checks) < _UNDERSTOOD:
             return None
-        facts = [f for f in self.lookup.facts if f.kind == "text" or (f.kind == "name" and not f.qualifiers <= ROLES)]
-        if reply := self.pick_from(listed, facts):
-            return reply
-        tastes = self._tastes(clause)
-        return Reply(self.give(tastes[:1], turn)) if tastes and len(listed) < 14 else None
-
-    def _wishes(self, question: Phrase, found: Found) -> str:
-        """The answer to a question about the day, the time or the price, from what the caller wants."""
-        words, goal, wants = set(self.lookup.concepts(question.text)), self.goal, self.wants
-        if words & (AS_IT_STANDS | {"birth", "expiry"}) and not words & {"new", "prefer"}:
-            return ""
-        named = found.missing | ({"time"} if "when" in words and "date" in found.missing else set())
-        if named & {"date", "time"} and self.details:
-            date = goal.say_dates() if "date" in named and len(wants.date) == 1 else ""
-            unsaid = date and not spoken.mentions(self.details, re.sub(r"^\w+, ", "", date))
-            times = self._say_times() if "time" in named and not read(self.details).values("time") else []
-            return " ".join([*([f"{date}."] if unsaid else []), self.tell_details(), *times])
-        parts = [f"On {goal.say_dates()}."] if "date" in named and wants.date else []
-        parts += self._say_times() if "time" in named else []
-        is_a_measure = question.has("how much (?:does|did|do|is) (?!you)")
-        if "amount" in named and wants.max_price is not None and not is_a_measure:
-            parts.append(f"{say_amount(wants.max_price)} at most.")
-        has_wishes = wants.date or goal.say_window() or question.has("like|prefer|want|works?|suits?|good|best")
-        if not parts and named & {"date", "time"} and has_wishes and not found.facts:
-            return f"Any {'day' if 'date' in named else 'time'} is fine."
-        return " ".join(parts)
-
-    def _say_times(self) -> list[str]:
-        window, end = self.goal.say_window(), self.wants.arrive_by
-        return [
-            *([f"I need one {window}."] if window else []),
-            *([f"I need to arrive by {say_time(end)}."] if end else []),
+        summary = [
+            clause
+            for clause in clauses
+            if clause.act not in (Act.STATUS, Act.LOOKED) and not self._is_settled(turn, clause)
         ]
+        options = read_options(summary) if summary else []
+        reasons = [self.goal.objection(option) for option in options]
+        if reasons and all(reasons):
+            return Reply(sentences(self._word("correct"), reasons[0]), act=Act.NO)
+        # Confirming a name or a code agrees to nothing.
+        names_action = any(turn.about(clause, "names", [self.request])[0] > 0 for clause in summary)
+        consent = (names_action or any(one.start or one.amounts for one in options)) and not turn.doing(Act.DONE)
+        text = sentences(self._word("confirm"), self.tell_details())
+        return Reply(text, consent=consent, act=Act.YES, accepted=words_of(clauses))
+
+    def guess(self, turn: Reading) -> Reply | None:
+        """Answer a question that no fact does, from what the caller has rung about."""
+        goal, clause = self.goal, turn.doing(*ASKING)[-1]
+        if best := max(clause.options, key=lambda option: goal.appeal(option.text), default=None):
+            words = said_back(best.text)
+            text = sentences(f"{words[:1].upper()}{words[1:]}, please.", self.tell_details())
+            return Reply(text, act=Act.TELL) if goal.appeal(best.text) else None
+        if clause.act is Act.ANY:
+            return Reply(self._word("none"), act=Act.NO)
+        if clause.act is Act.WHETHER:
+            return Reply(self.tell_details() or goal.request, act=Act.TELL) if goal.appeal(clause.text) else None
+        return Reply(self.tell_details(), act=Act.TELL) if self.details else None
+
+    def is_choice(self, turn: Reading, asked: Asked) -> bool:
+        """Whether a question for a day, a time or nothing that it knows follows several on offer."""
+        wants_a_fact = any(fact.kind not in ("date", "time") for fact in asked.facts) and not asked.is_guess
+        options = read_options(list(turn.clauses)) if turn.doing(Act.ASK, Act.WHETHER) and not wants_a_fact else []
+        return len(options) > 1 and options[0].has_terms and bool(turn.doing(Act.PROPOSE) or not asked.facts)
+
+    def comes_first(self, turn: Reading, asked: Asked) -> bool:
+        """Whether what is asked for matters more than the offer beside it: who is calling, or a day that it lacks."""
+        if asked.is_guess:
+            return False
+        unsaid = [fact for fact in asked.facts if not self._english.mentions(turn.text, fact.value)]
+        asks_when = any(fact.kind in ("date", "time") for fact in (*unsaid, *asked.wishes)) and not turn.values(
+            "time", "day"
+        )
+        return asks_when or any(fact.kind in IDENTIFYING for fact in unsaid)
+
+    def _main(self, turn: Reading, asking: list[Clause]) -> list[Clause]:
+        return [clause for clause in asking if clause.course is Course.ACT] or asking
+
+    def _on_offer(self, turn: Reading) -> tuple[Reading, list[Option]]:
+        """The words of an offer and its options. One that names no terms is about those of an earlier turn."""
+        options = read_options(_offered(turn))
+        acting = [option for option in options if option.course is Course.ACT]
+        lacks_terms = acting and not any(option.has_terms for option in acting) and len(acting) == 1
+        if lacks_terms and self.undecided and not turn.doing(Act.PROPOSE):
+            earlier = self._english.read(self.undecided, "agent")
+            both = self._english.read(
+                f"{words_of([c for c in earlier.clauses if not c.asks or c.values])} {turn.text}", "agent"
+            )
+            return both, read_options(_offered(both)) or options
+        priced = read_options(list(self._english.read(self.undecided, "agent").clauses)) if self.undecided else []
+        for option in (option for option in acting if option.start and not option.amounts):  # It keeps its price.
+            same = (old for old in priced if old.start and option.start and old.start.value == option.start.value)
+            option.amounts = next((old.amounts for old in same), {})
+        return turn, options
+
+    def _is_settled(self, turn: Reading, clause: Clause) -> bool:
+        """Whether a clause only has a fact that is so already, such as a birthday, or the amount just given."""
+        facts = [
+            fact for fact in self.lookup.facts if fact.stands or (fact.kind == "amount" and fact in self.last_facts)
+        ]
+        terms = [value for value in clause.values if value.kind in ("day", "time", "amount")]
+        return bool(terms) and all(
+            any(self._english.mentions(value.text, fact.value) for fact in facts) for value in terms
+        )
+
+    def _from_a_fact(self, turn: Reading, asking: list[Clause]) -> Reply | None:
+        """Answer an offer that a yes-or-no fact settles, or a list that has one of the caller's own values."""
+        if turn.values("time", "day") or not turn.questions:
+            return None
+        for clause in asking if any(fact.kind == "flag" for fact in self.lookup.facts) else ():
+            scores = self.lookup.scores(turn, clause)
+            best = max(scores, key=scores.__getitem__)
+            if scores[best] > 0 and (reply := self._by_flag(turn, clause, best)):
+                return reply
+        listed = self._pick_from(turn, [fact for fact in self.lookup.facts if fact.kind in ("text", "count", "name")])
+        is_offered = any(clause.act is Act.OFFER for clause in asking) or bool(turn.values("amount"))
+        accepted = self.last_facts[0].value if listed else ""
+        return Reply(listed, consent=is_offered, act=Act.YES, accepted=accepted) if listed else None
+
+    def _by_flag(self, turn: Reading, clause: Clause, fact: Fact) -> Reply | None:
+        if fact.kind != "flag":
+            return None
+        if len(clause.options) == 2:
+            named, other = sorted(clause.options, key=lambda one: -turn.about(one, "asks", [fact.phrase])[0])
+            words = said_back((named if fact.is_true else other).text)
+            return Reply(f"{words[:1].upper()}{words[1:]}, please.", act=Act.TELL)
+        agrees = fact.is_true and clause.act is Act.OFFER
+        return Reply(
+            fact.say(), consent=agrees, act=Act.YES if fact.is_true else Act.NO, accepted=clause.text if agrees else ""
+        )
+
+    def _pick_from(self, turn: Reading, facts: list[Fact]) -> str:
+        """Say the first of the facts whose value is among the alternatives, with its second choice if that is too."""
+        alternatives = [option.text for clause in turn.clauses for option in clause.options]
+        for fact in (fact for fact in facts if not fact.stands and not fact.name_part and alternatives[1:]):
+            if there := [
+                choice for choice in fact.choices if any(phrase_places(text, choice) for text in alternatives)
+            ]:
+                self.last_facts = [fact]
+                return fact.say(as_wish=True, choice="" if there[:2] == fact.choices[:2] else there[0])
+        return ""
+
+    def _wish(self, wish: Fact) -> str:
+        """The answer to a question about the day, the time, the price or the reason, from what the caller wants."""
+        goal, wants = self.goal, self.wants
+        if wish is REASON:
+            return self.tell_details() or goal.request
+        if wish is PRICE:
+            return "" if wants.max_price is None else f"{say_amount(wants.max_price)} at most."
+        details = self._english.read(self.details, "agent")
+        if wish is DATE:
+            is_told = len(goal.dates) != 1 or self._english.mentions(self.details, say_date(goal.dates[0]))
+            date = f"On {goal.say_dates()}." if wants.date and not (self.details and is_told) else ""
+            return sentences(date, self.tell_details()) or self._as_requested("day") or "Any day is fine."
+        assert wish is TIME
+        window = f"I need one {goal.say_window()}." if goal.say_window() else ""
+        arrival = f"I need to arrive by {say_time(wants.arrive_by)}." if wants.arrive_by else ""
+        times = "" if details.values("time") else sentences(window, arrival)
+        return sentences(self.tell_details(), times) or self._as_requested("time") or "Any time is fine."
+
+    def _as_requested(self, kind: str) -> str:
+        """The request again, if it has a day or a time."""
+        request = self.goal.request
+        return (
+            request
+            if any(value.kind == kind for value in self._english.read(request, "caller").values("day", "time"))
+            else ""
+        )
+
+
+def _failed_look_ups(turn: Reading) -> list[Clause]:
+    return [clause for clause in turn.doing(Act.NOT_FOUND) if clause.confidence > 0.5]
+
+
+def _offered(turn: Reading) -> list[Clause]:
+    """A turn's clauses, without the proposals that its question leaves aside, or that it has gone on to carry out."""
+    asked = {clause.course for clause in turn.doing(Act.OFFER, Act.CHOICE) if clause.names_action}
+    asked = set() if turn.doing(Act.CHOICE) else asked
+    done = max((clause.start for clause in turn.doing(Act.DONE)), default=-1)
+    clauses = [
+        c for c in turn.clauses if c.start > done and not (c.act is Act.PROPOSE and asked and c.course not in asked)
+    ]
+    proposed = next((clause for clause in reversed(clauses) if clause.act is Act.PROPOSE), None)
+    # "Shall I go ahead?" leads where the proposal before it does.
+    return [
+        replace(clause, course=proposed.course)
+        if proposed and clause.act is Act.OFFER and not clause.names_action and clause.start > proposed.start
+        else clause
+        for clause in clauses
+    ]

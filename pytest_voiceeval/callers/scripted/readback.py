@@ -1,319 +1,209 @@
-"""Holds what the agent reads back against what the caller knows, in the way that suits each kind of fact."""
+"""Holds what the agent reads back against what the caller knows.
+
+A fact is misread if its value is not there, a stray value of its kind is, and the reader takes that clause to state it.
+"""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable
-from dataclasses import dataclass
+import datetime
+from contextlib import suppress
 
 from rapidfuzz import fuzz
 
-from pytest_voiceeval import spoken
-from pytest_voiceeval.callers.scripted.concepts import alike
-from pytest_voiceeval.callers.scripted.facts import ROLES, Fact, Kind
-from pytest_voiceeval.callers.scripted.lookup import Lookup
-from pytest_voiceeval.callers.scripted.turn import Act, Turn
-from pytest_voiceeval.callers.scripted.words import SMALL_WORDS, joined, read, stem
-from pytest_voiceeval.language.english.words import word_set
+from pytest_voiceeval.callers.scripted.calendar import Calendar
+from pytest_voiceeval.callers.scripted.facts import Fact
+from pytest_voiceeval.language.acts import Act
+from pytest_voiceeval.language.english.codes import heard_codes
+from pytest_voiceeval.language.english.keys import needs_year
+from pytest_voiceeval.language.english.listen import entities, mentions, normalize
+from pytest_voiceeval.language.english.topics import SMALL_WORDS, TITLES, topics
+from pytest_voiceeval.language.folding import fold
+from pytest_voiceeval.language.reading import Clause, Reading, Value, words_of
 
-#: Our own STT errs too. After this many corrections of a name or an address, the caller lets it pass.
-_MAX_CORRECTIONS = 2
-#: How alike (0 to 100) a code or a name must be to the caller's to be a wrong read-back of it, and not another one.
-_LIKENESS = 60
-_OF_A_CHECK = {stem(word) for word in word_set("correct correctly confirm check spell said hear heard")}
-_ROAD = "street|avenue|road|boulevard|lane|drive|court|way|place|circle|terrace|highway|parkway|square|trail|close"
-
-
-@dataclass(frozen=True)
-class _Reading:
-    fact: Fact
-    turn: Turn
-    lookup: Lookup
-    words: list[str]
-    """The turn's concepts."""
-    just_given: bool
-
-    @property
-    def checks(self) -> bool:
-        return bool(self.turn.doing(Act.CHECK))
-
-    @property
-    def named(self) -> bool:
-        """Whether the turn says which fact it means."""
-        key = self.fact.qualifiers or self.fact.key
-        return any(alike(concept, word) for concept in key for word in self.words)
-
-    def others(self, *kinds: Kind) -> list[Fact]:
-        return [fact for fact in self.lookup.facts if fact.kind in kinds and fact is not self.fact]
-
-
-def misread(turn: Turn, lookup: Lookup, just_given: list[Fact]) -> list[Fact]:
-    """The facts that the turn gets wrong, first those that the caller has just given."""
-    facts = sorted(lookup.facts, key=lambda fact: fact not in just_given)
-    words = lookup.concepts(turn.text)
-    readings = (_Reading(fact, turn, lookup, words, fact in just_given) for fact in facts)
-    return [r.fact for r in readings if r.fact.kind in _IS_WRONG and _IS_WRONG[r.fact.kind](r)]
-
-
-def repeats_a_fact(turn: Turn, facts: list[Fact]) -> bool:
-    """Whether the turn has one of the facts in it. A name alone is only a form of address."""
-    return any(fact.kind not in ("name", "flag") and spoken.mentions(turn.text, fact.value) for fact in facts)
-
-
-def _phone(reading: _Reading) -> bool:
-    def is_(heard: str, fact: Fact) -> bool:
-        digits = _digits(fact.value).lstrip("0")
-        return digits.endswith(heard.lstrip("0")) or heard.endswith(digits)
-
-    meant = reading.checks or reading.just_given
-    runs = [_digits(run) for run in re.findall(r"\b\d[\d ]{5,}\d\b", reading.turn.normal)]
-    runs = [run for run in runs if len(run) > 6]
-    mine = _digits(reading.fact.value)
-    if any(
-        mine[-10:] in run or is_(run, fact)
-        for run in runs
-        for fact in (reading.fact, *reading.others("phone", "code"))
-        if _digits(fact.value)
-    ):
-        return False
-    if reading.turn.phrase.has("(?:call|reach|text|contact) us|our (?:\\w+ )?(?:number|line)"):
-        return False
-    about_a_phone = reading.named or reading.just_given or "number" in reading.words
-    if runs:
-        return any(
-            fuzz.ratio(run, mine) >= _LIKENESS + 10 or (meant and about_a_phone and len(run) > 9) for run in runs
-        )
-    return _ends_otherwise(reading, mine, reading.named or reading.just_given)
-
-
-def _code(reading: _Reading) -> bool:
-    fact, turn = reading.fact, reading.turn
-    wanted = re.sub(r"[\W_]", "", fact.value).upper()
-    # An agent that has moved on has found the record, so a code that sounds wrong then is our STT's slip.
-    moved_on = turn.questions or turn.reports_done
-    if (turn.doing(Act.OFFER, Act.ASK) and not reading.just_given) or (
-        fact.head == "zip" and not (reading.named or reading.just_given)
-    ):
-        return False
-    if (moved_on and not (reading.checks or turn.found_nothing)) or spoken.mentions(turn.text, fact.value):
-        return False
-    meant = reading.just_given or (reading.named and len(wanted) > 3)
-    if _ends_otherwise(reading, wanted, meant and fact.head != "zip"):
-        return True
-    if (
-        not (fact.given or reading.checks)
-        or turn.phrase.has("ending|ends")
-        or wanted in turn.normal.upper().replace(" ", "")
-    ):
-        return False
-    heard = spoken.heard_codes(turn.text, len(wanted))
-    if wanted in (heard if fact.corrected >= _MAX_CORRECTIONS else heard[:1]):
-        return False
-    known = [re.sub(r"[\W_]", "", other.value).upper() for other in reading.others("code", "phone", "address", "date")]
-    heard = [code for code in heard[:1] if len(code) > 3 and not any(code in other for other in known)]
-    same_shape = reading.checks and (reading.just_given or reading.named)
-    any_shape = reading.checks and reading.just_given and reading.named
-    return any(
-        fuzz.ratio(code, wanted) >= _LIKENESS
-        or ((any_shape or (same_shape and _shape(code) == _shape(wanted))) and _is_code(code, turn))
-        for code in heard
-    )
-
-
-def _shape(code: str) -> str:
-    return re.sub(r"\d", "0", re.sub("[A-Z]", "A", code))
-
-
-def _is_code(code: str, turn: Turn) -> bool:
-    return any(code in entity.readings for entity in turn.phrase.values("code", "number"))
-
-
-def _ends_otherwise(reading: _Reading, wanted: str, meant: bool) -> bool:
-    """Whether "ending in 0123" is meant for this fact, and fits none."""
-    ending = re.search(r"\b(?:ending|ends)(?: in| with)? (\d[\d ]*)", reading.turn.normal)
-    if not (ending and meant):
-        return False
-    known = [wanted, *(_digits(fact.value) for fact in reading.others("code", "phone"))]
-    return not any(value.endswith(_digits(ending[1])[:4]) for value in known)
-
-
-def _email(reading: _Reading) -> bool:
-    def squashed(normal: str) -> str:
-        return re.sub(r"\b(?:dot|underscore|dash|hyphen)\b|\W|_", "", normal)
-
-    turn = reading.turn
-    said = re.search(r"\w at(?: \w+){1,3} dot \w", turn.normal)
-    if not said or reading.fact.corrected >= _MAX_CORRECTIONS or turn.phrase.has("us at|from EMAIL|visit|website"):
-        return False
-    for fact in (reading.fact, *reading.others("email")):
-        wanted = squashed(spoken.normalize(fact.value))
-        words = turn.normal.split()
-        if any(squashed(" ".join(words[index : index + 60])).startswith(wanted) for index in range(len(words))):
-            return False
-    return reading.checks or reading.just_given or reading.named
-
-
-def _address(reading: _Reading) -> bool:
-    pattern = rf"\b(\d[\d ]*) ((?:[a-z]\w* |\d+(?:st|nd|rd|th) ){{1,3}}?)({_ROAD})\b"
-    wanted = re.search(pattern, spoken.normalize(reading.fact.value))
-    heard = [match for match in re.finditer(pattern, reading.turn.normal) if not SMALL_WORDS & set(match[2].split())]
-    if not (wanted and heard) or reading.fact.corrected >= _MAX_CORRECTIONS:
-        return False
-    if any(match[0] in spoken.normalize(other.value) for match in heard for other in reading.others("address")):
-        return False
-    if any(
-        _digits(match[1]).endswith(_digits(wanted[1])) and match.groups()[1:] == wanted.groups()[1:] for match in heard
-    ):
-        unit = r"\b(?:apartment|unit|suite|flat) (\d+|[a-z]\b)"
-        units = re.findall(unit, reading.turn.normal), re.findall(unit, spoken.normalize(reading.fact.value))
-        return all(units) and units[0][0] != units[1][0]
-    same_road = any(match[2] == wanted[2] for match in heard)
-    ours = reading.turn.phrase.has("our|we are")
-    return not ours and (same_road or reading.just_given or reading.checks)
-
-
-def _date(reading: _Reading) -> bool:
-    fact, turn = reading.fact, reading.turn
-    mine = next(iter(spoken.entities(fact.value)), None)
-    if mine is None or fact.stands or (turn.reports_done and not reading.checks):
-        return False
-    known = {entity.value for other in reading.others("date") for entity in spoken.entities(other.value)}
-    verdicts = []
-    since = 0
-    for index, token in enumerate(turn.phrase.tokens):
-        if token.entity and token.entity.kind == "date":
-            lead = reading.lookup.concepts(turn.phrase[max(since, index - 7) : index].text)
-            since = index + 1
-            labelled = any(alike(concept, word) for concept in fact.qualifiers for word in lead)
-            same = token.entity.value == mine.value and (not mine.year or token.entity.year in (None, mine.year))
-            if fact.is_personal_date:
-                long_ago = token.entity.year and mine.year and abs(token.entity.year - mine.year) < 100
-                meant = labelled or (reading.just_given and (long_ago or reading.checks) and not turn.doing(Act.OFFER))
-            else:
-                meant = reading.checks and (labelled or reading.just_given or not known)
-            if same or (meant and token.entity.value not in known):
-                verdicts.append(same)
-    return bool(verdicts) and not any(verdicts)
-
-
-def _name(reading: _Reading) -> bool:
-    fact, turn = reading.fact, reading.turn
-    if not (reading.checks or turn.found_nothing) or fact.corrected >= _MAX_CORRECTIONS:
-        return False
-    if (len(turn.phrase) < 6 or not fact.qualifiers <= ROLES) and _is_echoed_wrongly(reading):
-        return True
-    parts = spoken.normalize(fact.value).split()
-    names = {part for other in reading.others("name") for part in spoken.normalize(other.value).split()} | set(parts)
-    spelled = [entity.value.lower() for entity in turn.phrase.values("code") if entity.value.isalpha()]
-    if any(word not in names and fuzz.ratio(word, part) >= _LIKENESS for word in spelled for part in parts):
-        return "".join(parts) not in spelled
-    heard = turn.normal.split()
-    for position, part in enumerate(parts):
-        if part in heard or part in spelled:
-            continue
-        for index, word in enumerate(heard):
-            if word in SMALL_WORDS or word in names or not word.isalpha():
-                continue
-            beside = heard[index - 1] in names if index and (position or fact.head == "surname") else False
-            beside = beside or (position < len(parts) - 1 and heard[index + 1 : index + 2] == [parts[position + 1]])
-            announced = re.search(r"\b(?:mister|missus|ms|miss|name (?:is|as)|under)$", " ".join(heard[:index]))
-            likeness = fuzz.ratio(word, part)
-            if likeness >= (45 if beside or announced else 70 if reading.just_given else 80) and (
-                beside or announced or not turn.doing(Act.OFFER, Act.CHOICE)
-            ):
-                return True
-    return False
-
-
-def _amount(reading: _Reading) -> bool:
-    mine = next((entity.value for entity in spoken.entities(reading.fact.value)), None)
-    heard = [entity.value for entity in reading.turn.phrase.values("amount")]
-    is_a_limit = "maximum" in reading.fact.key
-    return (
-        reading.checks
-        and bool(mine and heard)
-        and mine not in heard
-        and not is_a_limit
-        and not _has_terms(reading.turn)
-    )
-
-
-def _has_terms(turn: Turn) -> bool:
-    return turn.phrase.has("fee|total|will be|would be|costs?")
-
-
-def _count(reading: _Reading) -> bool:
-    fact, words = reading.fact, reading.words
-    if reading.turn.reports_done and not reading.checks:
-        return False
-    if _is_echoed_wrongly(reading):
-        return True
-    if fact.head or not (reading.checks or reading.turn.doing(Act.OFFER) or not reading.turn.questions):
-        return False
-    noun = reading.lookup.concepts(fact.label)[-1:] if len(fact.key) > 1 else fact.key
-    heard = [
-        word
-        for index, word in enumerate(words)
-        if word.isdigit() and any(_counts(words[index + 1 : index + 3], concept, fact) for concept in noun)
-    ]
-    return bool(heard) and fact.value not in heard
-
-
-def _counts(following: list[str], noun: str, fact: Fact) -> bool:
-    return following[:1] == [noun] or (following[1:] == [noun] and following[0] in fact.key)
-
-
-def _text(reading: _Reading) -> bool:
-    """A check that names the fact, of a value that has nothing in common with the caller's."""
-    fact = reading.fact
-    if not reading.checks or fact.stands or len(fact.value.split()) > 4:
-        return False
-    if _is_echoed_wrongly(reading):
-        return True
-    label = " ".join(reading.lookup.concepts(fact.label))
-    named = re.search(
-        rf"\b(?:is (?:that|this) (?:still )?(?:the|your) (?:right )?{label}|your {label} (?:is|as))\b",
-        " ".join(reading.words),
-    )
-    shared = any(read(choice).topics & reading.turn.phrase.topics for choice in fact.choices)
-    return bool(named) and not shared and not spoken.mentions(reading.turn.text, fact.value)
-
-
-def _is_echoed_wrongly(reading: _Reading) -> bool:
-    """A short check, straight after the fact was given, with another number or another name in its place."""
-    fact, turn = reading.fact, reading.turn
-    if not (reading.just_given and reading.checks) or repeats_a_fact(turn, [fact]):
-        return False
-    turn = Turn(joined(clause.phrase for clause in turn.clauses[-2:]).text)
-    if len(turn.phrase) > 14:
-        return False
-    known = read(" ".join(other.value for other in reading.lookup.facts))
-    if read(fact.value).values("number"):
-        numbers = {entity.value for entity in turn.phrase.values("number") if entity.text != "one"}
-        return bool(numbers) and not numbers & {entity.value for entity in known.values("number")}
-    if read(fact.value).values("code") and (codes := {entity.value for entity in turn.phrase.values("code")}):
-        return not codes & {entity.value for entity in known.values("code")}
-    titled = re.search(r"\b(?:mister|missus|ms|miss|doctor|mrs?|dr) (\w+)", turn.normal)
-    if not titled and len(fact.value.split()) < 3 and not turn.phrase.has("TIME|DATE|AMOUNT|CODE|\\d+"):
-        heard = turn.phrase.topics
-        is_there = any(fuzz.ratio(word, mine) >= _LIKENESS + 15 for word in heard for mine in read(fact.value).topics)
-        is_another = any(spoken.mentions(turn.text, other.value) for other in reading.lookup.facts)
-        return not (is_there or is_another or turn.phrase.has(r"to \w+")) and len(heard - _OF_A_CHECK) > 0
-    return titled is not None and not known.has(titled[1].removesuffix("s") + "s?")
-
-
-def _digits(text: str) -> str:
-    return re.sub(r"\D", "", text)
-
-
-_IS_WRONG: dict[Kind, Callable[[_Reading], bool]] = {
-    "phone": _phone,
-    "code": _code,
-    "email": _email,
-    "address": _address,
-    "date": _date,
-    "name": _name,
-    "amount": _amount,
-    "count": _count,
-    "text": _text,
+#: The kinds of value that can stand in a fact's place.
+_STAND_INS = {
+    "date": ("day",),
+    "time": ("time",),
+    "count": ("number",),
+    "amount": ("amount", "number"),
+    "code": ("code", "number"),
+    "phone": ("number",),
+    "email": ("email",),
+    "name": ("name", "code"),
+    "address": ("name", "number"),
+    "text": ("name", "number", "code"),
 }
+# The logit from which a clause counts as stating a fact. A stray day or time is seldom anything else.
+_STATED = {"date": -5.0, "time": -5.0, "count": -6.0, "email": -4.0}
+_SURELY_STATED, _JUST_GIVEN = 2.0, 2.0
+# Our own STT errs too. After this many corrections of what it may have misheard, the caller lets that pass.
+_MAX_CORRECTIONS = 2
+# How alike (0 to 100) a code or a word must be to the caller's to be a wrong read-back of it, and not another one.
+_LIKENESS = 60
+_MIN_CODE = 3
+_MAY_READ_BACK = 0.15
+_ABOUT_SOMETHING_ELSE = (Act.DONE, Act.FAILED, Act.UNAVAILABLE)
+
+
+def read_back(turn: Reading) -> list[Clause]:
+    """The clauses that give the caller's facts back. A question such as "Is that right?" takes in all before it."""
+    own = [c for c in turn.clauses if c.act is Act.NOT_FOUND or c.chance(Act.RECAP, Act.CHECK) > _MAY_READ_BACK]
+    if turn.doing(Act.DONE) and not turn.doing(Act.CHECK):
+        return []
+    asked = [other for check in turn.doing(Act.CHECK)[-1:] for other in turn.before(check) if not other.asks]
+    goes_on = [c for c in turn.doing(Act.INFORM) if own and c.start > own[0].start and not turn.doing(Act.OFFER)]
+    return [c for c in turn.clauses if c in (*own, *asked, *goes_on) and c.act not in _ABOUT_SOMETHING_ELSE]
+
+
+class ReadBack:
+    """One turn, beside the caller's facts and its own earlier words."""
+
+    def __init__(self, turn: Reading, facts: list[Fact], just_given: list[Fact], said: str, calendar: Calendar) -> None:
+        self._turn, self._facts, self._just_given, self._calendar = turn, facts, just_given, calendar
+        self._read = read_back(turn)
+        self._offers = [] if turn.doing(Act.DONE) else turn.doing(Act.OFFER, Act.PROPOSE, Act.DOING)
+        self._clauses = self._read + [clause for clause in self._offers if clause not in self._read]
+        self._text, self._said = words_of(self._clauses), said
+        self._known = " . ".join([said, *(choice for fact in facts for choice in fact.choices)])
+
+    def misread(self) -> list[Fact]:
+        """The facts that it gets wrong, the likeliest first. Each stray value is held against one fact."""
+        absent = [fact for fact in self._facts if fact.kind != "flag" and self._clauses and not self._has(fact)]
+        worst: dict[Fact, float] = {}
+        for clause in self._clauses if absent else ():
+            scores = dict(zip(absent, self._turn.about(clause, "states", [f.phrase for f in absent]), strict=True))
+            scores = {fact: score + (_JUST_GIVEN if fact in self._just_given else 0) for fact, score in scores.items()}
+            for value in (value for value in clause.values if value.stands):
+                margins = {fact: scores[fact] - self._needs(fact, value, clause) for fact in absent}
+                if margins[owner := max(margins, key=margins.__getitem__)] > 0:
+                    worst[owner] = max(worst.get(owner, 0), margins[owner])
+            worst |= {fact: 0 for fact in absent if fact not in worst and self._is_replaced(fact, clause, scores[fact])}
+        return sorted(worst, key=worst.__getitem__, reverse=True)
+
+    def _needs(self, fact: Fact, value: Value, clause: Clause) -> float:
+        """The logit over which a value is a wrong read-back of an absent fact."""
+        never, is_heard_badly = float("inf"), fact.kind in ("name", "address", "email", "text")
+        if value.kind not in _STAND_INS[fact.kind] or (is_heard_badly and fact.corrected >= _MAX_CORRECTIONS):
+            return never
+        if fact.kind == "count" and len(value.value) > len(fact.value) + 1:  # It labels something.
+            return never
+        if clause not in self._read:
+            return self._needs_in_an_offer(fact, value)
+        if fact.kind in ("code", "phone"):
+            return self._needs_as_code(fact, value, clause)
+        if is_heard_badly and value.kind != "email":
+            return self._needs_as_words(fact, value, clause)
+        if _is_in_a_name(value, clause) or (owners := self._owners(value)) >= self._mentions_of(value):
+            return never
+        is_of_a_record = clause.act in (Act.STATUS, Act.LOOKED, Act.NOT_FOUND)
+        if owners or fact.stands or is_of_a_record or (fact.kind == "amount" and value.marks):
+            return _SURELY_STATED
+        return _STATED.get(fact.kind, 0)
+
+    def _needs_in_an_offer(self, fact: Fact, value: Value) -> float:
+        """An offer may be of another day or time on purpose, so the caller objects once, and only to a lone one."""
+        is_instead = self._turn.doing(Act.UNAVAILABLE, Act.FAILED, Act.CHOICE) or self._turn.values(value.kind)[1:]
+        if fact.stands or self._owners(value) or any(_is_in_a_name(value, clause) for clause in self._offers):
+            return float("inf")
+        if fact.kind == "count":
+            return _STATED["count"] / 2
+        return 0 if fact.kind in ("date", "time") and not (is_instead or fact.corrected) else float("inf")
+
+    def _needs_as_code(self, fact: Fact, value: Value, clause: Clause) -> float:
+        wanted = fold(fact.value)
+        others = [fold(other.value) for other in self._facts if other is not fact]
+        strays = [v for v in clause.values if v.kind in ("code", "number") and not _is_in_a_name(v, clause)]
+        strays = [
+            v
+            for v in strays
+            if not any(fold(v.value) in other for other in others if len(v.value) >= _MIN_CODE or other == v.value)
+        ]
+        heard = fold("".join(stray.value for stray in strays))
+        if (
+            value not in strays
+            or len(heard) < min(_MIN_CODE, len(wanted))
+            or wanted.lstrip("0").endswith(heard.lstrip("0"))
+        ):
+            return float("inf")
+        return -float("inf") if fuzz.ratio(heard, wanted) >= _LIKENESS and (fact.given or clause.asks) else 0
+
+    def _needs_as_words(self, fact: Fact, value: Value, clause: Clause) -> float:
+        mine, known, heard = (_words(text) for text in (fact.value, self._known, value.value))
+        stray, lost = heard - known - {fold(fact.value)}, mine - _words(self._text)
+        if value.kind == "number" and not any(map(str.isdecimal, lost)):
+            return float("inf")
+        if not stray or not lost or (value.kind == "code" and value.value.isalpha() != fold(fact.value).isalpha()):
+            return float("inf")
+        is_near = any(fuzz.ratio(word, own) >= _LIKENESS for word in stray for own in lost if word.isalpha())
+        is_changed = bool(mine & _words(clause.text if value.kind == "number" else value.text))
+        if (fact.given or fact.name_part) and (is_near or is_changed):
+            return -float("inf")
+        return 0 if is_near or is_changed or fact in self._just_given else _SURELY_STATED
+
+    def _is_replaced(self, fact: Fact, clause: Clause, score: float) -> bool:
+        """Whether a clause surely states a fact of a word or two, in other words altogether."""
+        is_short = fact.kind == "text" and len(fact.value.split()) <= 2 and fact.corrected < _MAX_CORRECTIONS
+        if not (is_short and fact.given and clause in self._read and score > 2 * _SURELY_STATED):
+            return False
+        heard = topics(self._text)
+        return not any(fuzz.ratio(word, own) > _LIKENESS for word in heard for own in topics(" ".join(fact.choices)))
+
+    def _has(self, fact: Fact) -> bool:
+        values = [(value, clause) for clause in self._clauses for value in clause.values]
+        if fact.kind in ("date", "time", "count", "amount"):
+            return any(self._is(value, fact) for value, clause in values if not _is_in_a_name(value, clause))
+        if any(mentions(self._text, choice) for choice in fact.choices):
+            return True
+        wanted = fold(fact.value)
+        if fact.kind in ("code", "phone"):
+            guesses = [fold(code) for code in heard_codes(self._text, len(wanted))]
+            heard = guesses if fact.corrected >= _MAX_CORRECTIONS else guesses[:1]
+            return wanted in heard or (len(wanted) > _MIN_CODE and wanted[-10:] in fold(normalize(self._text)))
+        return False
+
+    def _is(self, value: Value, fact: Fact) -> bool:
+        if fact.kind == "date":
+            return (date := _date(fact, self._calendar.today)) is None or self._is_on(value, date, fact)
+        own = {
+            reading
+            for entity in entities(fact.value)
+            for reading in entity.readings[: 1 if fact.kind == "time" else None]
+        }
+        return value.kind in _STAND_INS.get(fact.kind, ()) and not own.isdisjoint(value.readings)
+
+    def _is_on(self, value: Value, date: datetime.date, fact: Fact) -> bool:
+        if value.day and value.day.month_day and not (fact.date and needs_year(fact.label)):
+            return value.day.month_day == f"{date:%m-%d}"
+        return self._calendar.can_be(value, date)
+
+    def _owners(self, value: Value) -> int:
+        """How many mentions of a value are accounted for: one for each such fact, and any in the caller's words."""
+        if mentions(self._said, value.text):
+            return len(self._turn.text)
+        if value.kind == "email":
+            return sum(mentions(self._text, fact.value) for fact in self._facts if fact.kind == "email")
+        figures = [fact for fact in self._facts if fact.kind in ("date", "time", "count", "amount")]
+        in_words = [fact for fact in self._facts if fact not in figures and mentions(self._text, fact.value)]
+        return sum(value.kind in _STAND_INS[fact.kind] and self._is(value, fact) for fact in figures) + sum(
+            mentions(fact.value, value.text) for fact in in_words
+        )
+
+    def _mentions_of(self, value: Value) -> int:
+        values = (other for clause in self._read for other in clause.values if not _is_in_a_name(other, clause))
+        return sum((other.kind, other.value, other.day) == (value.kind, value.value, value.day) for other in values)
+
+
+def _is_in_a_name(value: Value, clause: Clause) -> bool:
+    return value.kind == "number" and any(name.kind == "name" and name.holds(value) for name in clause.values)
+
+
+def _words(text: str) -> set[str]:
+    return {word.removesuffix("s") for word in normalize(text).split() if word not in SMALL_WORDS | TITLES}
+
+
+def _date(fact: Fact, today: datetime.date | None) -> datetime.date | None:
+    """A date that was written with no year is in this one."""
+    for entity in entities(fact.value)[: 0 if fact.date else 1]:
+        with suppress(ValueError):
+            return datetime.date.fromisoformat(f"{entity.year or (today.year if today else 2000)}-{entity.value}")
+    return fact.date
