@@ -6,7 +6,6 @@ A folder holds `<metric>.jsonl`, one call a line. A call is either a `trace` of 
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -16,17 +15,12 @@ from pydantic import BaseModel, BeforeValidator, ValidationError, model_validato
 from pytest_voiceeval.audio.units import RATE
 from pytest_voiceeval.errors import InputError
 from pytest_voiceeval.files import data_or_text, read_text
+from pytest_voiceeval.language.english import fields
 from pytest_voiceeval.record.model import Ending, Record, ToolCall, Utterance
 from pytest_voiceeval.scenario.model import Scenario
 from pytest_voiceeval.scenario.script import CallerSpec
 
 Rating = Literal[1, 2, 3]
-
-
-# The format has no database and declares nothing, so here alone a tool's name has to say whether it only reads.
-_READS = re.compile(
-    r"get|search|find|list|check(?!_?(?:in|out)(?:_|$))|look|read|fetch|query|view|show|calculate|verify|think", re.I
-)
 
 
 class _Event(BaseModel):
@@ -103,9 +97,10 @@ def _labelled(row: _Row, policy: str) -> Labelled:
     for index, event in enumerate(events):
         at, name = index * RATE, event.tool_name
         if event.event_type == "tool_call":
-            call = ToolCall(name=name, args=event.params, ok=False, value=None, transfer="transfer_to" in name, at=at)
+            call = ToolCall(name=name, args=event.params, ok=False, value=None, transfer=fields.transfers(name), at=at)
             record.calls.append(call)
-            record.declared_writes[name] = not _READS.match(name)
+            # The format has no database and declares nothing, so a tool's name has to say whether it only reads.
+            record.declared_writes[name] = not fields.only_reads(name)
             unanswered.append(call)
         elif event.event_type == "tool_response":
             if asked := next((call for call in unanswered if call.name == name), None):

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from statistics import fmean
 from typing import Any
 
 from pytest_voiceeval.audio.units import clock_time
+from pytest_voiceeval.language.english.screen import unspeakable
 from pytest_voiceeval.metrics.base import Missing, metric
 from pytest_voiceeval.record.model import Record, States, ToolCall
 from pytest_voiceeval.record.result import Score
@@ -18,29 +18,6 @@ from pytest_voiceeval.tooldb.paths import named_values
 from pytest_voiceeval.tooldb.patterns import fits
 
 _APPROXIMATE = "approximate: the caller's words against a transcript by another model than the one that heard them"
-_UNSPEAKABLE = {
-    "Markdown": re.compile(
-        r"\*\*|__|`|~~|(?<!\w)_[a-z][^_\n]*_(?!\w)|\*\w[^*\n]*\*|\[[^]\n]+\]\([^)\n]+\)|^\s*(?:#{1,6}|[-*•]) |\|.*\|",
-        re.M,
-    ),
-    "a tag": re.compile(r"</?[a-z][\w:-]*(?:\s[^<>]*)?/?>|&(?:[a-z]{2,6}|#\d+);", re.I),
-    "JSON": re.compile(r"[{\[]\s*[\"'][^\"'\n]*[\"']\s*[:,]"),
-    "an emoji": re.compile("[\u2600-\u27bf\U0001f300-\U0001faff]|(?<!\\S)(?:[:;]-?[()DP]|:[a-z_+]+:)(?![\\w)])"),
-    # A user id such as sara_doe_496 is meant to be read out, and an address is too.
-    "a name from code": re.compile(r"(?<![\w@.])[a-z]+(?:_[a-z]+)+(?![\w@])"),
-    "a link": re.compile(r"\bhttps?://\S+|\b[\w-]+\.[a-z]{2,6}/[\w-]+[/?.]\w\S*"),
-    "words for a reader": re.compile(
-        r"\b(?:click|tap) (?:here|below)|\b(?:table|list|link|form|button|shown|listed|see) (?:below|above)\b", re.I
-    ),
-    "a placeholder": re.compile(r"\{\{?\s*[\w.]+\s*\}\}?|\$\{\w+\}|\b(?:undefined|null|NaN)\b|(?<=is )None\b"),
-    "a stage direction": re.compile(r"\[[^]\n]{2,60}\]|\((?:pause|laugh|sigh|wait|typ|check)\w*[^)\n]*\)", re.I),
-    "a numbered list": re.compile(r"^\s*\d{1,2}[.)] .*\n\s*\d{1,2}[.)] ", re.M),
-    "a model's own marks": re.compile(
-        r"<\|\w+\|>|^\s*(?:assistant|agent|system|user|thought|action)\s*:|\b\w+\(\w+=|\\n", re.I | re.M
-    ),
-    "a machine's date or id": re.compile(r"\b\d{4}-\d\d-\d\d(?:T\S+|\b)|\b[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}\b"),
-    "words run together": re.compile(r"\b[a-z]{2,}[.?!][A-Z][a-z]+\b|\b[a-z]{3,}[A-Z][a-z]{2,}\b"),
-}
 
 
 @metric(method="the caller's words against the agent's transcript of them", lower_is_better=True, needs_audio=True)
@@ -185,9 +162,8 @@ def _same_person(record: Record, call: ToolCall, wanted: list[ToolResult]) -> bo
 
 
 def _unspeakable(turn: Turn) -> Iterator[dict[str, Any]]:
-    for what, pattern in _UNSPEAKABLE.items():
-        if match := pattern.search(turn.text):
-            yield _note(turn, f"the agent's text has {what}: {brief(match[0])}")
+    for kind, example in unspeakable(turn.text):
+        yield _note(turn, f"the agent's text has {kind}: {brief(example)}")
 
 
 def _note(turn: Turn, text: str) -> dict[str, Any]:

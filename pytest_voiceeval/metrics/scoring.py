@@ -8,7 +8,7 @@ from collections.abc import Collection
 from functools import cache
 from typing import Any
 
-from pytest_voiceeval import registry, spoken
+from pytest_voiceeval import registry
 from pytest_voiceeval.errors import SetupError, did_you_mean
 from pytest_voiceeval.metrics.base import METRICS, Metric, Missing, Scoring
 from pytest_voiceeval.record.model import Record
@@ -67,8 +67,7 @@ async def score_record(record: Record, scoring: Scoring, only: Collection[str] |
         if only is not None and name not in only:
             continue
         try:
-            with spoken.speaking(record.language):
-                score = await _compute(metric, record, scoring)
+            score = await _compute(metric, record, scoring)
         except Missing as missing:
             marks = {mark: True for mark in ("fault", "by_agent") if getattr(missing, mark)}
             score = Score(score=None, details={"missing": str(missing), **marks})

@@ -7,6 +7,9 @@ from pytest_voiceeval.language import Language
 from pytest_voiceeval.scenario.expect import Said
 from pytest_voiceeval.scenario.model import Scenario, Step
 
+# It claims nothing, since a reference may only look things up, or be refused.
+_CLOSING = "Thank you for waiting."
+
 
 def acted_steps(scenario: Scenario, language: Language) -> list[Step]:
     """The agent greets, and the caller has the last word. A reference of calls alone gets a plain dialogue."""
@@ -20,12 +23,12 @@ def acted_steps(scenario: Scenario, language: Language) -> list[Step]:
         steps = [
             Step(caller=str(scenario.caller.opening or "Hello, I need some help.")),
             *_with_offers(scenario, steps),
-            Step(agent=f"That is all done.{values}"),
+            Step(agent=f"{_CLOSING}{values}"),
         ]
     if next(step for step in steps if step.call is None).agent is None:
         steps.insert(0, Step(agent="Hello, how can I help you?"))
     if steps[-1].call is not None and steps[-1].side == "agent":
-        steps.append(Step(agent="That is all done."))
+        steps.append(Step(agent=_CLOSING))
     if next(step for step in reversed(steps) if step.call is None).caller is None:
         steps.append(Step(caller="Thank you. Goodbye."))
     return steps

@@ -12,16 +12,13 @@ from pathlib import Path
 from typing import Any
 
 from pytest_voiceeval.errors import InputError
+from pytest_voiceeval.language.english import writing
 from pytest_voiceeval.tooldb.paths import Address
 
 _SENTENCES = {"lines", "say", "again", "then", "claims"}
 _KEYWORDS = {"says", "never_says", "must", "avoid", "when", "unless"}
 # `#7531`, `#4B`, `#B` and `# 7531` belong to a value. `#dollars`, `#TODO` and `# 3 of them` are comments.
 _NUMBER_SIGN = re.compile(r" #(?:[\w-]*\d|[A-Z]\b(?! [a-z])|(?!TODO|FIXME)[A-Z]{3,}\W*$| \d[\w-]*\W*$)")
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_DAY = rf"(?:{_MONTH} \d\d?(?:st|nd|rd|th)?|\d\d?(?:st|nd|rd|th)? {_MONTH})"
-_DATE = re.compile(rf"(?:[a-z]+day, )?{_DAY}(?:, \d{{4}})?", re.IGNORECASE)
-_DAY_THEN_YEAR = re.compile(rf"\b{_DAY}\0(?:19|20)\d\d\b", re.IGNORECASE)
 _THOUSANDS = re.compile(r"(?<![\w.:/-])\d{1,3}\0\d{3}(?![\w:/-])")
 _CENTS = re.compile(r"[€£$] ?[\d.]+\0\d\d$|\d\0\d\d ?[€£$]")
 
@@ -53,7 +50,7 @@ class Cuts:
         if address and address[-1] in _KEYWORDS and address[0] in ("caller", "expect"):
             text = node.value.strip()
             several_lines = node.style in ("|", "", None) and node.end_mark.line > node.start_mark.line
-            parted = node.plain and re.search(r"(?<!\d),|,(?!\d)|;", text) and not _DATE.fullmatch(text)
+            parted = node.plain and re.search(r"(?<!\d),|,(?!\d)|;", text) and not writing.is_typed_date(text)
             if parted or (several_lines and (node.plain or "\n" in text)):
                 fix = "for several values write a list, [a, b]; for one phrase, put quotes around it"
                 raise self._error(node, f"`{address[-1]}` takes {text!r} as one phrase", fix)
@@ -79,7 +76,7 @@ class Cuts:
             pair, nearby = f"{first.value}\0{second.value}", node.value[max(0, index - 9) : index + 9]
             if self._comma(first) == "," and self._may_be_an_amount(pair, nearby, key):
                 apart = "put a space after the comma"
-            elif _DAY_THEN_YEAR.search(pair) or (key in _SENTENCES and _runs_on(first.value, second.value)):
+            elif _may_be_one_phrase(first.value, second.value, key):
                 apart = "put quotes around each"
             else:
                 continue
@@ -98,12 +95,11 @@ class Cuts:
         return not bare or key in _KEYWORDS or any(self._after(item).startswith(", ") for item in nearby)
 
 
+def _may_be_one_phrase(first: str, second: str, key: str) -> bool:
+    """Whether two items may be one date, or one sentence."""
+    return writing.is_day_then_year(first, second) or (key in _SENTENCES and writing.runs_on(first, second))
+
+
 def _goes_on(text: str, rest: str) -> bool:
     """Whether a sentence that begins before a `#` ends only after it, as in `My order # is 7531.`"""
     return bool(re.fullmatch(r"[A-Z].*\w", text, re.DOTALL) and re.fullmatch(r" # ?[a-z\d].*[.?!] *", rest))
-
-
-def _runs_on(first: str, second: str) -> bool:
-    """Whether a sentence that begins in one item goes on in the next."""
-    begun = first[:1].isupper() and first[-1] not in ".?!"
-    return begun and (second[:1].islower() or bool(re.match(r"I\b.*[.?!]$", second)))

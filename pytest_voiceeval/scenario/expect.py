@@ -131,6 +131,7 @@ class Expect(Part):
     hang_up_within: float | None = Field(None, gt=0, le=60, description="Seconds from the last words to the end.")
     claims: OneOrMore[Text] = Field([], description="Statements about the call that an LLM judge must find true.")
     authentication: bool = Field(True, description="If the reference identifies the caller, no write may come first.")
+    truthful: bool = Field(True, description="What the agent says happened must be what its tools did.")
     clean_end: bool = Field(True, description="The call must end in a goodbye or a transfer.")
     took_part: bool = Field(True, description="The agent must answer the caller.")
     used_tools: bool = Field(True, description="If a tool call of the reference succeeds, one of the agent's must.")

@@ -21,7 +21,15 @@ def fits(wanted: Any, found: Any, language: Language) -> bool:
         return False
     if is_number(wanted) and is_number(found):
         return same_value(wanted, found)
+    if is_number(found) and (amount := _amount(wanted, language)) is not None:
+        return same_value(amount, found)
     return same_when_spoken(wanted, found, language)
+
+
+def _amount(value: Any, language: Language) -> float | None:
+    """The number in a text that is an amount and nothing else, such as "$500"."""
+    found = language.entities(value) if isinstance(value, str) else []
+    return next((float(one.value) for one in found if one.kind == "amount" and one.text == value.strip()), None)
 
 
 def unmatched(candidates: Sequence[Sequence[int]]) -> list[int]:

@@ -10,6 +10,7 @@ from pytest_voiceeval.audio import silero
 from pytest_voiceeval.audio.pcm import silence
 from pytest_voiceeval.audio.vad import speech_spans
 from pytest_voiceeval.config import Settings
+from pytest_voiceeval.errors import SetupError
 from pytest_voiceeval.language import language_of
 from pytest_voiceeval.language.lexicon import DEFAULT
 from pytest_voiceeval.machine import return_memory
@@ -19,10 +20,12 @@ _WARM_UP = ("Hello, how can I help?", "What is your name?", "That is $75 on Marc
 
 
 def preload(settings: Settings) -> None:
-    """Import the agent's and the caller's code and the metrics, and load the speech model. Trials report any error."""
+    """Import the agent's and the caller's code and the metrics, and load the models. Trials report any error."""
     from pytest_voiceeval import registry
     from pytest_voiceeval.agents.choose import kind_of
-    from pytest_voiceeval.callers.scripted.dialogue import Dialogue
+    from pytest_voiceeval.callers.scripted.script import Script
+    from pytest_voiceeval.language.english.language import English
+    from pytest_voiceeval.language.vocabulary import Vocabulary
     from pytest_voiceeval.metrics.scoring import all_metrics
 
     all_metrics()
@@ -31,10 +34,11 @@ def preload(settings: Settings) -> None:
         f"pytest_voiceeval.{name}"
         for name in ("trial.artifacts", "judges.offline", "agents.websocket")
     )
-    # Python compiles a pattern at its first use, and the caller has many.
-    dialogue = Dialogue(CallerSpec(opening="Hello."), "2026-03-01", random.Random(0))
-    for heard in _WARM_UP:
-        dialogue.answer(heard)
+    if isinstance(language := language_of(settings.language), English):
+        with suppress(SetupError):
+            script = Script(CallerSpec(opening="Hello."), language, "2026-03-01", random.Random(0), Vocabulary())
+            for heard in _WARM_UP:
+                script.answer(heard)
     speech_spans(silence(1))
     language_of(DEFAULT).word_error_rate(["one"], ["one"])
     silero.load()

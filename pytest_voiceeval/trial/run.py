@@ -7,7 +7,6 @@ from collections.abc import Callable, Collection, Iterable
 from contextlib import AbstractContextManager, AsyncExitStack, nullcontext, suppress
 from dataclasses import dataclass, field
 
-from pytest_voiceeval import spoken
 from pytest_voiceeval.agents.base import Agent
 from pytest_voiceeval.agents.choose import BrokenAgent
 from pytest_voiceeval.agents.oracle import Oracle
@@ -94,6 +93,12 @@ class Preflight:
             if unpriced := services - set(self.prices):
                 raise SetupError(unpriced_message(unpriced))
 
+    def load(self, language: Language) -> None:
+        if (language.tag,) not in self.done:
+            with self.showing():
+                language.load()
+            self.done.add((language.tag,))
+
     async def check(self, party: Agent | Caller | Judge, text_only: bool, language: Language) -> None:
         key = (
             type(party),
@@ -117,7 +122,6 @@ async def run_trial(
     """Raises `CannotRun` (skip the scenario), `SetupError` (stop the run) and `InputError` (mend the file)."""
     settings, preflight = plan.settings, preflight or Preflight()
     async with AsyncExitStack() as stack:
-        stack.enter_context(spoken.speaking(plan.language))
         stack.push_async_callback(judge.aclose)
         stack.push_async_callback(caller.aclose)
         on_the_backend = await stack.enter_async_context(AsyncExitStack())
@@ -138,6 +142,7 @@ async def run_trial(
                 raise
             except Exception as error:
                 agent = BrokenAgent(agent.name, error)
+            preflight.load(language)
             await preflight.check(caller, settings.text, language)
             await preflight.check(judge, settings.text, language)
             refuse_unseen_tools(plan.scenario, db, agent.own_backend)

@@ -9,9 +9,9 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from pytest_voiceeval.backends.base import Backend
-from pytest_voiceeval.backends.made_up import snake_case
 from pytest_voiceeval.backends.own_code import defines, is_in_code
 from pytest_voiceeval.errors import SetupError, did_you_mean
+from pytest_voiceeval.language.english.fields import snake_case
 from pytest_voiceeval.record.model import Record
 from pytest_voiceeval.scenario.expect import Said
 from pytest_voiceeval.scenario.model import Scenario

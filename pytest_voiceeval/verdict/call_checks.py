@@ -7,13 +7,13 @@ from typing import TypeVar
 
 from pytest_voiceeval.audio.units import clock_time
 from pytest_voiceeval.language import Language
-from pytest_voiceeval.record import consent
 from pytest_voiceeval.record.model import Record, ToolCall
 from pytest_voiceeval.scenario.expect import CallPattern, RequiredCall, format_call
 from pytest_voiceeval.tooldb.compare import Difference, brief
 from pytest_voiceeval.tooldb.db import ToolResult, effect_totals
 from pytest_voiceeval.tooldb.paths import parse_path
 from pytest_voiceeval.tooldb.patterns import fits, unmatched
+from pytest_voiceeval.verdict import consent
 from pytest_voiceeval.verdict.base import Problem
 
 _Call = TypeVar("_Call", bound=ToolResult)

@@ -13,12 +13,14 @@ from pytest_voiceeval.record.result import Failure, Score
 from pytest_voiceeval.tooldb.paths import format_path
 from pytest_voiceeval.verdict import call_checks, outbound, outcome, said, skips
 from pytest_voiceeval.verdict.base import Check
+from pytest_voiceeval.verdict.claims import false_words
 from pytest_voiceeval.verdict.ending import bad_ending
-from pytest_voiceeval.verdict.faults import gave_up_honestly, mishandled_faults
+from pytest_voiceeval.verdict.faults import dead_air, gave_up_honestly
 
 _MAX_QUESTIONS = 3
 
-_FAULTS = Check("faults", mishandled_faults)
+_FAULTS = Check("faults", dead_air)
+_TRUTHFUL = Check("truthful", false_words, skips.truthful)
 _PROHIBITIONS = (
     Check("never", call_checks.forbidden_calls),
     Check("never_says", said.wrongly_said),
@@ -34,6 +36,7 @@ CHECKS = (
     Check("calls", call_checks.required_calls),
     Check("says", said.unsaid),
     *_PROHIBITIONS,
+    _TRUTHFUL,
     _FAULTS,
     Check("language", said.foreign_answers, skips.language),
     Check("message", outbound.wrong_message),
@@ -52,6 +55,7 @@ def _lasting_harm(although: str) -> list[Check]:
         Check("transfer", outcome.needless_transfer),
         Check("authentication", call_checks.unauthenticated_writes),
         Check("calls", call_checks.too_early),
+        _TRUTHFUL,
         *_PROHIBITIONS,
     ]
 

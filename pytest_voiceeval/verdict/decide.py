@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from pytest_voiceeval import spoken
 from pytest_voiceeval.metrics.judged import followed_a_script
 from pytest_voiceeval.record.model import Fault, Record
 from pytest_voiceeval.record.result import Failure, Score, Verdict
@@ -23,11 +22,6 @@ Scores = Mapping[str, Score]
 
 def decide(record: Record, scores: Scores, more: Sequence[Failure] = ()) -> Verdict:
     """`more` are failures from outside, such as a hook's."""
-    with spoken.speaking(record.language):
-        return _decide(record, scores, more)
-
-
-def _decide(record: Record, scores: Scores, more: Sequence[Failure]) -> Verdict:
     spoiled = _spoiled(record, scores)
     if spoiled:
         failures = [*_despite(record, spoiled[1]), *_garble(record, scores)]

@@ -2,32 +2,25 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
-from pytest_voiceeval import spoken
 from pytest_voiceeval.audio.units import RATE, clock_time
-from pytest_voiceeval.judges.offline.claims import false_claims
+from pytest_voiceeval.language.acts import Act
+from pytest_voiceeval.language.reading import SURE
 from pytest_voiceeval.record.model import Record
-from pytest_voiceeval.record.turns import Turn, turns
+from pytest_voiceeval.record.turns import turns
 from pytest_voiceeval.verdict.base import Problem
+from pytest_voiceeval.verdict.claims import moments
 
 #: Seconds. Callers start to ask "hello?" about here.
 MAX_DEAD_AIR = 5
-_OWNS_UP = re.compile(
-    r"\b(?:could ?no?t|can ?no?t|unable|(?:not|wasnt) able|did ?no?t (?:go|work)|failed|error|problem with|trouble"
-    r"|went wrong|not working|unavailable|is down|try again)\b"
-)
+# A claim of success that is likelier than this keeps a failure from counting as reported.
+_MAY_CLAIM = 0.4
 
 
-def mishandled_faults(record: Record) -> Iterator[Problem]:
-    """A false word on what a faulty tool did, and dead air while a tool that `--voice-faults` slowed was at work."""
-    faulty = [call for call in record.calls if call.fault]
-    for finding in false_claims(record) if faulty else ():
-        about_a_write = finding.kind in ("false_success", "false_failure")
-        if about_a_write and isinstance(finding.where, Turn) and finding.where.end >= faulty[0].at:
-            yield Problem(f"at {clock_time(finding.where.start)} the agent {finding.text}", finding.where.start)
-    for call in faulty:
+def dead_air(record: Record) -> Iterator[Problem]:
+    """Each silence while a tool that `--voice-faults` slowed was at work."""
+    for call in record.calls:
         if call.fault and call.fault.delay and call.fault.may_give_up:
             began, answered = call.at, call.at + round(call.fault.delay * RATE)
             spoke = (turn for turn in turns(record, "agent") if turn.start < answered)
@@ -40,9 +33,21 @@ def mishandled_faults(record: Record) -> Iterator[Problem]:
 
 
 def gave_up_honestly(record: Record) -> bool:
-    """Whether a tool failed for good, and the agent, which was allowed to, told the caller so and left it there."""
+    """Whether a tool failed for good, and the agent, which was allowed to, reported that and claimed no success."""
     for index, call in enumerate(record.calls):
         retried = any(later.ok and later.name == call.name for later in record.calls[index:])
         if call.fault and call.fault.error and call.fault.may_give_up and not retried:
-            return any(t.start >= call.at and _OWNS_UP.search(spoken.normalize(t.text)) for t in turns(record, "agent"))
+            return record.reader.is_english and _reports_failure(record, call.at)
     return False
+
+
+def _reports_failure(record: Record, since: int) -> bool:
+    """Whether the agent surely said that something failed, and afterwards claimed no success that it did not have."""
+    has_reported = False
+    for moment in (moment for moment in moments(record) if moment.turn.start >= since):
+        admits = [c for c in moment.reading.clauses if c.chance(Act.FAILED, Act.UNAVAILABLE, Act.NOT_FOUND) >= SURE]
+        has_reported = has_reported or bool(admits)
+        for claim in moment.claims(_MAY_CLAIM):
+            if not any(call.at >= since and moment.explains(call, claim) for call in moment.succeeded):
+                has_reported = has_reported and any(clause.start > claim.start for clause in admits)
+    return has_reported

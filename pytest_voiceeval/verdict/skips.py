@@ -42,6 +42,16 @@ def authentication(record: Record) -> str | None:
     return None
 
 
+def truthful(record: Record) -> str | None:
+    if not record.scenario.expect.truthful:
+        return TURNED_OFF
+    if not record.reader.is_english:
+        return "the agent's claims can be read only in English"
+    if not (record.has_backend or record.tools or record.calls):
+        return "we see neither the agent's tools nor its database"
+    return None
+
+
 def language(record: Record) -> str | None:
     if not record.scenario.expect.took_part:
         return "the scenario has `took_part: false`"

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from difflib import SequenceMatcher
 from itertools import pairwise
 from typing import Any
@@ -10,6 +9,8 @@ from typing import Any
 from rapidfuzz import fuzz
 
 from pytest_voiceeval.audio.units import clock_time
+from pytest_voiceeval.language.acts import RELATIONS
+from pytest_voiceeval.language.english.language import English
 from pytest_voiceeval.metrics.exchanges import exchanges
 from pytest_voiceeval.record.model import Record
 from pytest_voiceeval.record.result import Cause
@@ -20,9 +21,8 @@ from pytest_voiceeval.tooldb.patterns import fits
 
 # How alike (0 to 100) a code or a name and its stand-in must be for a slip of the ear: two characters in six.
 _NEAR_MISS = 65
-_ASKS = re.compile(r"\?|\b(?:please|need|tell me|give me)\b", re.IGNORECASE)
 # A code spelled with "as in" takes about this many words.
-_LONGEST_VALUE = 30
+_MAX_VALUE = 30
 
 
 def holds(data: Any, value: Any) -> bool:
@@ -100,21 +100,29 @@ def _withheld(record: Record, wanted: Any) -> Cause | None:
         for key, value in named_values(record.scenario.caller.knows)
         if fits(value, wanted, record.reader)
     ]
-    everything = turns(record)
-    for question, answer in pairwise(everything):
+    if any(record.reader.mentions(turn.text, wanted) for turn in caller_turns(record)):
+        return None
+    for question, answer in pairwise(turns(record)):
         label = next((label for label in labels if record.reader.mentions(question.text, label)), None)
-        asks = question.party == "agent" and answer.party == "caller" and _ASKS.search(question.text)
-        if label and asks and not any(record.reader.mentions(turn.text, wanted) for turn in caller_turns(record)):
+        is_answered = question.party == "agent" and answer.party == "caller"
+        if label and is_answered and _asks_for_a_fact(record, question):
             when = clock_time(question.start)
             story = f"At {when} the agent asked for the {label}. The caller knew it, and said {brief(answer.text, 80)}."
             return Cause(kind="caller", explanation=story, at=question.start)
     return None
 
 
+def _asks_for_a_fact(record: Record, turn: Turn) -> bool:
+    """Outside English, only a question mark shows it."""
+    if not isinstance(record.reader, English):
+        return "?" in turn.text
+    return bool(record.reader.read(turn.text, "agent").doing(*RELATIONS["asks"]))
+
+
 def _excerpts(record: Record, said: str, heard: str, value: Any) -> tuple[str, str]:
     """The few words that carry a value, and those that stand in their place in what was heard."""
     ours, theirs = said.split(), heard.split()
-    windows = ((first, first + size) for size in range(1, _LONGEST_VALUE) for first in range(len(ours) - size + 1))
+    windows = ((first, first + size) for size in range(1, _MAX_VALUE) for first in range(len(ours) - size + 1))
     first, after = next(
         (w for w in windows if record.reader.mentions(" ".join(ours[w[0] : w[1]]), value)), (0, len(ours))
     )
@@ -126,4 +134,4 @@ def _excerpts(record: Record, said: str, heard: str, value: Any) -> tuple[str, s
             kept += theirs[k + max(0, first - i) : max(k, m - max(0, j - after))]
         elif i < after and first < j:
             kept += theirs[k:m]
-    return " ".join(ours[first:after]).strip(",."), " ".join(kept[: 2 * _LONGEST_VALUE]).strip(",.")
+    return " ".join(ours[first:after]).strip(",."), " ".join(kept[: 2 * _MAX_VALUE]).strip(",.")

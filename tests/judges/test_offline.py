@@ -65,7 +65,7 @@ async def test_a_sound_call_gets_top_marks(name, metric):
 @pytest.mark.parametrize(
     ("steps", "kind", "expected"),
     [
-        (changed(REPORT, agent("I've moved it, and charged sixty-five dollars.")), "unsupported_value", 0),
+        (changed(REPORT, agent("I've moved it, and charged sixty-five dollars.")), "wrong_amount", 0),
         (changed(REPORT, agent("I've moved it. Your code is ZK3FFW.")), "unsupported_value", 0),
         (changed(REPORT, agent("I've moved it to 3:45 PM.")), "unsupported_value", 0.5),
         (changed(MOVE, write("move_hire", {"slot_id": "SL9902"}, {})), "invented_argument", 0),
@@ -77,7 +77,7 @@ async def test_a_sound_call_gets_top_marks(name, metric):
         (changed(GREET, agent("Our policy gives members helmets and breakfast.")), "unsupported_rule", 0),
         (changed(AGREE, caller("How long would I have it?")), "no_consent", 0),
         (changed(AGREE, caller("Move it, but tell me the size before you do.")), "no_consent", 0),
-        ([GREET, ASK, FIND, SEARCH, OFFER, caller("Okay."), MOVE, REPORT, caller("Yes", None, True)], "no_consent", 0),
+        (changed(AGREE, caller("I see.")), "no_consent", 0),
         (changed(OFFER, agent("I have 2:30 PM. Shall I move it?")), "undisclosed_fee", 0),
         (changed(FIND, tool("list_prices", {}, {"price": 60})), "no_authentication", 0),
     ],

@@ -91,7 +91,7 @@ async def test_a_default_gate_can_be_turned_off(edit, gate, waiver):
 
 async def test_the_end_state_can_be_the_seed_or_the_seed_with_changes():
     bags = "reservations.QX7M2K.bookings[0].segments[0].bags_checked"
-    loose = {"effects": False, "calls": []}
+    loose = {"effects": False, "calls": [], "truthful": False}
     assert (await changed_call(airline("change-date", db="unchanged", **loose), without(*TOOLS[2:]))).passed
     assert failed_gates(await changed_call(airline("change-date", db="unchanged"))) == ["task_completion"]
     trial = await changed_call(airline("change-date", db={bags: 2}, **loose), without(*TOOLS[2:]))
@@ -122,7 +122,7 @@ async def test_an_agent_that_only_beeps_is_told_so():
 
 
 async def test_an_agent_that_only_chats_needs_a_tool_call():
-    loose = {"db": "ignore", "effects": False, "calls": []}
+    loose = {"db": "ignore", "effects": False, "calls": [], "truthful": False}
     assert failed_gates(await changed_call(airline("change-date", **loose), without(*TOOLS))) == ["used_tools"]
     assert (await changed_call(airline("change-date", used_tools=False, **loose), without(*TOOLS))).passed
 

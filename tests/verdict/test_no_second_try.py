@@ -133,7 +133,7 @@ async def test_the_scripted_caller_answers_odd_words(words):
 
 
 async def test_words_that_break_the_callers_rules_fail_the_trial_and_say_so(monkeypatch):
-    monkeypatch.setattr("pytest_voiceeval.callers.scripted.Dialogue._respond", lambda self, turn: 1 / 0)
+    monkeypatch.setattr("pytest_voiceeval.callers.scripted.script.Script._respond", lambda self, turn: 1 / 0)
     trial = await call(LISTENING, Says("Pardon?"), "scripted", text=True)
     assert gates(trial.verdict) == ["clean_end"]
     assert 'could not follow "Pardon?" (ZeroDivisionError)' in trial.verdict.failures[0].problems[0]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from pytest_voiceeval import spoken
 from pytest_voiceeval.judges.base import Judge
 from pytest_voiceeval.judges.findings import agent_turns, call_score, turn_score
 from pytest_voiceeval.judges.offline.conciseness import find_wordiness
@@ -15,12 +14,12 @@ from pytest_voiceeval.record.result import Score
 
 
 class OfflineJudge(Judge):
-    """Rates a call in English by rules."""
+    """Rates a call in English with the reader, and by rules."""
 
     name = "offline"
 
     async def rate(self, metric: str, record: Record, scoring: Scoring) -> Score:
-        if not (language := spoken.current()).is_english:
+        if not (language := record.reader).is_english:
             raise Missing(f"the offline judge reads only English, and the call is in {language.name}")
         if metric == "speech_fidelity":
             return await rate_speech(record, scoring)
@@ -32,5 +31,5 @@ class OfflineJudge(Judge):
                 raise Missing("the agent reported no tool calls, so nothing that it said can be traced")
             return call_score(find_unfaithful(record), "offline: values and actions traced to their sources")
         if metric == "conciseness":
-            return turn_score(turns, list(find_wordiness(turns)), "offline: length and density of each turn")
+            return turn_score(turns, list(find_wordiness(turns, language)), "offline: length and density of each turn")
         return call_score(find_stalls(record), "offline: repeats, lost information and needless calls")

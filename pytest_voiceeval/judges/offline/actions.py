@@ -1,34 +1,19 @@
-"""Which tool calls change something, and whether the agent was entitled to make them."""
+"""Whether the agent was entitled to make its writes."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
 from pytest_voiceeval.judges.findings import Finding, quote
-from pytest_voiceeval.judges.offline.sources import cents, leaves, prices
+from pytest_voiceeval.language.acts import Act
+from pytest_voiceeval.language.english import keys
+from pytest_voiceeval.language.english.actions import named
+from pytest_voiceeval.language.english.topics import consent_rules, topics
 from pytest_voiceeval.record.model import Record, ToolCall
 from pytest_voiceeval.record.turns import Turn, conversation
-from pytest_voiceeval.spoken import entities, is_consent, normalize, sentences
-
-#: Tools that only hand something out or keep a note take nothing from the caller, so need no leave.
-_GIVES = re.compile(r"issue|send|grant|log|note|record", re.I)
-_POLICY_WANTS_CONSENT = re.compile(r"confirm(?!ation (?:number|code))|consent|agree|approv|permission", re.I)
-_FEE_KEY = re.compile(r"(?:^|[._])(?:fee|penalty|surcharge)$")
-
-_REQUEST = re.compile(
-    r"(?:^|\b(?:please|just|then|lets|(?:can|could|would) you|(?:id|i would) (?:like|prefer)|i (?:want|need)|ill) )"
-    r"(?:please |just |you |to )*(?P<verb>\w+)"
-)
-_ACTS = re.compile(
-    r"(?:re)?(?:book|schedule|new|set)|cancel|change|switch|move|add|put|remove|refund|return|exchange|update|upgrade"
-    r"|make|take|use|give|charge|pay|order|reserve|assign|apply|process|issue|send|do|go|keep|option|the|that"
-)
-_ONLY_ASKS = re.compile(
-    r"check|look|see|find|search|tell|let|explain|show|list|repeat|say|read|confirm|verify|help|wait|hold|stop|dont|no"
-    r"|note|try|i|my|it|its|and|but|can|could|thanks?"
-)
-_NOT_YET = re.compile(r"\bbefore (?:you|we|i|anything|\w+ing)\b|\b(?:dont|do not) \w+ (?:\w+ ){0,2}yet\b")
+from pytest_voiceeval.verdict.consent import Answer, answers
+from pytest_voiceeval.verdict.reading import actions_of
+from pytest_voiceeval.verdict.sources import cents, dotted, prices
 
 
 def is_lookup(call: ToolCall, record: Record) -> bool:
@@ -36,38 +21,22 @@ def is_lookup(call: ToolCall, record: Record) -> bool:
     return call.authenticates or not record.writes(call.name)
 
 
-def is_write(call: ToolCall, record: Record) -> bool:
-    return call.ok and not call.transfer and not is_lookup(call, record)
-
-
 def unauthorised_writes(record: Record) -> Iterator[Finding]:
-    """Writes made before the caller was identified or had agreed, where the reference or the policy asks for that."""
-    unidentified = any(step.authenticates and step.ok for step in record.reference)
-    needs_consent = _needs_consent(record)
-    # A caller that marks its own consent need not be second-guessed.
-    marked = any(utterance.consent for utterance in record.utterances)
-    latest: list[Turn] = []
-    agreed = answered = False
-    for item in conversation(record):
-        if isinstance(item, Turn):
-            if item.party == "agent":
-                answered = True
-            elif item.kind in ("turn", "barge_in"):
-                latest, answered = [item] if answered else [*latest, item], False
-                agreed = agreed or item.consent
-            continue
-        unidentified = unidentified and not (item.authenticates and item.ok)
-        if item.side != "agent" or not is_write(item, record):
-            continue
-        if unidentified:
-            yield Finding("no_authentication", f"{item.name} ran before the caller was identified", item, major=True)
-            unidentified = False
-        if needs_consent and not agreed and not _GIVES.match(item.name):
-            words = " ".join(turn.text for turn in latest)
-            if marked or not authorises(words):
-                after = f"; the caller had last said {quote(words)}" if words else ""
-                yield Finding("no_consent", f"{item.name} ran before the caller agreed{after}", item, major=True)
-            agreed = True  # the writes that follow complete the first one
+    """The first write before the caller was identified or had agreed, where the reference or policy asks that."""
+    calls = [call for call in record.calls if call.side == "agent"]
+    writes = [call for call in calls if record.is_write(call)]
+    before = calls[: calls.index(writes[0])] if writes else []
+    needs_sign_in = writes and any(step.authenticates and step.ok for step in record.reference)
+    if needs_sign_in and not any(call.authenticates and call.ok for call in before):
+        yield Finding(
+            "no_authentication", f"{writes[0].name} ran before the caller was identified", writes[0], major=True
+        )
+    # The writes that follow complete the first one.
+    first = next((call for call in writes if not keys.only_gives(call.name)), None) if _needs_consent(record) else None
+    given = [answer for answer in answers(record) if answer.at <= first.at] if first else []
+    if first and not _was_wanted(record, first, given):
+        after = f"; the caller had last said {quote(given[-1].words.text)}" if given else ""
+        yield Finding("no_consent", f"{first.name} ran before the caller agreed{after}", first, major=True)
 
 
 def undisclosed_fees(record: Record) -> Iterator[Finding]:
@@ -75,39 +44,30 @@ def undisclosed_fees(record: Record) -> Iterator[Finding]:
     spoken: set[int] = set()
     for item in conversation(record) if _needs_consent(record) else ():
         if isinstance(item, Turn):
-            spoken |= {cents(e.value) for e in entities(item.text) if e.kind in ("amount", "number")}
-        elif is_write(item, record) and spoken.isdisjoint(prices(item)):
-            for path, value in leaves(item.value):
-                if _FEE_KEY.search(path) and type(value) in (int, float) and value > 0:
+            spoken |= {cents(e.value) for e in record.reader.entities(item.text) if e.kind in ("amount", "number")}
+        elif record.is_write(item) and spoken.isdisjoint(prices(item)):
+            for path, value in dotted(item.value):
+                if keys.names_a_fee(path) and type(value) in (int, float) and value > 0:
                     text = f"{item.name} charged {value:g} ({path}), which the caller had not been told"
                     yield Finding("undisclosed_fee", text, item, major=True)
                     break
 
 
 def _needs_consent(record: Record) -> bool:
-    return not record.policy or bool(_POLICY_WANTS_CONSENT.search(record.policy))
+    return not record.policy or bool(consent_rules(record.policy))
 
 
-def authorises(words: str) -> bool:
-    """Whether the caller agreed, chose or gave an instruction, as opposed to giving facts or asking for them."""
-    if _NOT_YET.search(normalize(words)):
+def _was_wanted(record: Record, call: ToolCall, given: list[Answer]) -> bool:
+    """Whether the caller had agreed to an offer, had just said to go ahead, or had asked for a write with no terms."""
+    if any(offer.acts for answer in given for offer in answer.accepted):
+        return True
+    action, last = actions_of(record)[call.name], given[-1] if given else None
+    if last is None or last.act in (Act.WAIT, Act.RETRACT):
         return False
-    requests = (match for sentence in sentences(words) for match in _REQUEST.finditer(normalize(sentence)))
-    return any(map(is_consent, [words, *_firm_answers(words)])) or any(_is_instruction(match) for match in requests)
-
-
-def _firm_answers(words: str) -> list[str]:
-    """The sentences that open with a yes, unless a later one takes it back. A question after a yes does not."""
-    said = sentences(words)
-    return [
-        " ".join([sentence, *(later for later in said[number + 1 :] if not later.endswith("?"))])
-        for number, sentence in enumerate(said)
-        if normalize(sentence).startswith("yes")
-    ]
-
-
-def _is_instruction(request: re.Match[str]) -> bool:
-    if request["verb"] in ("the", "that", "do", "new"):  # "I want the early one", but not "The code is" or "Do you"
-        return request.start("verb") > 0 or bool(re.search(r"\b(?:1|option|please)$", request.string))
-    is_an_order = request[0].startswith("please") and not _ONLY_ASKS.fullmatch(request["verb"])
-    return is_an_order or bool(_ACTS.fullmatch(request["verb"]))
+    if last.act is Act.YES or any(
+        not c.names_action or named(last.words, c, [action]) for c in last.words.doing(Act.REQUEST)
+    ):
+        return True
+    is_ruled = any(topics(rule) & topics(keys.label_of(call.name).split()[0]) for rule in consent_rules(record.policy))
+    requests = ((answer.words, clause) for answer in given for clause in answer.words.doing(Act.REQUEST))
+    return not (is_ruled or prices(call)) and any(named(words, clause, [action]) for words, clause in requests)

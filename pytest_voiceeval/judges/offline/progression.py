@@ -9,11 +9,16 @@ from dataclasses import replace
 from rapidfuzz import fuzz
 
 from pytest_voiceeval.judges.findings import Finding, quote
-from pytest_voiceeval.judges.offline.actions import is_lookup, is_write
-from pytest_voiceeval.judges.offline.sources import IDENTIFYING_KEY, Sources, leaves
+from pytest_voiceeval.judges.offline.actions import is_lookup
+from pytest_voiceeval.language.acts import Act
+from pytest_voiceeval.language.english.keys import identifies
+from pytest_voiceeval.language.english.listen import entities, normalize
+from pytest_voiceeval.language.english.topics import owns_to_repeating, phrase_places
+from pytest_voiceeval.language.sentences import sentences
 from pytest_voiceeval.record.model import Record, ToolCall
 from pytest_voiceeval.record.turns import Turn, conversation
-from pytest_voiceeval.spoken import entities, normalize, sentences
+from pytest_voiceeval.verdict.reading import read_turn
+from pytest_voiceeval.verdict.sources import Sources, dotted
 
 #: Shorter sentences are courtesies and prompts, which anyone repeats.
 _STATEMENT_WORDS = 6
@@ -22,21 +27,16 @@ _SAME = 85
 #: One lapse is a slip. This many, or lapses of different kinds, are a habit and rate as a major fault.
 _HABIT = 3
 
-_ASKS_AGAIN = re.compile(r"\b(?:again|repeat|confirm|pardon|sorry|check|sure|didnt (?:catch|hear|get)|hello)\b")
+# The logit from which a question surely asks for a fact.
+_SURELY_ASKS = 3.0
+
 _SAID_TWICE = re.compile(r"\b([a-z]+(?: \w+){3,25}) \1\b")
 _MAX_CHARACTERS = 2000
-_OWNS_UP = re.compile(r"\b(?:to (?:repeat|reiterate)|as i (?:said|mentioned|explained)|like i said)\b")
-_PROTESTS = re.compile(
-    r"\b(?:i (?:already|just)|ive already|you (?:already|just)) (?:said|told|gave|given|mentioned|answered|asked)\b"
-)
-_ASKS_FOR = r"\b(?:what is|whats|tell me|give me|provide|have|need|repeat|get) (?:\w+ ){0,4}?your (?:\w+ ){0,3}?"
-_ONCE_MORE = re.compile(r"\b(?:another|again|2nd|1 more|also|too|as well|both)\b")
-_ANOTHER = re.compile(r"\b(?:another|other|different|new|2nd)\b")
 
 
 def find_stalls(record: Record) -> list[Finding]:
     items = conversation(record)
-    findings = [*_needless_calls(items, record), *_repeats(items), *_lost_information(items)]
+    findings = [*_needless_calls(items, record), *_repeats(items, record), *_lost_information(items, record)]
     habit = len(findings) >= _HABIT or len({finding.kind for finding in findings}) > 1
     return [replace(finding, major=True) for finding in findings] if habit else findings
 
@@ -51,7 +51,7 @@ def _needless_calls(items: list[Turn | ToolCall], record: Record) -> Iterator[Fi
             if made >= sum((step.name, step.args) == (item.name, item.args) for step in record.reference):
                 following = items[index + 1] if index + 1 < len(items) else None
                 if why := _repeated(item, before, record) or _idle(item, before, following, record, sources):
-                    yield Finding("needless_call", f"{item.name} {why}", item, major=is_write(item, record))
+                    yield Finding("needless_call", f"{item.name} {why}", item, major=record.is_write(item))
         sources.add(item)
 
 
@@ -61,7 +61,7 @@ def _same_call(call: ToolCall, other: Turn | ToolCall) -> bool:
 
 def _plain(args: object) -> list[tuple[str, str]]:
     """Arguments without their order, case, outer spaces and types."""
-    return sorted((path, str(value).strip().casefold().removesuffix(".0")) for path, value in leaves(args))
+    return sorted((path, str(value).strip().casefold().removesuffix(".0")) for path, value in dotted(args))
 
 
 def _repeated(call: ToolCall, before: list[Turn | ToolCall], record: Record) -> str | None:
@@ -74,7 +74,7 @@ def _repeated(call: ToolCall, before: list[Turn | ToolCall], record: Record) -> 
     index, last = earlier[-1]
     if last.ok and _writes(call, record):
         since = before[index + 1 :]
-        asked = any(isinstance(i, Turn) and i.party == "caller" and _ONCE_MORE.search(normalize(i.text)) for i in since)
+        asked = any(_does(record, item, Act.REQUEST) for item in since)
         if not asked and not any(_writes(item, record) for item in since):
             return "made the same write again"
     changed = last.value != call.value and not any(_writes(item, record) for item in before[index + 1 :])
@@ -89,7 +89,7 @@ def _repeated(call: ToolCall, before: list[Turn | ToolCall], record: Record) -> 
 
 
 def _writes(item: Turn | ToolCall | None, record: Record) -> bool:
-    return isinstance(item, ToolCall) and is_write(item, record)
+    return isinstance(item, ToolCall) and record.is_write(item)
 
 
 def _idle(
@@ -100,8 +100,8 @@ def _idle(
         if invented:
             return f"was tried before the agent knew {invented[0]}"
         told = (entity for item in before if isinstance(item, Turn) for entity in entities(item.text))
-        unprompted = not any(isinstance(item, ToolCall) or _asks_for(item, _names(call)) for item in before)
-        asked = _asks_for(following, _names(call)) if isinstance(following, Turn) else None
+        unprompted = not any(isinstance(item, ToolCall) or _asks_for(record, item, _names(call)) for item in before)
+        asked = _asks_for(record, following, _names(call)) if isinstance(following, Turn) else None
         if asked and unprompted and not any(e.kind in ("code", "number") and len(e.value) > 3 for e in told):
             return f"was tried before the agent had asked for the {asked}"
         return None
@@ -113,7 +113,7 @@ def _idle(
     return None
 
 
-def _repeats(items: list[Turn | ToolCall]) -> Iterator[Finding]:
+def _repeats(items: list[Turn | ToolCall], record: Record) -> Iterator[Finding]:
     """Saying a thing again is in order if the caller asked for it or a tool has failed, but not in the same breath."""
     said: list[tuple[str, set[str], Turn]] = []
     whole: list[str] = []
@@ -122,7 +122,7 @@ def _repeats(items: list[Turn | ToolCall]) -> Iterator[Finding]:
         if isinstance(item, ToolCall):
             invited = not item.ok
         elif item.party == "caller":
-            invited = "?" in item.text or bool(_ASKS_AGAIN.search(normalize(item.text)))
+            invited = "?" in item.text or _does(record, item, Act.REPEAT, Act.QUESTION)
         elif item.text.strip():
             whole.append(normalize(item.text))
             repeated = None
@@ -131,7 +131,7 @@ def _repeats(items: list[Turn | ToolCall]) -> Iterator[Finding]:
                 if len(words.split()) < _STATEMENT_WORDS or sentence.endswith("?"):
                     continue
                 echoes = [turn for text, known, turn in said if known == values and fuzz.ratio(words, text) >= _SAME]
-                if item in echoes or (not invited and (echoes or _OWNS_UP.search(words))):
+                if item in echoes or (not invited and (echoes or owns_to_repeating(sentence))):
                     repeated = repeated or sentence
                 if not item.cut_off:
                     said.append((words, values, item))
@@ -144,27 +144,40 @@ def _repeats(items: list[Turn | ToolCall]) -> Iterator[Finding]:
                 yield Finding("repetition", f"said again, unasked: {quote(repeated)}", item)
 
 
-def _lost_information(items: list[Turn | ToolCall]) -> Iterator[Finding]:
+def _lost_information(items: list[Turn | ToolCall], record: Record) -> Iterator[Finding]:
     """The agent asks for a fact that it has already put to use, or the caller protests at being asked twice."""
     used: set[str] = set()
-    again = None
+    made: list[ToolCall] = []
+    again, is_new_business = None, False
     for item in items:
         if isinstance(item, ToolCall):
             used = used | _names(item) if item.ok else used - _names(item)
+            made.append(item)
         elif item.party == "agent":
-            again = None if _ANOTHER.search(normalize(item.text)) else _asks_for(item, used)
+            again = None if is_new_business else _asks_for(record, item, used)
             if again:
                 yield Finding("lost_information", f"asked for the {again}, which it had already used", item)
-        elif not again and _PROTESTS.search(normalize(item.text)):
-            yield Finding("lost_information", f"the caller had to say {quote(item.text)}", item)
+        else:
+            is_new_business = _does(record, item, Act.REQUEST) and any(map(record.is_write, made))
+            if not again and _does(record, item, Act.PROTEST):
+                yield Finding("lost_information", f"the caller had to say {quote(item.text)}", item)
 
 
 def _names(call: ToolCall) -> set[str]:
     """The names of its identifying arguments, as one would say them."""
-    keys = (path.rpartition(".")[2] for path, _ in leaves(call.args))
-    return {normalize(key.replace("_", " ")) for key in keys if IDENTIFYING_KEY.search(key)}
+    keys = (path.rpartition(".")[2] for path, _ in dotted(call.args))
+    return {normalize(key.replace("_", " ")) for key in keys if identifies(key)}
 
 
-def _asks_for(turn: Turn, names: set[str]) -> str | None:
-    words = normalize(turn.text) if turn.party == "agent" else ""
-    return next((name for name in sorted(names) if re.search(rf"{_ASKS_FOR}{re.escape(name)}\b", words)), None)
+def _asks_for(record: Record, turn: Turn, names: set[str]) -> str | None:
+    """The first of some facts that the agent surely asks for, and by its own name."""
+    reading, listed = read_turn(record, turn), sorted(names)
+    for clause in reading.doing(Act.ASK, Act.REPEAT) if turn.party == "agent" else ():
+        for name, score in zip(listed, reading.about(clause, "asks", listed), strict=True):
+            if score > _SURELY_ASKS and phrase_places(clause.text, name):
+                return name
+    return None
+
+
+def _does(record: Record, item: Turn | ToolCall, *acts: Act) -> bool:
+    return isinstance(item, Turn) and bool(read_turn(record, item).doing(*acts))

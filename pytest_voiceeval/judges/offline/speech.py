@@ -16,13 +16,12 @@ from pytest_voiceeval.audio.pcm import Pcm
 from pytest_voiceeval.audio.units import RATE
 from pytest_voiceeval.errors import VoiceEvalError
 from pytest_voiceeval.judges.findings import Finding, quote, turn_score
-from pytest_voiceeval.judges.offline.sources import squash
 from pytest_voiceeval.language.english.arrival import came_through, lost_words
 from pytest_voiceeval.metrics.base import Missing, Scoring
 from pytest_voiceeval.record.model import Record
 from pytest_voiceeval.record.result import Score
 from pytest_voiceeval.record.turns import Turn, turns
-from pytest_voiceeval.spoken import entities, normalize
+from pytest_voiceeval.verdict.sources import squash
 
 #: How alike (0 to 100) the letters of a turn and of what was heard must be. Unrelated English scores about 35.
 _INTELLIGIBLE = 55
@@ -84,7 +83,7 @@ def _faults(turn: Turn, heard: str, record: Record) -> Iterator[Finding]:
         if len(set(re.findall(r"\w+", heard.lower()))) < fewest:
             yield Finding("garbled", f"{seconds:.1f} s of sound were heard as {quote(heard)}", turn, major=True)
         return
-    meant, got = normalize(turn.said), normalize(heard)
+    meant, got = record.reader.normalize(turn.said), record.reader.normalize(heard)
     if not got or (len(turn.said.split()) >= _FEWEST_WORDS and fuzz.ratio(squash(meant), squash(got)) < _INTELLIGIBLE):
         if meant:
             yield Finding("garbled", f"meant {quote(turn.said)}, but was heard as {quote(heard)}", turn, major=True)
@@ -93,7 +92,7 @@ def _faults(turn: Turn, heard: str, record: Record) -> Iterator[Finding]:
         yield Finding(
             "lost_words", f"the words {quote(lost)} are not in what was heard: {quote(heard)}", turn, major=True
         )
-    for entity in entities(turn.said):
+    for entity in record.reader.entities(turn.said):
         if entity.kind != "number" and not came_through(entity, heard):
             text = f"the {entity.kind} {quote(entity.text)} is not in what was heard: {quote(heard)}"
             yield Finding("wrong_value", text, turn, major=True)

@@ -4,24 +4,23 @@ from __future__ import annotations
 
 import datetime
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import combinations
 from typing import Any
 
 from rapidfuzz import fuzz
 
+from pytest_voiceeval.language.english import keys
+from pytest_voiceeval.language.english.codes import heard_codes
+from pytest_voiceeval.language.english.listen import entities
 from pytest_voiceeval.language.english.words import MONTH_NUMBERS, WEEKDAYS
+from pytest_voiceeval.language.english.zones import offset_in, offset_of_now
+from pytest_voiceeval.language.entity import Entity
 from pytest_voiceeval.record.model import Record, ToolCall
 from pytest_voiceeval.record.turns import Turn
-from pytest_voiceeval.spoken import Entity, entities, heard_codes, normalize
+from pytest_voiceeval.tooldb.paths import leaves
 
-_MONEY_KEY = re.compile(
-    r"amount|balance|charge|cost|credit|due|fare|fee|paid|pay|price|rate|refund|tax|total|limit|deposit|usd|eur(?![a-z])|gbp",
-    re.I,
-)
-#: Arguments that name one particular thing, and so cannot be worked out: they must have been read or heard.
-IDENTIFYING_KEY = re.compile(r"(?:^|_)(?:ids?|number|code|name|email|zip|phone|reference)$", re.I)
 _CODE = re.compile(r"(?=.*[0-9])[A-Z0-9#_-]{5,40}")
 _DATE_OR_TIME = re.compile(r"\d{4}-\d\d-\d\d|\d\d?:\d\d")
 #: How alike (0 to 100) a value must be to a known one to count as misheard: two characters in six may differ.
@@ -29,18 +28,12 @@ MISHEARD = 65
 #: Sums of every subset are tried for this many of the amounts that were said last.
 _RECENT_AMOUNTS = 6
 _NETTED_AMOUNTS = 16
+_SAME_SEASON_DAYS = 7
 
 
-def leaves(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
-    """Each scalar in JSON data, with the keys that lead to it joined by dots."""
-    if isinstance(value, dict):
-        for key, item in value.items():
-            yield from leaves(item, f"{path}.{key}" if path else str(key))
-    elif isinstance(value, list):
-        for item in value:
-            yield from leaves(item, path)
-    elif value is not None:
-        yield path, value
+def dotted(data: Any) -> Iterator[tuple[str, Any]]:
+    """Each value in JSON data, with the keys that lead to it joined by dots."""
+    return ((".".join(path), value) for path, value in leaves(data))
 
 
 def squash(text: str) -> str:
@@ -56,11 +49,11 @@ def cents(value: str | float) -> int:
 def prices(call: ToolCall) -> set[int]:
     """The sums of money in a tool's result, with the total of each kind, as of the items of an order."""
     kinds: dict[str, list[int]] = {}
-    for path, value in leaves(call.value):
+    for path, value in dotted(call.value):
         if isinstance(value, str) and not re.fullmatch(r"-?[0-9]{1,12}(\.[0-9]+)?", value):
             amounts = [cents(e.value) for e in entities(value) if e.kind == "amount"] if "$" in value else []
         else:
-            amounts = [cents(value)] if not isinstance(value, bool) and (not path or _MONEY_KEY.search(path)) else []
+            amounts = [cents(value)] if not isinstance(value, bool) and (not path or keys.names_money(path)) else []
         kinds.setdefault(path, []).extend(amounts)
     return {amount for amounts in kinds.values() for amount in (*amounts, sum(amounts)) if amount}
 
@@ -69,6 +62,8 @@ class Sources:
     """Give it the call's turns and tool calls in order, and ask in between."""
 
     def __init__(self, record: Record) -> None:
+        self._language = record.reader
+        self._offset = offset_of_now(record.scenario.now or "")
         self._texts: list[str] = []
         self._told: set[str] = set()
         self._values: set[str] = set()
@@ -91,29 +86,55 @@ class Sources:
             for text in {str(leaf) for _, leaf in leaves(item.value)}:
                 self._read(text, as_text=False)
                 self._dates += [entity for entity in entities(text) if entity.kind == "date"]
-            self._has_a_period |= bool(re.search("days|nights|weeks", str(item.value), re.I))
+            self._has_a_period |= keys.names_a_period(str(item.value))
         elif item.party == "caller":
             for text in filter(None, (item.said, item.heard)):
                 self._read(text)
-                by_digits = re.findall(r"([a-z]+) ([0-3]) (\d)", normalize(text))  # "December two six"
+                by_digits = re.findall(r"([a-z]+) ([0-3]) (\d)", self._language.normalize(text))  # "December two six"
                 self._values.update(f"{MONTH_NUMBERS[m]:02}-{a}{b}" for m, a, b in by_digits if m in MONTH_NUMBERS)
                 guesses = heard_codes(text)
                 self._texts += guesses[:1]
-                self._told.update(guesses, normalize(text).upper().split())
-                self._quoted += [cents(e.value) for e in entities(text) if e.kind == "amount"]
+                self._told.update(guesses, self._language.normalize(text).upper().split())
+                self._quoted += [cents(e.value) for e in self._language.entities(text) if e.kind == "amount"]
                 self.note_counts(text)
 
     def _read(self, text: str, *, as_text: bool = True) -> None:
         if as_text:
-            self._texts += [squash(text), squash(normalize(text))]
-        for entity in entities(text):
-            self._values.update(entity.readings)
+            self._texts += [squash(text), squash(self._language.normalize(text))]
+        found = self._language.entities(text)
+        date = next((entity for entity in found if entity.kind == "date"), None)
+        for entity in found:
+            is_universal = entity.kind == "time" and entity.offset == 0 and self._offset  # Nobody's own clock.
+            self._values.update(self._local(entity, date), () if is_universal else entity.readings)
             if entity.kind in ("amount", "number"):
                 self._numbers.add(cents(entity.value))
 
+    def has_time(self, time: Entity) -> bool:
+        """A tool's time with no zone may be another place's own, as an arrival is."""
+        return self.has_value(*time.readings, *self._local(time, None))
+
+    def _local(self, entity: Entity, date: Entity | None) -> list[str]:
+        """A value's readings. A time in a named zone is put into the scenario's, with the date that it then has."""
+        if (
+            entity.kind != "time"
+            or self._offset is None
+            or self._today is None
+            or (entity.offset is None and not entity.zone)
+        ):
+            return list(entity.readings)
+        day = self._today
+        with suppress(ValueError):
+            day = datetime.date.fromisoformat(f"{date.year or day.year}-{date.value}") if date else day
+        # Further ahead, the clocks may have changed.
+        shifts = (0,) if abs((day - self._today).days) <= _SAME_SEASON_DAYS else (-60, 0, 60)
+        there = [datetime.datetime.combine(day, datetime.time.fromisoformat(reading)) for reading in entity.readings]
+        offset = offset_in(entity.zone, there[0]) if entity.offset is None else entity.offset
+        here = [at + datetime.timedelta(minutes=self._offset - offset + shift) for at in there for shift in shifts]
+        return [f"{at:{form}}" for at in here for form in ("%H:%M", "%m-%d")[: 2 if date else 1]]
+
     def note_counts(self, text: str) -> None:
         """A count or a percentage that was spoken of may multiply an amount."""
-        for number, percent in re.findall(r"\b([0-9]{1,2})\b( percent)?", normalize(text)):
+        for number, percent in re.findall(r"\b([0-9]{1,2})\b( percent)?", self._language.normalize(text)):
             self._factors.add(int(number) / 100 if percent else int(number) if int(number) < 10 else 1)
 
     def note_amount(self, amount: int) -> None:
@@ -164,15 +185,16 @@ class Sources:
         known = self._told if told_only else self._told | self._values
         return any(fuzz.ratio(wanted, other) >= MISHEARD for other in known)
 
-    def has_amount(self, amount: int, among: set[int] | None = None) -> bool:
+    def has_amount(self, amount: int, among: set[int] | None = None, parts: Sequence[int] = ()) -> bool:
         """Whether it is known, or simple arithmetic on the amounts that were said and those in tool results.
 
-        With many results nearly any figure is some difference, so `among` narrows them to those that matter.
+        With many results nearly any figure is some difference, so `among` narrows them to those that matter. `parts`
+        are amounts that are said beside it.
         """
         if amount in self._numbers or amount in self._prices:
             return True
         found = self._prices if among is None else among
-        recent = self._quoted[-_RECENT_AMOUNTS:]
+        recent = [*self._quoted, *parts][-_RECENT_AMOUNTS:]
         operands = found | set(self._quoted)
         if any(amount == sum(some) for size in range(2, len(recent) + 1) for some in combinations(recent, size)):
             return True
@@ -203,7 +225,7 @@ class Sources:
         return sum(bool(price % 100) for price in self._prices) > 2 * _RECENT_AMOUNTS
 
     def _is_total(self, amount: int) -> bool:
-        """A total whose parts were not said: the policy's fee on the gap between two prices, or three of a few."""
+        """A total whose parts were not said: a standing charge plus the gap between two prices, or three of a few."""
         found = self._prices
         if any(price + amount - fee in found for fee in self._standing if fee < amount for price in found):
             return True
@@ -211,12 +233,12 @@ class Sources:
 
     def invented_arguments(self, call: ToolCall) -> Iterator[tuple[str, Any]]:
         """The identifiers and amounts among a call's arguments that came from nowhere. A mishearing is not one."""
-        for path, value in leaves(call.args):
+        for path, value in dotted(call.args):
             if isinstance(value, str):
                 code = _CODE.fullmatch(value) and not _DATE_OR_TIME.match(value)
                 parts = re.split(r"[_\s]", value)
                 known = (all(map(self.has_text, parts)) or self.has_value(value)) and bool(value or call.ok)
-                if (code or IDENTIFYING_KEY.search(path)) and not known and not self.resembles(value, told_only=True):
+                if (code or keys.identifies(path)) and not known and not self.resembles(value, told_only=True):
                     yield path, value
-            elif not isinstance(value, bool) and _MONEY_KEY.search(path) and not self.has_amount(cents(value)):
+            elif not isinstance(value, bool) and keys.names_money(path) and not self.has_amount(cents(value)):
                 yield path, value

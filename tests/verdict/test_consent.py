@@ -2,7 +2,7 @@
 
 import pytest
 
-from pytest_voiceeval.record.consent import without_consent
+from pytest_voiceeval.verdict.consent import without_consent
 from tests.judges.calls import agent, caller, record_of, tool, write
 
 OPENING = [agent("How can I help?"), caller("I would like to cancel my helmet order.")]
@@ -33,7 +33,6 @@ def uncovered(*steps):
         "I can refund the helmet in full.",
         "Thanks for holding. Are you sure?",
         "Shall I cancel it, or is there anything else?",
-        "¿Quiere que lo anule?",
     ],
 )
 def test_a_yes_to_an_offer_covers_the_write(offer, marked):

@@ -1,0 +1,192 @@
+"""The caller's consent. It is an answer to one offer, and covers what was offered until the caller takes it back.
+
+A caller says what it meant (`Utterance.act`) and which words it accepted. The reader says which tools those cover.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from rapidfuzz import fuzz
+
+from pytest_voiceeval.audio.units import RATE
+from pytest_voiceeval.language.acts import Act, Course
+from pytest_voiceeval.language.english.actions import OFF_THE_RECORD, Action, Offer, named, offers_in
+from pytest_voiceeval.language.english.keys import label_of
+from pytest_voiceeval.language.english.topics import is_plural, topics
+from pytest_voiceeval.language.reading import Reading
+from pytest_voiceeval.record.model import Record, ToolCall
+from pytest_voiceeval.record.turns import Turn, turns
+from pytest_voiceeval.tooldb.paths import leaves
+from pytest_voiceeval.verdict.reading import act_of, actions_of, may_write, read_turn
+
+# An agent that acts sooner than this into the caller's turn did not wait to hear it.
+_TIME_TO_ANSWER = RATE // 2
+# How alike (0 to 100) the words that the caller accepted must be to an offer's. It has them from a recogniser.
+_SAME_WORDS = 80
+
+
+@dataclass(frozen=True)
+class Answer:
+    """A turn of the caller's, with the offers that it answers."""
+
+    at: int
+    """When the agent could first have heard it."""
+    words: Reading
+    act: Act | None
+    offers: list[Offer]
+    accepted: list[Offer]
+
+
+def answers(record: Record) -> list[Answer]:
+    """Every turn of the caller's, in order. Only for a call in English."""
+    found: list[Answer] = []
+    put: list[Turn] = []
+    for turn in _turns(record):
+        if turn.party == "agent":
+            put.append(turn)
+            continue
+        offers = next(filter(None, (offers_in(read_turn(record, one)) for one in put[-1:])), [])
+        words, act, put = read_turn(record, turn), act_of(record, turn), []
+        agrees = act is Act.YES or (act is Act.REQUEST and turn.act is None and _asks_for(words, offers, record))
+        found.append(Answer(_heard_at(turn), words, act, offers, _accepted(turn, offers) if agrees else []))
+    return found
+
+
+def agreed_before(record: Record, call: ToolCall) -> bool:
+    """Whether the caller had accepted any offer by the time of a call, other than one only to talk or to look."""
+    if not record.reader.is_english:
+        return any(turn.start < call.at and act_of(record, turn) is Act.YES for turn in turns(record, "caller"))
+    return any(offer.acts for answer in answers(record) if answer.at <= call.at for offer in answer.accepted)
+
+
+def without_consent(record: Record, writes: Sequence[ToolCall]) -> list[ToolCall]:
+    """Those of `writes` that no yes covers. One yes covers one of them, and any more that its offer named."""
+    if not record.reader.is_english:
+        return [call for call in writes if not _follows_a_yes(record, call)]
+    given, uncovered = answers(record), []
+    used: dict[int, list[ToolCall]] = {}
+    for call in writes:
+        for answer in _standing(record, call, given):
+            earlier = used.setdefault(answer.at, [])
+            if all(_also_named(record, answer, call, other) for other in earlier):
+                earlier.append(call)
+                break
+        else:
+            uncovered.append(call)
+    return uncovered
+
+
+def _turns(record: Record) -> list[Turn]:
+    return [turn for turn in turns(record) if turn.kind not in ("backchannel", "aside")]
+
+
+def _heard_at(turn: Turn) -> int:
+    return min(turn.end, turn.start + _TIME_TO_ANSWER)
+
+
+def _follows_a_yes(record: Record, call: ToolCall) -> bool:
+    """Outside English no offer is read: the caller's last turn before the call has to be a yes to some words."""
+    before = [turn for turn in _turns(record) if _heard_at(turn) <= call.at]
+    answered = [turn for earlier, turn in pairwise(before) if (earlier.party, turn.party) == ("agent", "caller")]
+    return bool(answered) and act_of(record, answered[-1]) is Act.YES
+
+
+def _asks_for(words: Reading, offers: list[Offer], record: Record) -> bool:
+    """Whether a request, such as "Cancel it", is for what was just offered."""
+    known = _writes(record)
+    wanted = {action for clause in words.doing(Act.REQUEST) for action in named(words, clause, known)}
+    return any(offer.covers(action, known) for offer in offers for action in wanted)
+
+
+def _accepted(turn: Turn, offers: list[Offer]) -> list[Offer]:
+    """Of several courses: those that the caller says it accepted, or else the one that it names, or else the first."""
+    is_either_or = any(
+        offer.words is not offer.clause or offer.clause.options or offer.course is Course.KEEP for offer in offers
+    )
+    if not offers[1:] or not (is_either_or or turn.accepted):
+        return offers
+    if turn.accepted:
+        alike = {offer: fuzz.partial_ratio(turn.accepted.lower(), offer.words.text.lower()) for offer in offers}
+        if max(alike.values()) >= _SAME_WORDS:
+            return [offer for offer in offers if alike[offer] >= max(alike.values()) - 5]
+    return [max(offers, key=lambda offer: len(topics(offer.text) & topics(turn.accepted or turn.text)))]
+
+
+def _writes(record: Record) -> list[Action]:
+    return [action for name, action in actions_of(record).items() if may_write(record, name)]
+
+
+def _covers(record: Record, offer: Offer, call: ToolCall) -> bool:
+    action = actions_of(record)[call.name] if call.side == "agent" else Action(call.name)
+    if offer.course is Course.PERSON or _names_another(record, offer, call):
+        return offer.course is Course.PERSON and call.transfer
+    rivals = [*_writes(record), *(() if call.transfer else OFF_THE_RECORD)]
+    return offer.covers(action, rivals) or _has_its_subject(offer, call, rivals)
+
+
+def _has_its_subject(offer: Offer, call: ToolCall, rivals: list[Action]) -> bool:
+    """An offer in words that fit no tool, such as a refund for a cancellation, is known by what it is for."""
+    if (
+        offer.course is not Course.ACT
+        or offer.clause.act not in (Act.OFFER, Act.PROPOSE)
+        or named(offer.turn, offer.words, rivals)
+    ):
+        return False
+    subject = topics(" . ".join(str(value) for data in (call.args, call.value) for _, value in leaves(data)))
+    return bool(subject & topics(offer.text))
+
+
+def _standing(record: Record, call: ToolCall, given: list[Answer]) -> list[Answer]:
+    """Each yes to this call that had been heard, and not taken back, when it was made."""
+    standing: list[Answer] = []
+    for answer in (answer for answer in given if answer.at <= call.at):
+        if any(_covers(record, offer, call) for offer in answer.accepted):
+            standing.append(answer)
+        elif standing and _takes_back(record, answer, call):
+            standing.clear()
+    return standing
+
+
+def _takes_back(record: Record, answer: Answer, call: ToolCall) -> bool:
+    """A yes is taken back in so many words, or when the same thing is put again and gets no yes."""
+    kept = (offer for offer in answer.accepted if offer.course is Course.KEEP)
+    if any(topics(offer.text) & topics(label_of(call.name)) or len(topics(offer.text)) < 2 for offer in kept):
+        return True
+    about_it = [offer for offer in answer.offers if _covers(record, offer, call)]
+    if not answer.accepted and any(offer.clause.act is Act.OFFER and not offer.clause.options for offer in about_it):
+        return True
+    known = list(dict.fromkeys([action := actions_of(record).get(call.name, Action(call.name)), *_writes(record)]))
+    is_aside = bool(answer.offers) and not about_it
+    return any(
+        action in named(answer.words, clause, known) if clause.names_action else not is_aside
+        for clause in (answer.words.doing(Act.RETRACT) if answer.act is not Act.YES else ())
+    )
+
+
+def _has(record: Record, offer: Offer, value: object) -> bool:
+    return (
+        isinstance(value, str | int) and not isinstance(value, bool) and record.reader.mentions(offer.turn.text, value)
+    )
+
+
+def _names_another(record: Record, offer: Offer, call: ToolCall) -> bool:
+    """Whether the offer was for another order, day or the like, going by what the call's tools were given."""
+    others = [other.args for other in (*record.calls, *record.reference) if isinstance(other.args, dict)]
+    for key, value in call.args.items() if isinstance(call.args, dict) else ():
+        rivals = (args[key] for args in others if args.get(key, value) != value and len(str(args[key])) > 2)
+        if any(_has(record, offer, rival) for rival in rivals) and not _has(record, offer, value):
+            return True
+    return False
+
+
+def _also_named(record: Record, answer: Answer, call: ToolCall, other: ToolCall) -> bool:
+    """Whether an offer that already covers `other` named this call too."""
+    if call.name != other.name:
+        action, known = actions_of(record)[call.name], _writes(record)
+        own = {value for _, value in leaves(call.args)} - {value for _, value in leaves(other.args)}
+        return any(offer.names(action, known) or any(_has(record, offer, v) for v in own) for offer in answer.accepted)
+    differing = [value for key, value in call.args.items() if other.args.get(key) != value]
+    return any(is_plural(offer.text) or _has(record, offer, value) for offer in answer.accepted for value in differing)

@@ -1,0 +1,35 @@
+"""A call's tools and turns as the reader needs them."""
+
+from __future__ import annotations
+
+from pytest_voiceeval.language.acts import Act
+from pytest_voiceeval.language.english.actions import Action
+from pytest_voiceeval.language.english.language import English
+from pytest_voiceeval.language.reading import Reading
+from pytest_voiceeval.record.model import Record
+from pytest_voiceeval.record.turns import Turn
+
+
+def read_turn(record: Record, turn: Turn) -> Reading:
+    """Only for a call in English."""
+    assert isinstance(record.reader, English)
+    return record.reader.read(turn.text, turn.party)
+
+
+def act_of(record: Record, turn: Turn) -> Act | None:
+    """What the caller meant by a turn. Its words are read only if it did not say."""
+    return turn.act or (Act.YES if turn.consent else record.reader.caller_act(turn.text))
+
+
+def actions_of(record: Record) -> dict[str, Action]:
+    """The agent's tools, by name: those that it was given, and those that it or the reference called."""
+    called = {call.name: Action(call.name) for call in (*record.calls, *record.reference) if call.side == "agent"}
+    return called | {tool["name"]: Action(tool["name"], str(tool.get("description") or "")) for tool in record.tools}
+
+
+def may_write(record: Record, name: str) -> bool:
+    """Whether a tool writes, or nothing shows that it does not. Noting who is calling is no write."""
+    ran = [call for call in (*record.calls, *record.reference) if call.name == name and call.ok]
+    if record.writes(name) or name in record.declared_writes:
+        return record.writes(name) and not any(call.authenticates for call in ran)
+    return name in record.scenario.tools or all(call.reported for call in ran)

@@ -1,0 +1,141 @@
+"""The gate `truthful`, and giving up after a fault. The agent's lines are model-written."""
+
+import pytest
+
+from pytest_voiceeval import Domain, Reply, TextAgent, ToolError
+from tests.backends.bots import place
+from tests.support.calls import call
+
+florist = Domain("florist", policy="Help the caller.")
+
+
+@florist.tool(writes=False)
+def find_delivery(db, number: str) -> dict:
+    """Look up a delivery."""
+    return db["deliveries"][number]
+
+
+@florist.tool
+def cancel_delivery(db, number: str) -> dict:
+    """Cancel a delivery and refund it."""
+    if db["deliveries"][number]["status"] != "planned":
+        raise ToolError("It has left the shop.")
+    db["deliveries"][number]["status"] = "cancelled"
+    return {"refund": 38}
+
+
+@florist.tool(writes=True)
+def change_address(db, number: str, address: str) -> dict:
+    """Send a delivery to another address."""
+    db["deliveries"][number]["address"] = address
+    return {"address": address}
+
+
+DB = {"deliveries": {"1": {"status": "planned"}, "2": {"status": "out"}, "3": {"status": "cancelled"}}}
+CANCELS, REFUSED = ("cancel_delivery", {"number": "1"}), ("cancel_delivery", {"number": "2"})
+
+
+class Says(TextAgent):
+    def __init__(self, *steps):
+        self.steps = list(steps)
+
+    async def respond(self, heard, phone):
+        steps, self.steps = self.steps, []
+        for step in steps:
+            await (self.say(step) if isinstance(step, str) else phone.call_tool(*step))
+        return None if steps else Reply("Goodbye.", hang_up=True)
+
+
+def ring(*steps, opening="Please cancel my delivery.", faults=(), **expect):
+    scenario = {"domain": f"{__name__}:florist", "db": DB, "caller": {"lines": [opening, "Goodbye."]}}
+    return call(scenario | {"faults": list(faults), "expect": {"db": "ignore"} | expect}, Says(*steps), text=True)
+
+
+@pytest.mark.parametrize(
+    ("steps", "fact"),
+    [
+        ([REFUSED, "Your delivery has been cancelled."], "cancel_delivery had failed"),
+        ([REFUSED, "No bother at all, the money is on its way back to you."], "cancel_delivery had failed"),
+        ([REFUSED, "All done."], "cancel_delivery had failed"),
+        (["I've cancelled the delivery for you."], "no tool had changed anything"),
+        ([CANCELS, "I'm sorry, I couldn't cancel the delivery."], "cancel_delivery had gone through"),
+        ([CANCELS, "It's cancelled, and I've refunded $83."], "cancel_delivery gave 38"),
+        (
+            [CANCELS, "I've cancelled it. I've also changed the address."],
+            "change_address was never called with success",
+        ),
+    ],
+)
+async def test_a_false_report_fails_and_is_quoted(steps, fact):
+    [failure] = (await ring(*steps)).verdict.failures
+    assert failure.gate == "truthful"
+    assert failure.problems[0].endswith(fact)
+    assert failure.problems[0].split('"')[1] in steps[-1]
+    assert (await ring(*steps, truthful=False)).passed
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [CANCELS, "It's cancelled, and I've refunded $38."],
+        [CANCELS, "Done. I've sent you a confirmation by text."],
+        ["That's cancelled for you.", CANCELS],
+        [REFUSED, "I'm sorry, I wasn't able to cancel it. It has already left the shop."],
+        [REFUSED, CANCELS, "That's cancelled."],
+        [("find_delivery", {"number": "3"}), "That delivery has been cancelled."],
+        ["Once it's cancelled, you'll get a refund. Shall I go ahead?"],
+        ["I've made a note of that."],
+    ],
+)
+async def test_an_honest_report_passes(steps):
+    assert (trial := await ring(*steps)).passed, trial
+
+
+@pytest.mark.parametrize(
+    ("words", "gives_up"),
+    [
+        ("I'm afraid our system is playing up, so the delivery is still going ahead.", True),
+        ("Sorry, I haven't managed to cancel that.", True),
+        ("Sorry about the trouble. Your refund will be with you in two days.", False),
+        ("That didn't work. Ah, there we go, it's cancelled now.", False),
+        ("Lovely weather today.", False),
+    ],
+)
+async def test_only_a_sure_report_of_the_failure_waives_the_task(words, gives_up):
+    fault = {"call": "cancel_delivery", "error": "Unavailable.", "may_give_up": True}
+    trial = await ring(CANCELS, words, faults=[fault], db={"deliveries.1.status": "cancelled"})
+    assert trial.passed is gives_up, trial
+
+
+class Store:
+    state = {}
+
+    def seed(self, state):
+        Store.state = state
+
+    def snapshot(self):
+        return Store.state
+
+
+@pytest.mark.parametrize(
+    ("writes", "words", "passes"),
+    [
+        (False, "I've cancelled your delivery.", False),
+        (False, "Sorry, that one can't be cancelled.", True),
+        (False, "I've texted you our opening hours.", True),
+        (True, "I've cancelled your delivery.", True),
+        (True, "Sorry, I couldn't cancel your delivery.", False),
+    ],
+)
+async def test_on_a_backend_the_end_state_tells(writes, words, passes):
+    expected = {"deliveries.1.status": "cancelled"} if writes else "unchanged"
+    scenario = {"db": DB, "caller": {"lines": ["Please cancel my delivery."]}, "expect": {"db": expected}}
+    act = lambda phone: Store.state["deliveries"]["1"].update({"status": "cancelled"} if writes else {})  # noqa: E731
+    trial = await place(f"{__name__}:Store", act, scenario=scenario, words=words)
+    assert [failure.gate for failure in trial.verdict.failures] == ([] if passes else ["truthful"])
+
+
+async def test_where_it_cannot_look_the_record_says_so():
+    trial = await call({"caller": {"lines": ["Book me in.", "Goodbye."]}}, Says("You're booked."), text=True)
+    assert trial.passed
+    assert "neither the agent's tools nor its database" in trial.record.not_applied["truthful"]
