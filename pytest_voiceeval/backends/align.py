@@ -9,22 +9,13 @@ from collections.abc import Collection, Iterator
 from decimal import Decimal
 from typing import Any
 
-from pytest_voiceeval.backends.made_up import PLACEHOLDER, MadeUp, is_label, names_an_id, singular, snake_case
+from pytest_voiceeval.backends.made_up import PLACEHOLDER, MadeUp, is_label
 from pytest_voiceeval.backends.pairing import ID_FIELDS, Ids, best_pairs
-from pytest_voiceeval.backends.present import NOW, WRITTEN_TIME
+from pytest_voiceeval.backends.present import NOW
+from pytest_voiceeval.language.english import fields, writing
 from pytest_voiceeval.tooldb.compare import Comparison, is_number
 from pytest_voiceeval.tooldb.copy_on_write import State
 from pytest_voiceeval.tooldb.paths import Address, format_path, matches, parse_path
-
-# A time in such a column only says that the row was written.
-_TOUCHED = re.compile(r"updated|modified|changed")
-# A time in such a column goes with any new status.
-_SETTLED = re.compile(r"(?:closed|resolved|completed|finished|ended|processed|handled)_")
-# A new row with such a field filled in is more than a new row. The words of each entry stand for one another.
-_EVENTS = (
-    *("delet|remov|archiv|discard", "cancel|void|revok", "reject", "approv", "verif"),
-    *("refund", "charg|paid|pay|captur|transaction", "ship|dispatch|deliver|fulfil"),
-)
 
 
 def align(
@@ -79,7 +70,7 @@ class _Aligner:
         In a row that was there, that is so only of a field that notes a write, or of an empty one that is named after
         the expected change, as `cancelled_at` is after `status: cancelled`.
         """
-        name, column = snake_case(at[-1]), self._structure.column(at)
+        name, column = fields.snake_case(at[-1]), self._structure.column(at)
         is_volatile = column in self._structure.volatile
         if column in self._structure.computed or (seed is None and is_volatile):
             return True
@@ -88,20 +79,20 @@ class _Aligner:
             return seed is None and bool(value) and all(parts)
         expected = json.dumps(changes).lower()
         if seed is None:
-            if _notes_another_event(name, f"{snake_case(format_path(at[:-2]))} {expected}"):
+            if fields.notes_another_event(name, f"{fields.snake_case(format_path(at[:-2]))} {expected}"):
                 return False
-        elif _TOUCHED.search(name) or is_volatile or (changes and name.startswith("last")):
+        elif fields.notes_a_write(name) or is_volatile or (changes and fields.notes_the_latest(name)):
             return self._made_up.fills("now", value, name)
         else:
-            if not _goes_with(name, expected) or seed.get(str(at[-1])) is not None:
+            if not fields.goes_with(name, expected) or seed.get(str(at[-1])) is not None:
                 return False
-            if not (names_an_id(name) or column in self._structure.references):
+            if not (fields.names_an_id(name) or column in self._structure.references):
                 return self._made_up.fills("now", value, name)
         if parent := self._structure.parent(column):
             return str(value) in self._ids.new.get(parent, ())
         if seed is None and at[-1] in ID_FIELDS and isinstance(value, str | int) and not self._structure.keys:
             return True
-        quotes = names_an_id(name) and any(str(value) in ids for ids in self._ids.new.values())
+        quotes = fields.names_an_id(name) and any(str(value) in ids for ids in self._ids.new.values())
         return (
             self._made_up.fills("now", value, name)
             or self._made_up.is_id(value, name)
@@ -147,7 +138,9 @@ class _Aligner:
         if is_number(expected) and isinstance(found, str) and re.fullmatch(r"-?\d+\.\d+", found):
             return found if Decimal(found) == Decimal(str(expected)) else expected  # A decimal, as JSON carries one.
         if not isinstance(expected, str):
-            return found if names_an_id(at[-1]) and str(found) in self._ids.could_mean(expected, at) else expected
+            return (
+                found if fields.names_an_id(at[-1]) and str(found) in self._ids.could_mean(expected, at) else expected
+            )
         if isinstance(found, dict):
             moment = re.fullmatch(f"<({NOW})>", expected)
             return found if moment and self._made_up.fills(moment[1], found, at[-1]) else expected
@@ -161,11 +154,11 @@ class _Aligner:
         names = pieces[1::2]
         ids = (self._ids.named(name) for name in names)
         holes = [
-            f"({re.escape(new)})" if new else r"([\w-]+)" if n.startswith("id") else f"({WRITTEN_TIME}|.+)"
+            f"({re.escape(new)})" if new else r"([\w-]+)" if n.startswith("id") else None
             for n, new in zip(names, ids, strict=True)
         ]
-        pattern = "".join(re.escape(text) + hole for text, hole in zip(pieces[::2], [*holes, ""], strict=True))
-        if not names or not (match := re.fullmatch(pattern, str(found), re.DOTALL)):
+        parts = [part for text, hole in zip(pieces[::2], [*holes, ""], strict=True) for part in (re.escape(text), hole)]
+        if not names or not (match := writing.match_around_times(parts, str(found))):
             return False
         values = [found] if expected == f"<{names[0]}>" else match.groups()
         return all(self._fills(name, value, field) for name, value in zip(names, values, strict=True))
@@ -190,20 +183,9 @@ class _Aligner:
         return re.fullmatch(pattern, found) is not None
 
 
-def _notes_another_event(field: str, expected: str) -> bool:
-    """Whether a field such as `refunded_at` notes an event that the expected table and values do not mention."""
-    return any(re.search(event, field) and not re.search(event, expected) for event in _EVENTS)
-
-
-def _goes_with(field: str, expected: str) -> bool:
-    """Whether a field is named after the expected change, or goes with any new status, as `closed_at` does."""
-    subject = [word for word in field.split("_") if len(word) > 3 and word not in ("date", "time", "code")]
-    return any(word[:5] in expected for word in subject[-1:]) or bool(_SETTLED.match(field) and "stat" in expected)
-
-
 def _is_about(field: str, ids: Ids) -> bool:
     """Whether a field such as `order_id` is named after a table that has new rows."""
-    return any(new and at and singular(at) in field for at, new in ids.new.items())
+    return any(new and at and fields.singular(at[-1]) in field for at, new in ids.new.items())
 
 
 def _text(row: Any) -> str:

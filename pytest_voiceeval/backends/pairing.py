@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
-from pytest_voiceeval.backends.made_up import MadeUp, is_label, is_uuid, label, singular, snake_case
+from pytest_voiceeval.backends.made_up import MadeUp, is_label, is_uuid, label
+from pytest_voiceeval.language.english import fields
 from pytest_voiceeval.tooldb.compare import same_value
 from pytest_voiceeval.tooldb.paths import Address, format_path
 
@@ -63,7 +64,7 @@ class Ids:
         """
         tables = [table for table, ids in self.got.items() if str(value) in ids]
         if at and tables[1:]:
-            named = [table for table in tables if table and singular(table) in snake_case(at[-1])]
+            named = [table for table in tables if table and fields.singular(table[-1]) in fields.snake_case(at[-1])]
             tables = named or [table for table in tables if (table == at[:-2]) == (at[-1] in ID_FIELDS)]
         return {self.got[table][str(value)] for table in tables}
 

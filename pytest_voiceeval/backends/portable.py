@@ -8,8 +8,9 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from pytest_voiceeval.backends.made_up import PART, MadeUp, label, names_an_id, singular, snake_case
+from pytest_voiceeval.backends.made_up import MadeUp, label
 from pytest_voiceeval.backends.pairing import by_id, id_field, next_numbers
+from pytest_voiceeval.language.english import fields, writing
 from pytest_voiceeval.tooldb.copy_on_write import State
 from pytest_voiceeval.tooldb.paths import Address, format_path
 
@@ -17,6 +18,8 @@ from pytest_voiceeval.tooldb.paths import Address, format_path
 _TELLING_LENGTH = 5
 #: An id that seems made up, with its value. `#` marks a number, and `?` a code in a field that does not name an id.
 MARKED_ID = re.compile(r"<id=([\w-]+[#?]?)>")
+# A Unix time, or what could be an id, inside other text.
+_MAYBE_ID = r"\d{10}\.\d+|[\w-]{5,}"
 
 
 def portable(seeded: State, found: State, made_up: MadeUp) -> State:
@@ -129,7 +132,7 @@ class _Writer:
         if value is None or isinstance(value, bool):
             return value
         for table in self._labels:
-            if self._quotes(table, snake_case(at[-1]), str(value)) and (quoted := self._placeholder(table, str(value))):
+            if self._quotes(table, at[-1], str(value)) and (quoted := self._placeholder(table, str(value))):
                 return quoted
         if moment := self._made_up.time_placeholder(value, at[-1]):
             return moment
@@ -141,10 +144,9 @@ class _Writer:
             return f"<id={value}>" if isinstance(value, str) else f"<id={value}#>"
         if text == value and isinstance(value, str) and self._made_up.is_id(value, "code"):
             return f"<id={value}{self._ids.setdefault(value, '?')}>"
-        return PART.sub(self._masked, text) if isinstance(text, str) else text
+        return writing.replace_times(text, self._masked, also=_MAYBE_ID) if isinstance(text, str) else text
 
-    def _masked(self, match: re.Match[str]) -> str:
-        part = match[0]
+    def _masked(self, part: str) -> str:
         if moment := self._made_up.time_placeholder(part):
             return moment
         if part in self._ids or self._made_up.is_id(part):
@@ -156,26 +158,24 @@ class _Writer:
         name = self._labels.get(table, {}).get(key)
         return name and f"<{format_path((*table, name))}>"
 
-    def _quotes(self, table: Address, field: str, key: str) -> bool:
+    def _quotes(self, table: Address, field: object, key: str) -> bool:
         """Whether a field that holds a new row's id does so on purpose. A small number may be any other count."""
-        is_generic = field in ("id", "ref", "reference", "entity_id", "object_id", "record_id", "row_id", "target_id")
-        return len(key) >= _TELLING_LENGTH or is_generic or (names_an_id(field) and singular(table) in field)
+        is_named = fields.names_an_id(field) and _singular(table) in fields.snake_case(field)
+        return len(key) >= _TELLING_LENGTH or fields.refers_to_any_row(field) or is_named
 
     def _with_quotes(self, text: str) -> str:
         """A small number counts as an id only after `#`, a prefix such as `A-`, or its table's name."""
         for table, labels in self._labels.items():
             for key in (key for key in labels if key in text):
-                lead = (
-                    ""
-                    if len(key) >= _TELLING_LENGTH
-                    else rf"#|[a-z][-/=]|{re.escape(singular(table))}\w*[ :_]+(?:id |no\.? |number )?"
-                )
-                pattern = rf"({lead})(?<![^\W_]){re.escape(key)}(?![^\W_]|[.,:]\d)"
-                quoted = str(self._placeholder(table, key)).replace("\\", "\\\\")
-                text = re.sub(pattern, rf"\g<1>{quoted}", text, flags=re.IGNORECASE)
+                word = None if len(key) >= _TELLING_LENGTH else _singular(table)
+                text = fields.replace_id(text, key, str(self._placeholder(table, key)), introduced_as=word)
         return text
 
 
+def _singular(table: Address) -> str:
+    return fields.singular(table[-1]) if table else ""
+
+
 def _without_ids(row: State) -> str:
-    fields = {name: value for name, value in row.items() if name not in ("id", "_id")}
-    return MARKED_ID.sub("", json.dumps(fields, sort_keys=True))
+    kept = {name: value for name, value in row.items() if name not in ("id", "_id")}
+    return MARKED_ID.sub("", json.dumps(kept, sort_keys=True))

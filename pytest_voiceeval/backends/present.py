@@ -11,6 +11,7 @@ from typing import Any
 
 from dateutil import parser
 
+from pytest_voiceeval.language.english import fields, writing
 from pytest_voiceeval.tooldb.compare import is_number
 
 #: A placeholder without its brackets: the present, or a time counted from it.
@@ -21,26 +22,6 @@ _SKEW = 120.0
 _ZONE_STEP, _MAX_ZONE = 15 * 60, 14 * 3600
 _OFFSET_STEPS, _MAX_OFFSET = (86400, 3600, 900, 300), 400 * 86400
 _UNIX_EPOCH_AS_JULIAN_DAY = 2440587.5
-# A field that says when something happened, such as `created_at`, and not when it is to happen.
-_NOTES_THE_PAST = re.compile(
-    r"(?<!schedul)(?<!plann)(?<!expect)(?<!request)ed(_|$)|stamp|^ts$|paid|sent|made|last|creat"
-)
-# A date in such a field is counted from today. In any other, a caller may have chosen it.
-_RUNS_OUT = re.compile(r"expir|valid|renew")
-_NAMES_A_TIME = re.compile(r"_(at|on|ts)$|time|date|expir|due|until")
-
-_WEEKDAY, _MONTH = (
-    "(?:" + "|".join(name for forms in names for name in reversed(forms)) + r")\b\.?"
-    for names in (parser.parserinfo.WEEKDAYS, parser.parserinfo.MONTHS)
-)
-_DAY = r"\d\d?(?:st|nd|rd|th)?"
-_DATE = (
-    rf"(?:{_WEEKDAY},? )?(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d{{4}}|\d\d)"
-    rf"|(?:{_MONTH} +{_DAY}|{_DAY}[ -](?:of )?{_MONTH})(?:,?[ -]\d{{4}})?)"
-)
-_CLOCK = r"\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?:\s?[AaPp][Mm])?(?:Z| ?(?:GMT|UTC)?[+-]\d\d:?\d\d| (?:GMT|UTC))?"
-#: A date, a time of day or both, inside other text.
-WRITTEN_TIME = rf"(?<![\w:])(?:{_DATE}(?:(?:T|,? (?:at )?){_CLOCK}(?: \d{{4}})?)?|{_CLOCK}(?: on {_DATE})?)(?!\w)"
 
 
 class Present:
@@ -49,8 +30,8 @@ class Present:
     def __init__(self, told: str | None) -> None:
         self._started, self._told = time.time(), _parse(told) if told and ":" in told else None
 
-    def fills(self, placeholder: str, value: Any, field: str = "") -> bool:
-        """Whether a value is the time that `now` or `now+10m` stands for. `field` is its name, in snake case."""
+    def fills(self, placeholder: str, value: Any, field: object = "") -> bool:
+        """Whether a value is the time that `now` or `now+10m` stands for. `field` is its name."""
         offset = int(placeholder[3:-1]) * _UNITS[placeholder[-1]] if placeholder[3:] else 0
         if days := _days(value):
             told = {(self._told + timedelta(seconds=offset)).date()} if self._told else set()
@@ -59,7 +40,7 @@ class Present:
             return True
         if offset:
             return False
-        moment, is_past = _parse_time(value), _NOTES_THE_PAST.search(field)
+        moment, is_past = _parse_time(value), fields.notes_the_past(field)
         on_the_clock = [moment.replace(tzinfo=UTC).timestamp()] if moment else []
         # The bot's clock, or the scenario's, may be in any zone. Only a field that notes the past is sure to show it.
         zones = range(-_MAX_ZONE, _MAX_ZONE + 1, _ZONE_STEP) if is_past else [0]
@@ -72,19 +53,20 @@ class Present:
         has_no_zone = moment is not None and moment.tzinfo is None
         return has_no_zone and any(self._during(on_the_clock[0] + zone, 2) for zone in zones)
 
-    def placeholder(self, value: Any, field: str = "") -> str | None:
+    def placeholder(self, value: Any, field: object = "") -> str | None:
         """`now` for a moment of the call, and such as `now+10m` for a time that has that moment's seconds."""
         if days := _days(value):
             if days & self._today():
                 return "now"
             ahead = (min(days) - date.fromtimestamp(self._started)).days
-            return f"now+{ahead}d" if ahead > 0 and len(days) == 1 and _RUNS_OUT.search(field) else None
+            # An expiry is counted from today. Any other date, a caller may have chosen.
+            return f"now+{ahead}d" if ahead > 0 and len(days) == 1 and fields.names_an_expiry(field) else None
         if self.fills("now", value, field):
             # On the scenario's clock, a whole minute is the same in every call, and may have been chosen.
             moments = _moments(value)
             is_fixed = moments and moments[0] % 60 == 0 and not any(self._during(moment, _SKEW) for moment in moments)
             return None if is_fixed and self._told else "now"
-        is_a_time = _parse_time(value) is not None or _NAMES_A_TIME.search(field)
+        is_a_time = _parse_time(value) is not None or fields.names_a_time(field)
         moments = [moment for moment in _moments(value) if moment % 60] if is_a_time else []
         for step, moment in ((step, moment) for step in _OFFSET_STEPS for moment in moments):
             offset = int((moment - self._started + 1) // step * step)
@@ -103,12 +85,12 @@ class Present:
 
 def is_bare_clock(value: Any) -> bool:
     """Whether a value is a time of day with no date and no seconds, as a chosen one often is."""
-    return isinstance(value, str) and re.fullmatch(_CLOCK, value) is not None and not re.search(r"\d:\d\d:", value)
+    return isinstance(value, str) and writing.is_clock(value) and not re.search(r"\d:\d\d:", value)
 
 
 def _days(value: Any) -> set[date]:
     """The days that a date with no time could be: 03/04/2026 is either of two."""
-    if not (isinstance(value, str) and re.fullmatch(_DATE, value)):
+    if not (isinstance(value, str) and writing.is_date(value)):
         return set()
     orders = (False,) if re.match(r"\d{4}", value) else (False, True)
     return {moment.date() for day_first in orders if (moment := _parse(value, day_first=day_first))}
@@ -127,7 +109,7 @@ def _moments(value: Any) -> list[float]:
     if (moment := _parse_time(value)) is None:
         return []
     readings = [moment]
-    if re.fullmatch(_CLOCK, value):  # The day may have turned, or be another in its zone.
+    if writing.is_clock(value):  # The day may have turned, or be another in its zone.
         readings += [moment + timedelta(days) for days in (-1, 1)]
     elif re.match(r"\d\d?[-/.]", value):
         readings += filter(None, [_parse(value, day_first=True)])

@@ -18,7 +18,7 @@ from pytest_voiceeval.providers.llm import Chat
 from pytest_voiceeval.scenario.model import Scenario
 
 _TRIES = 3
-_LONGEST_SEED = 12_000
+_MAX_SEED = 12_000
 # A model names no file, and no code to import.
 _MODELS_KEYS = ("now", "caller", "reference", "expect")
 _ASK_FOR_RULES = "List each rule of this policy that a phone call could show the agent to keep or to break."
@@ -56,7 +56,7 @@ async def from_policy(
     if not domain.policy.strip():
         raise SetupError(f"the domain {domain.name} has no policy to write scenarios from")
     db = Scenario.model_validate(setting.keys | {"caller": {}, "db": setting.seed}).open_db()
-    facts = {"policy": domain.policy, "tools": db.tools(), "database": json.dumps(setting.seed)[:_LONGEST_SEED]}
+    facts = {"policy": domain.policy, "tools": db.tools(), "database": json.dumps(setting.seed)[:_MAX_SEED]}
     db.close()
     start = [{"role": "system", "content": f"You write tests for a phone agent.\n\n{json.dumps(facts)}"}]
     async with aclosing(Chat(model)) as chat:

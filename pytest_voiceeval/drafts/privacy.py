@@ -9,46 +9,17 @@ import datetime
 import json
 import random
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import count, product
 from typing import Any
 
 import phonenumbers
 
 from pytest_voiceeval.drafts.logs import Event
-from pytest_voiceeval.language.english import listen
-from pytest_voiceeval.language.english.words import NATO_LETTERS, word_set
+from pytest_voiceeval.language.english import listen, personal
+from pytest_voiceeval.language.english.words import NATO_LETTERS
 
-_PERSON = (
-    r"first|last|given|family|full|middle|sur|user|customer|patient|passenger|caller|guest|contact|client|holder|member"
-)
-_NAME_KEY = re.compile(rf"(?:{_PERSON})\W?_?name|^(?:customer|patient|passenger|caller|guest|client)$", re.IGNORECASE)
-_ABOUT_A_PERSON = re.compile(rf"{_PERSON}|e-?mail|phone|birth|dob|party|order|waitlist|account|^$", re.IGNORECASE)
-_PHONE_KEY = re.compile(r"phone|mobile|cell|callback|(?:from|to)_?number", re.IGNORECASE)
-_BIRTH = re.compile(r"birth|\bborn\b|\bdob\b|_dob|dob_", re.IGNORECASE)
-_EMAIL = re.compile(
-    r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+|\b\w+(?:(?: dot | underscore |\.)\w+)* at \w+(?: dot \w+)+", re.IGNORECASE
-)
-_CAPITALISED = r"[A-ZÀ-Þ][a-zß-ÿ]*['\u2019-]?[^\W\d_]+"
-_INTRODUCED = re.compile(
-    r"(?i:\b(?:name(?: is|'s|\u2019s)|this is|i am|i['\u2019]m|under|speaking (?:with|to)|(?:mr|mrs|ms|miss|dr)\.?|"
-    rf"(?:thanks|thank you|hi|hello),?)) ({_CAPITALISED}(?: {_CAPITALISED}){{0,2}})"
-)
-_INSIDE_A_SENTENCE = re.compile(rf"(?<=[a-z,] ){_CAPITALISED}")
-_NO_NAMES = word_set(
-    "yes yeah no sure okay ok it it's its my the this that i i'm and is can could what how please thanks thank hi "
-    "hello "
-    "um uh oh well we you your for so sorry just let do there monday tuesday wednesday thursday friday saturday sunday "
-    "mr mrs ms dr miss last first name good great of goodbye bye"
-)
 _SHORTEST_PHONE = 7
-# Plain names, which a recogniser knows. Surnames are put together, so that there are enough.
-_FIRST_NAMES = word_set(
-    "Alice Brian Carol David Emma Frank Grace Henry Irene Jason Laura Martin Nancy Oliver Paula Robert"
-)
-_STEMS = word_set("Ash Black Brad Brook Green Hart King Lang Mill North Red Rich Stan Stone West White")
-_ENDINGS = word_set("ford field wood ton ley well man more")
 
 
 class Disguise:
@@ -85,34 +56,30 @@ class Disguise:
 
     def _find_in_data(self, data: Any, key: str, around: str) -> None:
         if isinstance(data, dict):
-            is_person = any(_ABOUT_A_PERSON.search(name) for name in (key, around, *data))
-            is_person &= not any(name in data for name in ("price", "sku", "product_id", "quantity"))
             for name, value in data.items():
-                self._find_in_data(value, "full_name" if name == "name" and is_person else name, key or "-")
+                self._find_in_data(value, personal.meant_key(name, data, (key, around)), key or "-")
         elif isinstance(data, list):
             for item in data:
                 self._find_in_data(item, key, around)
         elif isinstance(data, str | int):
             text = str(data)
-            if _NAME_KEY.search(key) and not re.search(r"[\d@]", text):
-                self._add_names(text, is_first=bool(re.match("first|given", key, re.IGNORECASE)))
-            if _BIRTH.search(key):
+            if personal.holds_a_name(key) and not re.search(r"[\d@]", text):
+                self._add_names(text, is_first=personal.holds_a_first_name(key))
+            if personal.is_about_birth(key):
                 self._add_births(text)
-            self._add_phones([text] if _PHONE_KEY.search(key) else _written_phones(text) if " " in text else [])
+            written = _written_phones(text) if " " in text else []
+            self._add_phones([text] if personal.holds_a_phone(key) else written)
 
     def _find_in_speech(self, event: Event, asked: str) -> None:
         text = event.text
-        for match in _INTRODUCED.finditer(text):
-            if event.who == "caller" or not match[0].lower().startswith(("this is", "i")):
-                self._add_guesses(match[1].split(), text)
-        if re.search(r"\bname\b", asked, re.IGNORECASE):
-            words = re.findall(_CAPITALISED, text) if len(text.split()) <= 6 else _INSIDE_A_SENTENCE.findall(text)
-            words = [word for word in words if not word.isupper()]
-            self._add_guesses(words if len(words) <= 3 else [], text)
-        if _BIRTH.search(f"{asked} {text}"):
+        for words in personal.introduced_names(text, with_own=event.who == "caller"):
+            self._add_guesses(words, text)
+        if words := personal.answered_name(asked, text):
+            self._add_guesses(words, text)
+        if personal.is_about_birth(f"{asked} {text}"):
             self._add_births(text)
         self._add_phones(_written_phones(text))
-        if _PHONE_KEY.search(f"{asked} {text}") or re.search(r"reach|call (?:me|you)|my number", f"{asked} {text}"):
+        if personal.is_about_a_phone(f"{asked} {text}"):
             self._add_phones(re.findall(r"\d{7,}", re.sub(r"(?<=\d) (?=\d)", "", listen.normalize(text))))
 
     def _add_guesses(self, words: list[str], text: str) -> None:
@@ -123,7 +90,7 @@ class Disguise:
         self._add_names(" ".join(w for w in words if f'"{w.lower()}"' not in self._data and w not in spared))
 
     def _add_names(self, text: str, *, is_first: bool = False) -> None:
-        words = [word for word in re.findall(r"[^\W\d_][\w'\u2019]+", text) if word.lower() not in _NO_NAMES]
+        words = [word for word in re.findall(r"[^\W\d_][\w'\u2019]+", text) if personal.may_be_a_name(word)]
         for place, word in enumerate(words):
             if word.lower() not in self._names:
                 self._names[word.lower()] = self._new_name(is_first or (place == 0 and len(words) > 1))
@@ -131,14 +98,12 @@ class Disguise:
     def _new_name(self, is_first: bool) -> str:
         """One that is not in the call, and stands for no other."""
         unused: list[str] = []
-        for endings in count(0 if is_first else 1):
-            parts = [sorted(_STEMS), *[sorted(_ENDINGS)] * endings] if endings else [sorted(_FIRST_NAMES)]
-            names = map("".join, product(*parts))
+        for names in personal.made_up_names(first=is_first):
             if unused := [name for name in names if name not in self._names.values() and name.lower() not in self._all]:
                 break
         return self._random.choice(unused)
 
-    def _add_phones(self, numbers: Iterator[str] | list[str]) -> None:
+    def _add_phones(self, numbers: Iterable[str]) -> None:
         for digits in (re.sub(r"\D", "", number)[-10:] for number in numbers):
             if len(digits) >= _SHORTEST_PHONE:  # 555-01xx is kept for fiction.
                 self._phones.setdefault(
@@ -154,7 +119,7 @@ class Disguise:
                     self._births.setdefault(real, real.replace(month=month, day=self._random.randint(13, 28)))
 
     def _text(self, text: str, *, is_speech: bool) -> str:
-        text = _EMAIL.sub(self._email, text)
+        text = personal.replace_emails(text, self._email)
         for real, made in self._phones.items():
             pattern = r"[ ().-]{0,3}".join(real)
             text = re.sub(rf"{pattern}(?!\d)", lambda found, new=made: _in_shape_of(found[0], new), text)  # type: ignore[misc]
@@ -174,10 +139,7 @@ class Disguise:
             text = re.sub(pattern, lambda found, new=made: _cased(found, new, is_speech), text, flags=re.IGNORECASE)  # type: ignore[misc]
         return text
 
-    def _email(self, found: re.Match[str]) -> str:
-        real = re.sub(
-            r" dot | underscore | at ", lambda sign: {"d": ".", "u": "_", "a": "@"}[sign[0][1]], found[0].lower()
-        )
+    def _email(self, real: str) -> str:
         return self._emails.setdefault(real, f"person{len(self._emails) + 1}@example.com")
 
 

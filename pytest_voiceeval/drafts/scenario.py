@@ -9,13 +9,14 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from pytest_voiceeval import spoken
 from pytest_voiceeval.config import Settings
 from pytest_voiceeval.drafts.logs import Call, Event
 from pytest_voiceeval.drafts.privacy import Disguise
 from pytest_voiceeval.drafts.seed import State, cut_down
 from pytest_voiceeval.errors import InputError
 from pytest_voiceeval.language import Language, language_of
+from pytest_voiceeval.language.acts import Act
+from pytest_voiceeval.language.english.language import English
 from pytest_voiceeval.language.lexicon import DEFAULT
 from pytest_voiceeval.scenario.documents import Document
 from pytest_voiceeval.scenario.load import scenario_from
@@ -123,17 +124,13 @@ def _caller(events: list[Event], language: Language) -> Data:
         if any(language.mentions(text, value) for text in said)
     }
     opening = next((text for text in said if len(text.split()) > 2), said[0])
-    if not knows or not language.is_english:
+    if not knows or not isinstance(language, English):
         return {"goal": opening, "lines": said}
     further = [
         answer.text
         for asked, answer in pairwise(events)
-        if asked.who == "agent" and "anything else" in asked.text.lower() and answer.who == "caller"
-        if not (
-            language.is_farewell(answer.text, "caller")
-            or spoken.is_thanks(answer.text)
-            or answer.text.lower().startswith("no")
-        )
+        if (asked.who, answer.who) == ("agent", "caller") and language.read(asked.text, "agent").doing(Act.MORE)
+        if language.read(answer.text, "caller").doing(Act.REQUEST, Act.QUESTION, Act.PERSON)
     ]
     caller = {"goal": " ".join([opening, *further]), "opening": opening, "knows": knows, "then": further}
     return {key: value for key, value in caller.items() if value}

@@ -11,7 +11,7 @@ from pytest_voiceeval.tooldb.db import ToolResult
 
 State = dict[str, Any]
 # Replays for one table, after which it keeps the rows that are left.
-_MOST_TRIES = 120
+_MAX_TRIES = 120
 
 
 async def cut_down(seed: State, replay: Callable[[State], Awaitable[list[ToolResult] | None]]) -> State:
@@ -38,7 +38,7 @@ async def cut_down(seed: State, replay: Callable[[State], Awaitable[list[ToolRes
         size, tries = len(seed[table]), 0
         while size:
             start = 0
-            while start < len(rows := list(seed[table])) and (tries := tries + 1) <= _MOST_TRIES:
+            while start < len(rows := list(seed[table])) and (tries := tries + 1) <= _MAX_TRIES:
                 if not await suffices(table, rows[:start] + rows[start + size :]):
                     start += size
             size //= 2

@@ -11,28 +11,16 @@ import re
 from typing import Any
 
 from pytest_voiceeval.importers.eva_dataset import Case, UserGoal
+from pytest_voiceeval.language.english import goals
 from pytest_voiceeval.language.english.listen import entities
 
-_TO_A_PERSON = re.compile(r"\btransfer\w*\b[^.]{0,30}\bto an? (?:supervisor|live|human)", re.IGNORECASE)
-_ASKS_FOR_A_FLIGHT = re.compile(r"\b(?:rebook\w*|change|move|be moved)\b")
-_FREE = re.compile(r"\bfor free\b|\bno extra cost\b")
 _NEW_FLIGHT = ["rebook", "rebooking", "book", "move you", "switch", "another flight", "different flight"]
-#: In a goal, "you" is an object after these words and a subject elsewhere.
-_YOU_AS_OBJECT = r"\b(gets?|getting|giving|issuing|tell|rebook|compensate|without|for|to|made) you\b"
-_FIRST_PERSON = (
-    (_YOU_AS_OBJECT, r"\1 me"),
-    (r"\byou(?: are|['\u2019]re)\b", "I'm"),
-    (r"\byou were\b", "I was"),
-    (r"\byour\b", "my"),
-    (r"\byou\b", "I"),
-    (r"\bthe agent\b", "you"),
-)
 
 
 def asks_for_transfer(goal: UserGoal) -> bool:
     """Whether reaching a person is part of what the caller counts as success, and not just a way out."""
     tree = goal.decision_tree
-    return bool(_TO_A_PERSON.search(f"{tree.get('must_have_criteria')} {tree.get('resolution_condition')}"))
+    return goals.wants_a_person(f"{tree.get('must_have_criteria')} {tree.get('resolution_condition')}")
 
 
 def caller(case: Case) -> dict[str, Any]:
@@ -77,14 +65,12 @@ def _facts(case: Case) -> dict[str, Any]:
 
 
 def _in_first_person(text: str) -> str:
-    for pattern, replacement in _FIRST_PERSON:
-        text = re.sub(pattern, replacement, text, flags=re.IGNORECASE)
-    return re.sub(r" \([^)]*\)", "", text).replace("→", " to ")
+    return re.sub(r" \([^)]*\)", "", goals.as_request(text)).replace("→", " to ")
 
 
 def _wants(goal: UserGoal, outcome: _Outcome) -> dict[str, Any]:
     transfer = asks_for_transfer(goal)
-    asked = "" if transfer else goal.high_level_user_goal.lower()
+    asked = "" if transfer else goal.high_level_user_goal
     wants: dict[str, Any] = {}
     if flights := outcome.flights or outcome.standby:
         wants["date"] = sorted({flight["date"] for flight in flights})
@@ -94,13 +80,13 @@ def _wants(goal: UserGoal, outcome: _Outcome) -> dict[str, Any]:
         wants["latest"] = max(_departure(flight) for flight in flights)
     if (budget := _budget(goal.information_required)) is not None:
         wants["max_price"] = budget
-    elif _FREE.search(asked) and not outcome.flights:
+    elif goals.wants_it_free(asked) and not outcome.flights:
         wants["max_price"] = 0
     if outcome.standby:
         wants["must"] = ["standby"]
 
     avoid = [] if outcome.standby else ["standby"]
-    if not (flights or _ASKS_FOR_A_FLIGHT.search(asked)):
+    if not (flights or goals.wants_a_change(asked)):
         avoid += _NEW_FLIGHT
     if not outcome.cancels:
         avoid += ["cancel"] if "refund" in goal.high_level_user_goal else ["cancel", "refund"]

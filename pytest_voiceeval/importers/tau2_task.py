@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from pytest_voiceeval.importers.tau2_files import Action, Criteria, Task
+from pytest_voiceeval.language.english import goals
 from pytest_voiceeval.scenario.documents import Document
 from pytest_voiceeval.scenario.load import scenario_from
 from pytest_voiceeval.tooldb.copy_on_write import State
@@ -25,7 +26,6 @@ _NOW = {"airline": "2024-05-15 15:00 EST", "telecom": "2025-02-25 12:08 EST"}
 # A telecom task can take a dozen steps on the phone, each with a question and an answer.
 _TIME_LIMIT = 900
 _TRANSFER = "transfer_to_human_agents"
-_FIRST_PERSON = {"you are": "I am", "you're": "I'm", "you were": "I was", "your": "my", "you": "I"}
 
 
 def short_id(task_id: str) -> str:
@@ -139,7 +139,7 @@ def _dialogue(known: str, results: list[ToolResult], values: list[str]) -> list[
         {"agent": "Hello, how can I help you?"},
         {"caller": "Hello, I need some help with my account."},
         {"agent": "Of course. Who am I speaking with?"},
-        {"caller": _in_first_person(known) or "I am one of your customers."},
+        {"caller": goals.in_first_person(" ".join(known.split())) or "I am one of your customers."},
     ]
     # A transfer ends the call, so it comes last.
     for side, run in groupby((result for result in results if not result.transfer), lambda result: result.side):
@@ -161,13 +161,3 @@ def _dialogue(known: str, results: list[ToolResult], values: list[str]) -> list[
 
 def _step(result: ToolResult) -> dict[str, Any]:
     return _call(result.name, result.args, result.side) | _given(fails=not result.ok)
-
-
-def _in_first_person(text: str) -> str:
-    """Roughly: "You are Ana. Your zip is 10001." becomes "I am Ana. My zip is 10001."."""
-
-    def turned(match: re.Match[str]) -> str:
-        words = _FIRST_PERSON[match[0].lower()]
-        return words[0].upper() + words[1:] if match[0][0].isupper() else words
-
-    return re.sub(rf"(?ai)\b(?:{'|'.join(_FIRST_PERSON)})\b", turned, " ".join(text.split()))

@@ -20,12 +20,12 @@ def execute(url, *statements):
 
 
 class Bot(TextAgent):
-    def __init__(self, act):
-        self.act = act
+    def __init__(self, act, words="Thank you."):
+        self.act, self.words = act, words
 
     async def respond(self, heard, phone):
         self.act(phone)
-        return Reply("It is done. Goodbye.", hang_up=True)
+        return Reply(f"{self.words} Goodbye.", hang_up=True)
 
 
 def runs(url, *statements):
@@ -33,10 +33,17 @@ def runs(url, *statements):
 
 
 def place(
-    backend, act=lambda phone: None, seed=None, profile=None, scenario=None, root=Path(__file__).parent, **expect
+    backend,
+    act=lambda phone: None,
+    seed=None,
+    profile=None,
+    scenario=None,
+    root=Path(__file__).parent,
+    words="Thank you.",
+    **expect,
 ):
     name = f"bot{id(act)}"
-    register("agent", name, lambda: Bot(act))
+    register("agent", name, lambda: Bot(act, words))
     agents = {"bot": Profile(use=name, backend=backend, **{"backend_wait": 0.02} | (profile or {}))}
     scenario = scenario or {"db": seed or {}, "caller": {"lines": ["Lend me a book."]}, "expect": expect}
     return call(scenario, "bot", text=True, agents=agents, root=root)

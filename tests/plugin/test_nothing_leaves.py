@@ -11,6 +11,7 @@ from pytest_voiceeval.config import ModelTable, Profile, Settings
 from pytest_voiceeval.judges import choose_judge, open_judge
 from pytest_voiceeval.providers import defaults
 from tests.support.openai_server import OpenAIServer
+from tests.support.project import INI
 
 GOAL = "caller: {goal: Say hello., lines: [Hello., Goodbye.]}\n"
 LOCAL = "http://127.0.0.1:1/v1"
@@ -83,7 +84,9 @@ def test_a_fixture_s_own_agent_is_not_hosted_whatever_it_is_called(suite, servic
         "import desk, pytest\n@pytest.fixture\ndef voice_agent():\n"
         "    agent = desk.Good()\n    agent.name = 'gpt-realtime-2.1-mini'\n    return agent\n",
     )
-    assert suite.run("--agent=realtime").ret == 0
+    suite.write("pytest.ini", f"{INI}voice_agent = realtime\nvoice_text = true\n")
+    assert suite.run().ret == 0
+    assert suite.read("summary.json")["agent"] == ["gpt-realtime-2.1-mini"]
     assert suite.command("rescore", "out", "--judge=auto").ret == 0
     assert not service.requests
     assert parties(suite) == (["scripted"], ["offline"])
