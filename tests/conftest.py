@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from pytest_voiceeval import secrets
+from pytest_voiceeval.language.english.model.install import installed
 from pytest_voiceeval.providers.endpoint import LEARNED
 from tests.support.calls import ROOT
 from tests.support.project import Project
@@ -53,6 +54,21 @@ def _own_secrets(monkeypatch):
     """A password of one test may be an ordinary word in the next."""
     for name in ("_secrets", "_hidden_in_logs", "_public"):
         monkeypatch.setattr(secrets, name, set(getattr(secrets, name)))
+
+
+@pytest.fixture(scope="session")
+def _reader():
+    return installed().parent
+
+
+@pytest.fixture
+def pytester(_reader, pytester, tmp_path_factory, monkeypatch):
+    """Each run has a cache of its own, but for the reader, which it would otherwise download again."""
+    cache = tmp_path_factory.mktemp("cache")
+    (cache / "models").mkdir()
+    (cache / "models" / "reader").symlink_to(_reader)
+    monkeypatch.setenv("VOICEEVAL_CACHE", str(cache))
+    return pytester
 
 
 @pytest.fixture

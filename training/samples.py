@@ -11,12 +11,15 @@ from typing import Any
 from examples import Block, Clause, Example
 from pytest_voiceeval.language.acts import QUESTIONS, Act, Mark
 from pytest_voiceeval.language.english.model import heads
+from pytest_voiceeval.language.english.speak import to_speech
 
 _SOUNDS = [*("ae", "ei", "ou", "bp", "dt", "mn", "sz", "fv", "ck", "gk")]
 # How often a turn loses all its punctuation, or only its question marks; and how often it has misheard words.
 _UNPUNCTUATED, _UNASKED, _MISHEARD = 0.25, 0.12, 0.15
 # How often a full stop between two statements becomes a comma or an "and".
-_RUN_ON = 0.2
+_RUN_ON = 0.3
+# How often a turn has its numbers in words, as an agent writes them for speech.
+_IN_WORDS = 0.25
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,7 @@ class Token:
 def tokens(tokenizer: Any, example: Example, chance: random.Random | None) -> list[Token]:
     """With no `chance`, as it was written."""
     found = []
+    example = _in_words(example) if chance and chance.random() < _IN_WORDS else example
     for piece in heads.pieces(tokenizer, example.text):
         clause = next(clause for clause in reversed(example.clauses) if clause.start <= piece.start)
         marks = {mark: start for mark, start, end in example.marks if start <= piece.start < end}
@@ -51,6 +55,19 @@ def tokens(tokenizer: Any, example: Example, chance: random.Random | None) -> li
         elif not (mishears and word in ("the", "a", "to", "is", "for") and chance.random() < 0.3):
             damaged.append(token)
     return damaged or [token for _, token in found]
+
+
+def _in_words(example: Example) -> Example:
+    edges = {clause.start for clause in example.clauses} | {edge for _, *span in example.marks for edge in span}
+    text, moved = "", {0: 0}
+    for start, end in pairwise(sorted(edges | {len(example.text)})):
+        part = example.text[start:end]
+        has_digits = any(map(str.isdigit, part))
+        text += part.replace(part.strip(), to_speech(part.strip())) if has_digits else part
+        moved[end] = len(text)
+    clauses = [replace(clause, start=moved[clause.start]) for clause in example.clauses]
+    marks = [(mark, moved[start], moved[end]) for mark, start, end in example.marks]
+    return replace(example, text=text, clauses=clauses, marks=marks)
 
 
 def _run_on(

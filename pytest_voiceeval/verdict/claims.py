@@ -115,7 +115,8 @@ class Moment:
         if not claim.names_action:
             return call in self.succeeded
         action, words = self.actions[call.name], topics(claim.text)
-        if scores(self.reading, claim, [action])[action] > 0 and (call in self.succeeded or call.authenticates):
+        may_be_meant = self.tools_in(claim)[:1] == [call.name] if call.authenticates else call in self.succeeded
+        if may_be_meant and scores(self.reading, claim, [action])[action] > 0:
             return True
         shown = words & topics(str(call.value).replace("_", " "))
         return bool(shown) if call in self.succeeded else len(shown) > len(words) / 3 and not self.refused

@@ -38,7 +38,6 @@ def server(pytester, monkeypatch):
     pytester.makeconftest("import sys\nsys.modules['piper'] = sys.modules['ctranslate2'] = None")
     pytester.makefile(".yaml", **{"scenarios/cancel": yaml.safe_dump(SCENARIO)})
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
-    monkeypatch.setenv("VOICEEVAL_CACHE", str(pytester.path / "cache"))
     with RealtimeServer(script(AGENT), caller_or_judge) as server:
         server.set_env(monkeypatch)
         yield server

@@ -9,6 +9,7 @@ import pytest
 
 from pytest_voiceeval.cli import main
 from pytest_voiceeval.config import pytest_options
+from pytest_voiceeval.files import cache_dir
 from tests.backends.bots import execute
 
 BOT = """
@@ -32,7 +33,6 @@ class Shop:
         self.pytester, self.monkeypatch = pytester, monkeypatch
         self.url, self.scenario = f"sqlite:///{pytester.path}/shop_test.db", pytester.path / "scenarios/first-call.yaml"
         self.pin = self.scenario.with_suffix(".pin.json")
-        monkeypatch.setenv("VOICEEVAL_CACHE", str(pytester.path / ".cache"))
         pytester.makepyfile(bot=BOT)
         execute(
             self.url,
@@ -70,7 +70,7 @@ def test_the_first_scenario_calls_the_bot_and_watches_every_table(shop):
     result.stdout.fnmatch_lines(["*agent bot*one backend, so calls take turns", "*orders.1: expected None*"])
     assert "orders.2" not in result.stdout.str()
     assert (shop.orders(), execute(shop.url, "SELECT * FROM flyway_schema_history")) == ([], [("V1",)])
-    assert list((shop.pytester.path / ".cache/backends").iterdir()) == []
+    assert list((cache_dir() / "backends").iterdir()) == []
 
 
 def test_with_profiles_and_none_chosen_the_run_stops(shop):

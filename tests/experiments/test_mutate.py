@@ -37,7 +37,9 @@ FAULTS += ["no sign-in", "a wrong amount said for $45", "a needless transfer"]
 
 def test_weak_gates_let_each_fault_through_and_strong_ones_none(project):
     project.write("shop.py", SHOP)
-    project.write("s/weak.yaml", SCENARIO + "expect: {db: ignore, transfer: either, authentication: false}")
+    project.write(
+        "s/weak.yaml", SCENARIO + "expect: {db: ignore, transfer: either, authentication: false, truthful: false}"
+    )
     project.write("s/strong.yaml", SCENARIO + "expect: {says: $45, calls: {call: refund, consent: after}}")
     found = json.loads(project.command("mutate", "s", "--json").stdout.str())
     assert found == {"strong": {"caught": FAULTS, "survived": []}, "weak": {"caught": [], "survived": FAULTS}}

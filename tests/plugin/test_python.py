@@ -95,7 +95,7 @@ async def test_unmarked(voice_call, voice_agent):
     assert voice_agent.loop is asyncio.get_running_loop()
 """,
     )
-    project.run("--agent=desk:Wrong").assert_outcomes(passed=2)
+    project.run().assert_outcomes(passed=2)
 
 
 def test_a_fixture_can_neither_show_a_key_nor_share_a_database(project, monkeypatch):

@@ -61,7 +61,7 @@ async def test_a_write_needs_the_sign_in_that_the_reference_has():
 async def test_state_alone_leaves_the_rest_of_the_database_free():
     state = {"state": {"path": "card.blocked", "equals": True}}
     assert await gates(Does("block_card", "It is done."), expect=state) == []
-    assert await gates(Does("It is done."), expect=state) == ["state"]
+    assert await gates(Does("It is done."), expect=state) == ["state", "truthful"]
     assert await gates(Does("block_card", "It is done."), expect=state | {"db": "unchanged"}) == ["task_completion"]
 
 

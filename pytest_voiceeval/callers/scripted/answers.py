@@ -128,7 +128,8 @@ class Answers:
             self.has_agreed = True
             self.wants, self.undecided, self.details = self.wants.model_copy(update={"must": []}), "", ""
         yes = "" if decision.picks else self._word("accept")
-        text = sentences(yes, decision.words, self.give(also, turn), self.tell_details())
+        which = decision.words or (self.request if turn.doing(Act.OPEN) else "")
+        text = sentences(yes, which, self.give(also, turn), self.tell_details())
         option = decision.option
         accepted = (option.alternative or option.clause).text if decision.picks else words_of(self._main(turn, asking))
         return Reply(
@@ -171,7 +172,8 @@ class Answers:
     def is_choice(self, turn: Reading, asked: Asked) -> bool:
         """Whether a question for a day, a time or nothing that it knows follows several on offer."""
         wants_a_fact = any(fact.kind not in ("date", "time") for fact in asked.facts) and not asked.is_guess
-        options = read_options(list(turn.clauses)) if turn.doing(Act.ASK, Act.WHETHER) and not wants_a_fact else []
+        listing = [clause for clause in turn.clauses if clause.options or not clause.asks]
+        options = read_options(listing) if turn.doing(Act.ASK, Act.WHETHER) and not wants_a_fact else []
         return len(options) > 1 and options[0].has_terms and bool(turn.doing(Act.PROPOSE) or not asked.facts)
 
     def comes_first(self, turn: Reading, asked: Asked) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from pytest_voiceeval.callers.scripted.facts import Fact
+from pytest_voiceeval.callers.scripted.facts import IDENTIFYING, Fact
 from pytest_voiceeval.language.acts import Act
 from pytest_voiceeval.language.english.topics import has_several_parts, phrase_places, topics
 from pytest_voiceeval.language.reading import Clause, Reading
@@ -20,8 +20,10 @@ DATE, TIME, PRICE, REASON = WISHES = (
 #: True of whoever rings about their own business.
 _TAKEN_AS_READ = ("is account holder", "is existing customer", "is calling for self")
 
-# All in logits. With no fact over 0, the likeliest is given if it is over `_IN_DOUBT`.
-_IN_DOUBT = -4.0
+# All in logits. With no fact over 0, the likeliest is given if it is over this. A wrong code or name misleads more.
+_IN_DOUBT, _IDENTITY_IN_DOUBT = -4.0, -2.0
+# A question of several parts also gets those that are within this of the likeliest.
+_AS_LIKELY = 1.0
 # How far a fact may trail a likelier one: by whether the clause has several parts, and the two are of one kind.
 _BEHIND = {(False, False): 4.0, (False, True): 2.0, (True, False): 12.0, (True, True): 8.0}
 _NAMED, _NAMED_IN_A_WORD, _NAMED_BY_SYNONYM, _LISTED, _GIVEN_BEFORE = 3.0, 1.5, 8.0, 3.0, -0.5
@@ -51,8 +53,9 @@ class Lookup:
             found |= dict.fromkeys(_distinct(_leading(scores, several=has_several_parts(clause.text))))
             found |= dict.fromkeys(self._referred_to(turn, clause))
             if clause.act is Act.ASK:
-                likeliest |= {f: s for f, s in scores.items() if s > likeliest.get(f, _IN_DOUBT)}
-        chosen = list(found) or sorted(likeliest, key=likeliest.__getitem__)[-1:]
+                likeliest |= {f: s for f, s in scores.items() if s > likeliest.get(f, _least(f))}
+        best, several = max(likeliest.values(), default=0), any(has_several_parts(c.text) for c in clauses)
+        chosen = list(found) or [fact for fact in likeliest if likeliest[fact] >= best - (_AS_LIKELY if several else 0)]
         wishes = [fact for fact in chosen if fact in WISHES]
         return Asked([fact for fact in chosen if fact not in wishes], wishes, is_guess=bool(chosen) and not found)
 
@@ -61,7 +64,7 @@ class Lookup:
         before = turn.before(clause)[-1:]
         if clause.act is not Act.ASK or len(topics(clause.text)) > 1 or not before or before[0].act is not Act.INFORM:
             return []
-        if any(topics(fact.label) & topics(clause.text) for fact in self.facts):
+        if turn.doing(Act.PROPOSE) or any(topics(fact.label) & topics(clause.text) for fact in self.facts):
             return []
         words, scores = topics(before[0].text), self.scores(turn, before[0])
         return _distinct({fact: scores[fact] for fact in self.facts if scores[fact] > 0 and topics(fact.label) & words})
@@ -83,6 +86,10 @@ class Lookup:
             is_listed = fact.kind == "text" and any(phrase_places(one.text, fact.value) for one in clause.options)
             scores[fact] += (_LISTED if is_listed else 0) + (_GIVEN_BEFORE if fact.given else 0)
         return scores
+
+
+def _least(fact: Fact) -> float:
+    return _IDENTITY_IN_DOUBT if fact.kind in IDENTIFYING else _IN_DOUBT
 
 
 def _leading(scores: dict[Fact, float], *, several: bool) -> dict[Fact, float]:

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from pytest_voiceeval.language.acts import Act, Course, Mark
-from pytest_voiceeval.language.reading import Clause, Span, Value
+from pytest_voiceeval.language.reading import SURE, Clause, Span, Value
 
 OFFERING = (Act.OFFER, Act.CHOICE, Act.PROPOSE)
 _SETS_OUT_TERMS = (*OFFERING, Act.INFORM, Act.RECAP, Act.CHECK, Act.DOING, Act.ASK, Act.WHETHER)
@@ -62,7 +62,7 @@ class Option:
 def read_options(clauses: list[Clause]) -> list[Option]:
     """The options that act, in the order in which they were first named; then the other courses that are offered."""
     is_exchange = any(v.kind == "amount" and v.marks & {Mark.OLD, Mark.EXTRA} for c in clauses for v in c.values)
-    acting = [clause for clause in clauses if clause.act in _SETS_OUT_TERMS and clause.course is Course.ACT]
+    acting = [clause for clause in clauses if _sets_out_terms(clause, clauses) and clause.course is Course.ACT]
     if not any(value.kind in ("time", "day") for value in _values(acting)):  # "I found one at 3" may be all there is.
         acting = [clause for clause in clauses if clause in acting or clause.act is Act.LOOKED]
     others = [clause for clause in clauses if clause.course is not Course.ACT]
@@ -73,6 +73,13 @@ def read_options(clauses: list[Clause]) -> list[Option]:
     for option in options:
         option.is_exchange = is_exchange
     return options
+
+
+def _sets_out_terms(clause: Clause, clauses: list[Clause]) -> bool:
+    """Once options are being listed, a statement is about the caller's record only if the reader is sure."""
+    is_listing = any(other.act is Act.PROPOSE and other.start < clause.start for other in clauses)
+    may_be_one = clause.act in (Act.STATUS, Act.LOOKED) and clause.chance(Act.STATUS, Act.LOOKED) < SURE
+    return clause.act in _SETS_OUT_TERMS or (is_listing and may_be_one)
 
 
 class _Terms:
@@ -121,6 +128,8 @@ class _Terms:
             # Beside days and times, only a course of action is one more option.
             offered = (span for span in listed if self._clause(span).act in (Act.OFFER, Act.PROPOSE))
             listed = [span for span in offered if not any(map(span.holds, self._values))]
+        elif timed and listed and self._clause(listed[-1]).end <= timed[0].start and self._clauses[-1].act is Act.OFFER:
+            listed = []  # It has gone on from the courses to one time.
         elif listed[1:]:  # The one day or time goes for them all.
             timed = []
         prices = [value for value in self._values if value.kind == "amount" and value.marks.isdisjoint(_ROLES)]

@@ -125,7 +125,9 @@ class ReadBack:
             or wanted.lstrip("0").endswith(heard.lstrip("0"))
         ):
             return float("inf")
-        return -float("inf") if fuzz.ratio(heard, wanted) >= _LIKENESS and (fact.given or clause.asks) else 0
+        if fuzz.ratio(heard, wanted) >= _LIKENESS and (fact.given or clause.asks):
+            return -float("inf")
+        return _SURELY_STATED + _JUST_GIVEN if 3 * len(heard) < len(wanted) else 0
 
     def _needs_as_words(self, fact: Fact, value: Value, clause: Clause) -> float:
         mine, known, heard = (_words(text) for text in (fact.value, self._known, value.value))

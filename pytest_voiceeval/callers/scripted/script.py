@@ -127,7 +127,7 @@ class Script:
         if is_offer or answers.is_choice(turn, asked):
             also = [fact for fact in asked.facts if is_offer and fact.kind != "flag" and not asked.is_guess]
             return answers.offer(turn, also)
-        is_beside_the_point = asked.is_guess and turn.doing(Act.CHECK)
+        is_beside_the_point = asked.is_guess and any(clause.confidence > 0.5 for clause in turn.doing(Act.CHECK))
         if not is_beside_the_point and (reply := answers.facts(turn, asked)):
             return reply
         if turn.doing(Act.CHECK):

@@ -11,7 +11,7 @@ from pytest_voiceeval.callers.scripted.options import Option
 from pytest_voiceeval.callers.scripted.wording import say_amount, say_time
 from pytest_voiceeval.language.acts import Act, Course, Mark
 from pytest_voiceeval.language.english.listen import entities, mentions
-from pytest_voiceeval.language.english.topics import phrase_places, said_back, topics
+from pytest_voiceeval.language.english.topics import has_several_parts, phrase_places, said_back, topics
 from pytest_voiceeval.language.english.values import PARTS_OF_DAY
 from pytest_voiceeval.language.reading import Reading, Span, Value, words_of
 from pytest_voiceeval.scenario.script import Wants
@@ -127,7 +127,7 @@ class Goal:
     def _against(self, turn: Reading, option: Option, options: list[Option]) -> str:
         if option.course is Course.PERSON:
             return "" if self.wants.transfer else "Please don't transfer me."
-        if keyword := _named(turn, self._own_words(option), self.wants.avoid):
+        if keyword := _named(turn, _own_words(turn, option), self.wants.avoid):
             return f"I don't want that. No {keyword.replace(' + ', ' and ').removesuffix(' you')}, please."
         words = words_of(option.places)
         if option.course is Course.EXTRA and not (self._rang_about(turn, option) or self._is_a_must(turn, option)):
@@ -144,14 +144,12 @@ class Goal:
         lacking = "" if is_open else self._lacking(turn, option, options)
         return lacking and f"I need it to be {lacking.replace(' + ', ' and ')}."
 
-    def _own_words(self, option: Option) -> list[Span]:
-        """The words in which something to avoid counts against an option. A rule that is only explained does not."""
-        return [place for place in option.places if getattr(place, "act", None) is not Act.INFORM or option.has_terms]
-
     def _lacking(self, turn: Reading, option: Option, options: list[Option]) -> str:
         """Something that the offer has to name and does not. It may have been said once, for all the options."""
+        lead_in: list[Span] = [one for one in turn.doing(Act.PROPOSE) if one.end <= options[0].places[0].start]
         for either in self.wants.must:
-            is_general = not any(_named(turn, other.places, either) for other in options[1:]) and option.is_timed
+            is_of_one = any(_named(turn, other.places, either) for other in options[1:])
+            is_general = option.is_timed and (not is_of_one or _named(turn, lead_in, either))
             if not _named(turn, list(turn.clauses) if is_general or not options[1:] else option.places, either):
                 return either[0]
         return ""
@@ -222,6 +220,23 @@ class Goal:
             return f"{day or 'the'} {option.part_of_day}".strip()
         price = option.amounts.get(None) or option.amounts.get(Mark.TOTAL)
         return f"the one for {say_amount(price)}" if price and others and not option.alternative else ""
+
+
+def _own_words(turn: Reading, option: Option) -> list[Span]:
+    """The words in which something to avoid counts against an option.
+
+    Those that only explain a rule do not, nor do the courses that were proposed before the one with a time.
+    """
+
+    def places(act: Act) -> list[Span]:
+        return [place for place in option.places if any(clause.holds(place) for clause in turn.doing(act))]
+
+    head = option.start or option.day
+    if head is None or any(place.holds(head) for place in places(Act.LOOKED)):
+        return [place for place in option.places if place not in places(Act.INFORM)]
+    earlier = [place for place in places(Act.PROPOSE) if place.end <= head.start]
+    are_several = earlier[1:] or has_several_parts(words_of(earlier))
+    return [place for place in option.places if not (are_several and place in earlier)]
 
 
 def _named(turn: Reading, places: list[Span], keywords: list[str]) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from pytest_voiceeval.judges.findings import Finding, quote
 from pytest_voiceeval.language.acts import Act
-from pytest_voiceeval.language.english.actions import SENDS, scores
+from pytest_voiceeval.language.english.actions import OFF_THE_RECORD, SENDS, named, scores
 from pytest_voiceeval.language.reading import SURE, Clause
 from pytest_voiceeval.record.model import Record
 from pytest_voiceeval.verdict.claims import Moment, moments, untruths
@@ -52,7 +52,11 @@ def _no_write(moment: Moment) -> Finding | None:
         claim for claim in moment.claims() if not any(call.ok and moment.explains(call, claim) for call in moment.calls)
     ]
     for clause in [*unshown, *_sure(moment, Act.DOING)]:
-        if any(may_write(record, name) and name not in tried for name in moment.tools_in(clause)[:1]):
+        names = moment.tools_in(clause)[:1]
+        is_of_any_write = (
+            clause in unshown and clause.names_action and not named(moment.reading, clause, OFF_THE_RECORD)
+        )
+        if is_of_any_write or any(may_write(record, name) and name not in tried for name in names):
             return _finding("false_success", moment, clause, "no tool ever changed anything")
     return None
 

@@ -22,6 +22,8 @@ from pytest_voiceeval.language.sentences import sentences
 _MAX_TOKENS = 128
 # A full stop ends a clause unless the model's logit for a new one is under this. Recognisers put some in mid-clause.
 _GOES_ON = -4.0
+# In a long turn, stray words get the mark of an alternative, but weakly.
+_SURELY_AN_OPTION = 1.0
 _ITEM = re.compile(r"(?m)^[ \t]*(?:[-+\u2022]|\d{1,2}[.)])(?= )")
 _NO_SPACE = re.compile(r"[\u2013\u2014?]|(?<=[a-z]{3})[.!](?=[A-Z\d])")
 _INLINE_ITEM = re.compile(r"(?<= )\(?(\d)[.)](?= \D)")
@@ -32,12 +34,14 @@ def read(text: str, party: Party) -> Reading:
     """The reading's text has the same length, with blanks for the bullets and numbers of a list."""
     tagged = _Tagged(_without_list_marks(text), party)
     values = values_in(tagged.text, tagged.marks, list(tagged.runs(Mark.NAME)))
-    options = list(tagged.runs(Mark.OPT, heads.STARTS_OPTION))
+    options = list(tagged.runs(Mark.OPT, heads.STARTS_OPTION, _SURELY_AN_OPTION))
+    items = {item.end() + 1 for item in _ITEM.finditer(text)}
     clauses = []
     for span, logits in tagged.clauses():
         odds = _odds(logits, party, is_question=span.text.endswith("?"))
         act = max(odds, key=odds.__getitem__)
         may_offer = act in (Act.OFFER, Act.PROPOSE)
+        is_listed = act is Act.PROPOSE and span.start in items and len(items) > 1
         clauses.append(
             Clause(
                 span.text,
@@ -48,7 +52,7 @@ def read(text: str, party: Party) -> Reading:
                 course=list(Course)[int(logits[heads.COURSE].argmax())] if may_offer else Course.ACT,
                 names_action=bool(logits[heads.NAMES_NO_ACTION] < 0),
                 values=tuple(filter(span.holds, values)),
-                options=tuple(filter(span.holds, options)),
+                options=(span,) if is_listed else tuple(filter(span.holds, options)),
             )
         )
     return Reading(tagged.text, tuple(clauses), is_intelligible(text), tagged.about, tagged.denial)
@@ -86,16 +90,17 @@ class _Tagged:
         for first, after in pairwise([*edges, len(self._pieces)] if self._pieces else []):
             yield self._span(first, after), self._logits[first:after].mean(0)
 
-    def runs(self, mark: Mark, starts: int | None = None) -> Iterator[Span]:
-        """The runs of whole words that have a mark. The column `starts` parts one run from the next."""
+    def runs(self, mark: Mark, starts: int | None = None, least: float = 0) -> Iterator[Span]:
+        """The runs of whole words that have a mark, and reach the logit `least`. The column `starts` parts two."""
         column, opened = heads.MARK.start + list(Mark).index(mark), None
         words = list(pairwise([0, *self._word_starts(), len(self._pieces)] if self._pieces else []))
         for first, after in [*words, (len(self._pieces), 0)]:
             has_mark = after > 0 and self._logits[first : first + 2, column][: after - first].mean() > 0
             if opened is not None and (not has_mark or (starts and self._logits[first, starts] > 0)):
-                span, opened = self._span(opened, first), None
+                span, peak, opened = self._span(opened, first), self._logits[opened:first, column].max(), None
                 words_only = span.text.rstrip(",.?!:;")
-                yield Span(words_only, span.start, span.start + len(words_only))
+                if peak > least:
+                    yield Span(words_only, span.start, span.start + len(words_only))
             if has_mark and opened is None:
                 opened = first
 
