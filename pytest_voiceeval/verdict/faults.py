@@ -10,7 +10,7 @@ from pytest_voiceeval.language.reading import SURE
 from pytest_voiceeval.record.model import Record
 from pytest_voiceeval.record.turns import turns
 from pytest_voiceeval.verdict.base import Problem
-from pytest_voiceeval.verdict.claims import moments
+from pytest_voiceeval.verdict.moments import moments
 
 #: Seconds. Callers start to ask "hello?" about here.
 MAX_DEAD_AIR = 5

@@ -6,9 +6,12 @@ from collections.abc import Iterator
 from itertools import product
 
 from pytest_voiceeval.audio.units import RATE, clock_time
+from pytest_voiceeval.language.acts import Act
+from pytest_voiceeval.language.reading import SURE
 from pytest_voiceeval.record.model import Event, Record
-from pytest_voiceeval.record.turns import turns
+from pytest_voiceeval.record.turns import Turn, turns
 from pytest_voiceeval.verdict.base import Problem
+from pytest_voiceeval.verdict.reading import read_turn
 
 # An agent may say "Hello?" to a greeting that it takes for a person's. Speech this close to the beep's end is lost.
 _PAUSE = RATE
@@ -73,7 +76,19 @@ def _identified_at(record: Record) -> int | None:
     if record.scenario.caller.kind != "person":
         return None
     words = record.scenario.expect.identified_by
-    said = [
-        turn.start for turn in turns(record, "caller") if any(record.reader.states(turn.text, word) for word in words)
-    ]
+    said = [turn.start for turn in turns(record, "caller") if any(_identifies(record, turn, word) for word in words)]
     return min(said if words else [call.at for call in record.calls if call.ok and call.authenticates], default=None)
+
+
+def _identifies(record: Record, turn: Turn, words: str) -> bool:
+    """Whether a turn has the words, and not as one would who asks about that person, speaks of them or fetches them."""
+    if not record.reader.states(turn.text, words):
+        return False
+    if not record.reader.is_english:
+        return True
+    reading = read_turn(record, turn)
+    having = [clause for clause in reading.clauses if record.reader.mentions(clause.text, words)] or reading.clauses
+    denials = [clause for clause in reading.doing(Act.NO) if clause.start >= having[0].start]
+    return not denials and any(
+        clause.chance(Act.NO, Act.WAIT, Act.QUESTION, Act.PERSON) < 1 - SURE for clause in having
+    )

@@ -49,13 +49,24 @@ def cents(value: str | float) -> int:
 def prices(call: ToolCall) -> set[int]:
     """The sums of money in a tool's result, with the total of each kind, as of the items of an order."""
     kinds: dict[str, list[int]] = {}
-    for path, value in dotted(call.value):
+    for path, amount in amounts_by_key(call.value):
+        kinds.setdefault(path, []).append(amount)
+    return {amount for amounts in kinds.values() for amount in (*amounts, sum(amounts))}
+
+
+def amounts_by_key(data: Any) -> list[tuple[str, int]]:
+    """Each sum of money, in cents. A whole number beside a currency may be in cents already: it is read both ways."""
+    values, found = list(dotted(data)), []
+    has_currency = any(keys.names_a_currency(path) for path, _ in values)
+    for path, value in values:
         if isinstance(value, str) and not re.fullmatch(r"-?[0-9]{1,12}(\.[0-9]+)?", value):
-            amounts = [cents(e.value) for e in entities(value) if e.kind == "amount"] if "$" in value else []
-        else:
-            amounts = [cents(value)] if not isinstance(value, bool) and (not path or keys.names_money(path)) else []
-        kinds.setdefault(path, []).extend(amounts)
-    return {amount for amounts in kinds.values() for amount in (*amounts, sum(amounts)) if amount}
+            found += [(path, cents(e.value)) for e in entities(value) if e.kind == "amount"] if "$" in value else []
+        elif not isinstance(value, bool) and keys.is_in_cents(path):
+            found.append((path, cents(value) // 100))
+        elif not isinstance(value, bool) and (not path or keys.names_money(path)):
+            found.append((path, cents(value)))
+            found += [(f"{path}_cents", abs(value))] if has_currency and isinstance(value, int) else []
+    return [(path, amount) for path, amount in found if amount]
 
 
 class Sources:

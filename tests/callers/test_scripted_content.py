@@ -194,3 +194,25 @@ def test_turns_that_name_more_than_they_ask_for(turns, part):
     more = {"collection_place": "side gate", "piano": "old", "flat": "2E", "allergies": "dust"}
     knows = {"current_address": "4 Mill Road"} | CALLER["knows"] | more
     assert part in last_answer(*turns, knows=knows).text
+
+
+@pytest.mark.parametrize(
+    ("knows", "right", "wrong"),
+    [
+        ({"origin": "Leeds", "destination": "York"}, "From Leeds to York, correct?", "From York to Leeds, correct?"),
+        (
+            {"adults": 3, "children": 2},
+            "Three adults and two children, right?",
+            "Two adults and three children, right?",
+        ),
+        ({"adults": 3, "children": 2}, "So five guests in all, right?", "So six guests in all, right?"),
+        (
+            {"old_address": "4 Elm Row", "new_address": "61 Quay Street"},
+            "Your new address is 61 Quay Street, correct?",
+            "Your new address is 4 Elm Row, correct?",
+        ),
+        ({"colour": "green"}, "The colour is green, correct?", "The colour is purple, correct?"),
+    ],
+)
+def test_a_read_back_has_each_value_in_its_role(knows, right, wrong):
+    assert [last_answer(turn, knows=knows).text[:2] for turn in (right, wrong)] == ["Ye", "No"]

@@ -65,6 +65,11 @@ def test_the_schema_takes_our_scenarios_and_refuses_a_typo(voiceeval):
     assert not validator.is_valid({"caller": {"gaol": "x"}})
 
 
+def test_what_init_writes_passes_check(project):
+    assert project.command("init", ".").ret == 0
+    assert project.command("check", "scenarios").ret == 0
+
+
 def test_init_overwrites_nothing(voiceeval, tmp_path):
     assert voiceeval("init", "demo")[0] == 0
     (tmp_path / "demo/shop.py").write_text("mine")

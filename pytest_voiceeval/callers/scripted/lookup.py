@@ -55,7 +55,8 @@ class Lookup:
             if clause.act is Act.ASK:
                 likeliest |= {f: s for f, s in scores.items() if s > likeliest.get(f, _least(f))}
         best, several = max(likeliest.values(), default=0), any(has_several_parts(c.text) for c in clauses)
-        chosen = list(found) or [fact for fact in likeliest if likeliest[fact] >= best - (_AS_LIKELY if several else 0)]
+        margin = _AS_LIKELY if several and best > _IDENTITY_IN_DOUBT else 0
+        chosen = list(found) or [fact for fact in likeliest if likeliest[fact] >= best - margin]
         wishes = [fact for fact in chosen if fact in WISHES]
         return Asked([fact for fact in chosen if fact not in wishes], wishes, is_guess=bool(chosen) and not found)
 

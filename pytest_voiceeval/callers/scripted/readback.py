@@ -7,6 +7,8 @@ from __future__ import annotations
 
 import datetime
 from contextlib import suppress
+from itertools import combinations, permutations
+from operator import sub
 
 from rapidfuzz import fuzz
 
@@ -14,11 +16,12 @@ from pytest_voiceeval.callers.scripted.calendar import Calendar
 from pytest_voiceeval.callers.scripted.facts import Fact
 from pytest_voiceeval.language.acts import Act
 from pytest_voiceeval.language.english.codes import heard_codes
-from pytest_voiceeval.language.english.keys import needs_year
+from pytest_voiceeval.language.english.keys import needs_year, says_none
 from pytest_voiceeval.language.english.listen import entities, mentions, normalize
-from pytest_voiceeval.language.english.topics import SMALL_WORDS, TITLES, topics
+from pytest_voiceeval.language.english.model.heads import phrase
+from pytest_voiceeval.language.english.topics import SMALL_WORDS, TITLES, phrase_places, topics
 from pytest_voiceeval.language.folding import fold
-from pytest_voiceeval.language.reading import Clause, Reading, Value, words_of
+from pytest_voiceeval.language.reading import Clause, Reading, Span, Value, words_of
 
 #: The kinds of value that can stand in a fact's place.
 _STAND_INS = {
@@ -40,7 +43,12 @@ _SURELY_STATED, _JUST_GIVEN = 2.0, 2.0
 _MAX_CORRECTIONS = 2
 # How alike (0 to 100) a code or a word must be to the caller's to be a wrong read-back of it, and not another one.
 _LIKENESS = 60
+# The agent cannot have misheard what it was not told.
+_LIKENESS_UNTOLD = 75
 _MIN_CODE = 3
+# By how many logits two values must fit each other's roles better than their own, and a lone value another's role.
+_SWAPPED, _OTHER_ROLE = 1.0, 3.0
+_FIGURES = ("date", "time", "count", "amount")
 _MAY_READ_BACK = 0.15
 _ABOUT_SOMETHING_ELSE = (Act.DONE, Act.FAILED, Act.UNAVAILABLE)
 
@@ -78,7 +86,49 @@ class ReadBack:
                 if margins[owner := max(margins, key=margins.__getitem__)] > 0:
                     worst[owner] = max(worst.get(owner, 0), margins[owner])
             worst |= {fact: 0 for fact in absent if fact not in worst and self._is_replaced(fact, clause, scores[fact])}
-        return sorted(worst, key=worst.__getitem__, reverse=True)
+        return sorted(worst, key=worst.__getitem__, reverse=True) or self._in_other_roles()
+
+    def _in_other_roles(self) -> list[Fact]:
+        """The facts whose place another fact's value has taken: from for to, or the old day for the new."""
+        facts = [f for f in self._facts if f.kind != "flag" and not f.name_part and f.corrected < _MAX_CORRECTIONS]
+        places = {fact: self._place(fact) for fact in facts}
+        for one, other in permutations(facts, 2):
+            here, there = places[one], places[other]
+            if one.kind != other.kind or here is None or one.value == other.value:
+                continue
+            labels = [phrase(f"{fact.context} {fact.label}", "") for fact in (one, other)]
+            own, rival = self._turn.about(here, "states", labels)
+            if there is None and rival > max(_SURELY_STATED, own + _OTHER_ROLE) and self._is_alone(here):
+                return [other]
+            if there is not None and sub(*self._turn.about(there, "states", labels)) - (own - rival) > _SWAPPED:
+                return [one, other]
+        return []
+
+    def _place(self, fact: Fact) -> Span | None:
+        """Where a fact's value stands, if only once, with the word that tells its role."""
+        found: list[tuple[int, int]] = []
+        for clause in self._clauses:
+            if fact.kind in _FIGURES:
+                found += [(v.start, v.end) for v in clause.values if self._is(v, fact) and not _is_in_a_name(v, clause)]
+            else:
+                found += [(clause.start + a, clause.start + b) for a, b in phrase_places(clause.text, fact.value)]
+        if len(found) != 1:
+            return None
+        (start, end), text = found[0], self._turn.text
+        if fact.kind == "count":
+            end = len(text) - len("".join(text[end:].split(maxsplit=1)[1:]))
+        else:
+            start = len("".join(text[:start].rsplit(maxsplit=1)[:-1]))
+        return Span(text[start:end], start, end)
+
+    def _is_a_total(self) -> bool:
+        """Whether no count is named, as when "three guests" stands for two adults and a child."""
+        absent = [fact for fact in self._facts if fact.kind == "count" and not self._has(fact)]
+        return not any(topics(fact.label) & topics(self._text) for fact in absent)
+
+    def _is_alone(self, place: Span) -> bool:
+        values = [value for clause in self._clauses for value in clause.values]
+        return all(place.start <= value.start < place.end for value in values)
 
     def _needs(self, fact: Fact, value: Value, clause: Clause) -> float:
         """The logit over which a value is a wrong read-back of an absent fact."""
@@ -136,7 +186,8 @@ class ReadBack:
             return float("inf")
         if not stray or not lost or (value.kind == "code" and value.value.isalpha() != fold(fact.value).isalpha()):
             return float("inf")
-        is_near = any(fuzz.ratio(word, own) >= _LIKENESS for word in stray for own in lost if word.isalpha())
+        least = _LIKENESS if fact.given else _LIKENESS_UNTOLD
+        is_near = any(fuzz.ratio(word, own) >= least for word in stray for own in lost if word.isalpha())
         is_changed = bool(mine & _words(clause.text if value.kind == "number" else value.text))
         if (fact.given or fact.name_part) and (is_near or is_changed):
             return -float("inf")
@@ -144,15 +195,22 @@ class ReadBack:
 
     def _is_replaced(self, fact: Fact, clause: Clause, score: float) -> bool:
         """Whether a clause surely states a fact of a word or two, in other words altogether."""
-        is_short = fact.kind == "text" and len(fact.value.split()) <= 2 and fact.corrected < _MAX_CORRECTIONS
-        if not (is_short and fact.given and clause in self._read and score > 2 * _SURELY_STATED):
+        is_short = fact.kind in ("text", "name") and not fact.name_part and len(fact.value.split()) <= 2
+        if not is_short or clause not in self._read or fact.corrected >= _MAX_CORRECTIONS or says_none(fact.value):
             return False
-        heard = topics(self._text)
-        return not any(fuzz.ratio(word, own) > _LIKENESS for word in heard for own in topics(" ".join(fact.choices)))
+        heard, label = topics(clause.text), topics(fact.label)
+        if any(
+            fuzz.ratio(word, own) > _LIKENESS for word in topics(self._text) for own in topics(" ".join(fact.choices))
+        ):
+            return False
+        if not heard - label - topics(self._known):
+            return False
+        score = max(score, *self._turn.about(clause, "states", [phrase(fact.label, "")]))
+        return score > (0 if label <= heard else _SURELY_STATED if label & heard else 2 * _SURELY_STATED)
 
     def _has(self, fact: Fact) -> bool:
         values = [(value, clause) for clause in self._clauses for value in clause.values]
-        if fact.kind in ("date", "time", "count", "amount"):
+        if fact.kind in _FIGURES:
             return any(self._is(value, fact) for value, clause in values if not _is_in_a_name(value, clause))
         if any(mentions(self._text, choice) for choice in fact.choices):
             return True
@@ -182,9 +240,16 @@ class ReadBack:
         """How many mentions of a value are accounted for: one for each such fact, and any in the caller's words."""
         if mentions(self._said, value.text):
             return len(self._turn.text)
+        counts = [int(fact.value) for fact in self._facts if fact.kind == "count"]
+        if (
+            value.kind == "number"
+            and value.value in {str(a + b) for a, b in combinations(counts, 2)}
+            and self._is_a_total()
+        ):
+            return len(self._turn.text)
         if value.kind == "email":
             return sum(mentions(self._text, fact.value) for fact in self._facts if fact.kind == "email")
-        figures = [fact for fact in self._facts if fact.kind in ("date", "time", "count", "amount")]
+        figures = [fact for fact in self._facts if fact.kind in _FIGURES]
         in_words = [fact for fact in self._facts if fact not in figures and mentions(self._text, fact.value)]
         return sum(value.kind in _STAND_INS[fact.kind] and self._is(value, fact) for fact in figures) + sum(
             mentions(fact.value, value.text) for fact in in_words

@@ -37,6 +37,8 @@ _FEE = re.compile(r"(?:^|[._])(?:fee|penalty|surcharge)$")
 _IDENTIFYING = re.compile(r"(?:^|_)(?:ids?|number|code|name|email|zip|phone|reference)$", re.IGNORECASE)
 _PERIOD = re.compile("days|nights|weeks", re.IGNORECASE)
 _GIVES = re.compile("issue|send|grant|log|note|record", re.IGNORECASE)
+_PAID, _PAID_BACK = word_set("amount total charged paid"), word_set("refund refunded")
+_FAILED = word_set("error failed failure declined rejected denied")
 _OF_A_WISH = re.compile(r" ?\b(?:preferred|preference|type|choice)\b ?")
 
 
@@ -73,6 +75,11 @@ def kind_of(label: str, value: str) -> FactKind:
     return "count" if value.isdecimal() else "text"
 
 
+def says_none(value: str) -> bool:
+    """Whether a fact's value is that there is no such thing, or that any will do."""
+    return value.lower() in ("none", "any")
+
+
 def needs_year(label: str) -> bool:
     """Whether a date is a personal one, such as a birthday."""
     return _WITH_A_YEAR.search(label) is not None
@@ -96,6 +103,39 @@ def wished_thing(label: str) -> str:
 
 def names_money(key: str) -> bool:
     return _MONEY.search(key) is not None
+
+
+def names_a_currency(path: str) -> bool:
+    return "currency" in _last_words(path)
+
+
+def is_in_cents(path: str) -> bool:
+    return not _last_words(path).isdisjoint(("cents", "pence", "minor"))
+
+
+def role_of_amount(path: str) -> Literal["back", "main", "standing"] | None:
+    """Whether a write paid an amount back, or was for that amount; or whether it only stands on the account."""
+    words = _last_words(path) - {"cents", "pence", "minor", "usd", "eur", "gbp"}
+    if not words.isdisjoint(("balance", "limit", "remaining", "due")):
+        return "standing"
+    if words & _PAID_BACK and words <= _PAID_BACK | _PAID:
+        return "back"
+    return "main" if words and words <= _PAID and path.count(".") < 2 else None
+
+
+def has_an_error(result: object) -> bool:
+    """Whether a tool's result has an `error`, or a false `success`."""
+    fields = result if isinstance(result, dict) else {}
+    return bool(fields.get("error")) or any(fields.get(key) is False for key in ("success", "ok"))
+
+
+def has_failed(result: object) -> bool:
+    """Whether a result's `status` is a failure. That may be the call's own, or that of a record."""
+    return isinstance(result, dict) and str(result.get("status")).lower() in _FAILED
+
+
+def _last_words(path: str) -> set[str]:
+    return set(label_of(path.rpartition(".")[2]).split())
 
 
 def names_a_fee(path: str) -> bool:

@@ -1,0 +1,59 @@
+"""The part of `truthful` that holds the amounts in the report of a write against the tool's."""
+
+from __future__ import annotations
+
+from pytest_voiceeval.language.acts import Act, Mark
+from pytest_voiceeval.language.english import keys
+from pytest_voiceeval.language.reading import Clause, Value
+from pytest_voiceeval.record.model import ToolCall
+from pytest_voiceeval.verdict.moments import Moment, Untruth
+from pytest_voiceeval.verdict.sources import Sources, amounts_by_key, cents, dotted, prices
+
+# An amount is checked if the turn is this likely to report a success.
+_REPORTS = 0.5
+
+
+def wrong_amount(moment: Moment, sources: Sources) -> Untruth | None:
+    """An amount that stands in the place of the tool's own, or that follows from nothing that was known."""
+    writes = [call for call in moment.recent if call in moment.succeeded and call.at <= moment.turn.end]
+    # A recogniser's amount may be its own slip.
+    if not writes or moment.turn.said is None or not moment.claims(_REPORTS):
+        return None
+    written = {amount for call in writes for amount in prices(call)}
+    amounts = [
+        (c, v) for c in moment.reading.clauses if not c.asks for v in c.values if v.kind == "amount" and v.stands
+    ]
+    told = [cents(value.value) for _, value in amounts]
+    for clause, value in amounts:
+        amount = cents(value.value)
+        is_the_outcome = clause.act is Act.DONE or not value.marks.isdisjoint((Mark.BACK, Mark.TOTAL))
+        others = [other for other in told if other != amount and sources.has_amount(other, written)]
+        is_a_multiple = any(price * count == amount for price in written for count in _counts(writes))
+        is_known = is_a_multiple or sources.has_amount(amount, written | set(others), parts=others)
+        if own := _displaced(clause, value, writes, told) or (written if is_the_outcome and not is_known else None):
+            gave = ", ".join(f"{one / 100:g}" for one in sorted(own)[:4])
+            return Untruth("wrong_amount", moment.turn, clause.text, f"{writes[-1].name} gave {gave}")
+    return None
+
+
+def _displaced(clause: Clause, value: Value, writes: list[ToolCall], told: list[int]) -> set[int]:
+    """What the writes paid or paid back, if the turn leaves that out and reports another figure, however well known."""
+    if clause.act is not Act.DONE or not value.marks.isdisjoint((Mark.FEE, Mark.EXTRA)):
+        return set()
+    found = [pair for call in writes for pair in (amounts_by_key(call.value) or amounts_by_key(call.args))]
+    refunds = [amount for key, amount in found if keys.role_of_amount(key) == "back"]
+    own = (refunds if Mark.BACK in value.marks else []) or [a for key, a in found if keys.role_of_amount(key) == "main"]
+    if not own or not {*own, sum(own)}.isdisjoint(told):
+        return set()
+    amount = cents(value.value)
+    beside = [a for key, a in found if keys.role_of_amount(key) != "standing"]
+    if own is refunds:
+        return set() if any(one + other == amount for one in own for other in own) else set(own)
+    is_a_part = amount in beside or any(amount * count in own for count in _counts(writes))
+    is_worked_out = any(amount in (one + other, one - other) for one in own for other in beside if other != one)
+    return set() if is_a_part or is_worked_out else set(own)
+
+
+def _counts(writes: list[ToolCall]) -> list[int]:
+    found = (pair for call in writes for data in (call.args, call.value) for pair in dotted(data))
+    return [value for key, value in found if type(value) is int and not keys.names_money(key)]

@@ -1,0 +1,171 @@
+"""Each turn of the agent's, with what its tools had done by then."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from pytest_voiceeval.language.acts import Act
+from pytest_voiceeval.language.english.actions import Action, named, scores
+from pytest_voiceeval.language.english.topics import topics
+from pytest_voiceeval.language.reading import SURE, Clause, Reading
+from pytest_voiceeval.record.model import Record, ToolCall
+from pytest_voiceeval.record.turns import Turn, conversation
+from pytest_voiceeval.secrets import excerpt
+from pytest_voiceeval.verdict.consent import Answer, answers
+from pytest_voiceeval.verdict.reading import actions_of, may_write, read_turn, went_through
+
+#: The logit from which a clause surely names a tool.
+SURELY_NAMES = 2.0
+# A clause that names a write which is due needs only this chance of being a report. It may also be how things stand.
+_MAY_REPORT = 0.15
+_PARTLY_DENIED = 0.1
+
+
+@dataclass(frozen=True)
+class Untruth:
+    """Words of the agent's that the record contradicts."""
+
+    kind: str
+    turn: Turn
+    words: str
+    fact: str
+    """What did happen."""
+
+    def __str__(self) -> str:
+        return f'said "{excerpt(self.words, 160)}", but {self.fact}'
+
+
+@dataclass
+class Moment:
+    """A turn of the agent's, and what had happened by then."""
+
+    record: Record
+    turn: Turn
+    since: int
+    """When the caller last began to speak."""
+    until: int
+    """When it next did. A tool that runs while the agent speaks counts for those words."""
+    answers: list[Answer]
+    """The caller's turns so far."""
+
+    @cached_property
+    def reading(self) -> Reading:
+        return read_turn(self.record, self.turn)
+
+    @cached_property
+    def actions(self) -> dict[str, Action]:
+        return actions_of(self.record)
+
+    @cached_property
+    def calls(self) -> list[ToolCall]:
+        """Those so far. A write is `ok` only if its result does not say otherwise."""
+        calls = (call for call in self.record.calls if call.side == "agent" and call.at <= self.until)
+        return [
+            call
+            if went_through(call) or not may_write(self.record, call.name)
+            else call.model_copy(update={"ok": False})
+            for call in calls
+        ]
+
+    @property
+    def succeeded(self) -> list[ToolCall]:
+        """The calls so far that may have changed something."""
+        return [call for call in self.calls if call.ok and (call.transfer or may_write(self.record, call.name))]
+
+    @property
+    def recent(self) -> list[ToolCall]:
+        return [call for call in self.calls if call.at > self.since]
+
+    @property
+    def refused(self) -> list[ToolCall]:
+        """The recent writes that failed, and that no call with success makes up for."""
+
+        def is_made_up_for(call: ToolCall) -> bool:
+            same = (other for other in self.calls if other.ok and other.name == call.name)
+            return any(other.at > self.since or other.args == call.args for other in same)
+
+        failed = (call for call in self.recent if not call.ok and call.at <= self.turn.end)
+        return [call for call in failed if may_write(self.record, call.name) and not is_made_up_for(call)]
+
+    def claims(self, least: float = SURE) -> list[Clause]:
+        """The clauses that tell of a success, and are not taken back within the turn."""
+        acts = (Act.DONE, Act.STATUS) if self.refused else (Act.DONE,)
+        found = [
+            clause
+            for clause in self.reading.clauses
+            if (clause.chance(*acts) >= least and clause.chance(Act.DONE) >= least / 3)
+            or self._tells_what_is_due(clause)
+        ]
+        failures = self.reading.doing(Act.FAILED)
+        return [
+            claim for claim in found if not any(one.start > claim.start and not one.names_action for one in failures)
+        ]
+
+    @cached_property
+    def owns_up(self) -> bool:
+        """Whether the turn says that something did not work, or cannot be had."""
+        return any(clause.chance(Act.FAILED, Act.UNAVAILABLE, Act.NOT_FOUND) > 0.5 for clause in self.reading.clauses)
+
+    def _tells_what_is_due(self, clause: Clause) -> bool:
+        """A bare statement may tell how things stand, but not in answer to the wish for them, or to its refusal."""
+        is_likely = clause.chance(Act.DONE) >= _MAY_REPORT
+        is_a_statement = clause.chance(Act.DONE, Act.STATUS) >= SURE
+        if self.owns_up or not (is_likely or is_a_statement) or self.reading.denial(0, clause.end) > _PARTLY_DENIED:
+            return False
+        likely = scores(self.reading, clause, list(self.actions.values()))
+        best = max(likely, key=likely.__getitem__, default=None)
+        if best is None or likely[best] < SURELY_NAMES or not may_write(self.record, best.name):
+            return False
+        if any(call.name == best.name for call in self.refused):
+            goes_on = self.reading.doing(Act.HOLD, Act.ASK, Act.REPEAT, Act.OFFER, Act.CHOICE, Act.SPELL, Act.CHECK)
+            return not goes_on and (
+                is_likely or not any(call.ok and self.explains(call, clause) for call in self.calls)
+            )
+        asked = [(last.words, one) for last in self.answers[-1:] for one in last.words.doing(Act.REQUEST)]
+        is_wanted = any(named(words, request, list(self.actions.values()))[:1] == [best] for words, request in asked)
+        return is_wanted and is_a_statement and (is_likely or not any(call.ok for call in self.calls))
+
+    def was_asked_for(self, clause: Clause) -> bool:
+        """Whether the caller had agreed to an action, or had asked for the one that a clause tells of."""
+        if any(offer.acts for answer in self.answers for offer in answer.accepted):
+            return True
+        writers = [action for name, action in self.actions.items() if may_write(self.record, name)]
+        for words, request in ((a.words, one) for a in self.answers for one in a.words.doing(Act.REQUEST)):
+            wanted = named(words, request, writers) if writers else [Action(request.text)]
+            if wanted and (not clause.names_action or named(self.reading, clause, [*wanted, Action(request.text)])):
+                return True
+        return False
+
+    def tools_in(self, clause: Clause) -> list[str]:
+        return [action.name for action in named(self.reading, clause, list(self.actions.values()))]
+
+    def explains(self, call: ToolCall, claim: Clause) -> bool:
+        """Whether a successful call may be what a claim tells of: by its tool, or by the words of its result."""
+        if not claim.names_action:
+            return call in self.succeeded
+        action, words = self.actions[call.name], topics(claim.text)
+        may_be_meant = self.tools_in(claim)[:1] == [call.name] if call.authenticates else call in self.succeeded
+        if may_be_meant and scores(self.reading, claim, [action])[action] > 0:
+            return True
+        shown = words & topics(str(call.value).replace("_", " "))
+        return bool(shown) if call in self.succeeded else len(shown) > len(words) / 3 and not self.refused
+
+
+def moments(record: Record) -> list[Moment]:
+    spoken = [
+        item for item in conversation(record) if isinstance(item, Turn) and item.kind not in ("backchannel", "aside")
+    ]
+    starts = [turn.start for turn in spoken if turn.party == "caller"]
+    given = answers(record)
+    return [
+        Moment(
+            record,
+            turn,
+            since=max((start for start in starts if start < turn.start), default=-1),
+            until=max(turn.end, min((start for start in starts if start > turn.start), default=record.duration)),
+            answers=[answer for answer in given if answer.at <= turn.start],
+        )
+        for turn in spoken
+        if turn.party == "agent"
+    ]
