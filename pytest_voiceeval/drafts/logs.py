@@ -35,7 +35,7 @@ _IDS = ("call_id", "tool_call_id", "toolCallId", "tool_use_id", "id")
 
 
 @dataclass
-class Event:
+class LogEntry:
     """A party's words, or a tool call with its result."""
 
     who: str
@@ -56,7 +56,7 @@ class Event:
 class Call:
     """What happened on one call."""
 
-    events: list[Event]
+    events: list[LogEntry]
     now: str | None = None
     record: Record | None = None
 
@@ -81,10 +81,12 @@ def from_record(record: Record) -> Call:
     events = []
     for item in conversation(record):
         if isinstance(item, Turn):
-            events += [Event(item.party, item.text)] if item.kind in ("turn", "barge_in") and item.text.strip() else []
+            events += (
+                [LogEntry(item.party, item.text)] if item.kind in ("turn", "barge_in") and item.text.strip() else []
+            )
         elif isinstance(item.args, dict) and not item.invalid:
             events.append(
-                Event("tool" if item.side == "agent" else "user_tool", item.name, item.args, item.value, item.ok)
+                LogEntry("tool" if item.side == "agent" else "user_tool", item.name, item.args, item.value, item.ok)
             )
     return Call(events, record.scenario.now, record)
 
@@ -112,14 +114,14 @@ def _time_of(data: dict[str, Any]) -> str | None:
     return None
 
 
-def _events(entries: list[dict[str, Any]]) -> list[Event]:
-    events: list[Event] = []
-    waiting: list[tuple[object, Event]] = []
+def _events(entries: list[dict[str, Any]]) -> list[LogEntry]:
+    events: list[LogEntry] = []
+    waiting: list[tuple[object, LogEntry]] = []
     for entry in _flat(entries):
         kinds, id_ = (entry.get("role"), entry.get("type")), _first(entry, _IDS)
         if any(kind in _CALLS for kind in kinds):
             args = data_or_text(_first(entry, ("arguments", "args", "input")))
-            events.append(Event("tool", str(entry.get("name")), args if isinstance(args, dict) else {}))
+            events.append(LogEntry("tool", str(entry.get("name")), args if isinstance(args, dict) else {}))
             waiting.append((id_, events[-1]))
         elif any(kind in _RESULTS for kind in kinds) and waiting:
             _, call = waiting.pop(next((i for i, (asked, _) in enumerate(waiting) if asked == id_), 0))
@@ -132,7 +134,7 @@ def _events(entries: list[dict[str, Any]]) -> list[Event]:
             if events and events[-1].who == who:
                 events[-1].text += f" {text}"
             else:
-                events.append(Event(who, text))
+                events.append(LogEntry(who, text))
     return events
 
 

@@ -35,13 +35,13 @@ Give a JSON object with these keys.
 - now: only if the date matters, as YYYY-MM-DD HH:MM."""
 
 
-class Rule(BaseModel):
+class PolicyRule(BaseModel):
     name: str = Field(description="A few words with hyphens, for a file's name.")
     rule: str
 
 
-class Rules(BaseModel):
-    rules: list[Rule]
+class PolicyRules(BaseModel):
+    rules: list[PolicyRule]
 
 
 class Written(BaseModel):
@@ -50,7 +50,7 @@ class Written(BaseModel):
 
 async def from_policy(
     setting: Setting, model: str, out: Path, project: Settings
-) -> AsyncIterator[tuple[Rule, Data | None, list[str]]]:
+) -> AsyncIterator[tuple[PolicyRule, Data | None, list[str]]]:
     """Each rule with its scenario or, if none that the model wrote passed the check, with what was wrong."""
     domain = Scenario.model_validate(setting.keys | {"caller": {}}).load_domain()
     if not domain.policy.strip():
@@ -61,8 +61,8 @@ async def from_policy(
     start = [{"role": "system", "content": f"You write tests for a phone agent.\n\n{json.dumps(facts)}"}]
     async with aclosing(Chat(model)) as chat:
         await chat.preflight()
-        listed = await chat.complete([*start, {"role": "user", "content": _ASK_FOR_RULES}], schema=Rules)
-        for rule in Rules.model_validate_json(listed.text).rules:
+        listed = await chat.complete([*start, {"role": "user", "content": _ASK_FOR_RULES}], schema=PolicyRules)
+        for rule in PolicyRules.model_validate_json(listed.text).rules:
             history = [*start, {"role": "user", "content": _ASK_FOR_SCENARIO.format(rule=rule.rule)}]
             data, wrong = None, list[str]()
             for _ in range(_TRIES):
@@ -79,7 +79,7 @@ async def from_policy(
             yield rule, None if wrong else data, wrong
 
 
-def _complete(written: Any, rule: Rule, setting: Setting, model: str) -> Data:
+def _complete(written: Any, rule: PolicyRule, setting: Setting, model: str) -> Data:
     if not isinstance(written, dict) or not isinstance(written.get("expect", {}), dict):
         raise ValueError("give a JSON object, with an object as its `expect`")
     if '"audio"' in json.dumps(written) or isinstance(written.get("expect", {}).get("db"), str):

@@ -15,7 +15,7 @@ from typing import Any
 
 import phonenumbers
 
-from pytest_voiceeval.drafts.logs import Event
+from pytest_voiceeval.drafts.logs import LogEntry
 from pytest_voiceeval.language.english import listen, personal
 from pytest_voiceeval.language.english.words import NATO_LETTERS
 
@@ -25,7 +25,7 @@ _SHORTEST_PHONE = 7
 class Disguise:
     """Keeps each real value's made-up one."""
 
-    def __init__(self, events: list[Event], seed: Any) -> None:
+    def __init__(self, events: list[LogEntry], seed: Any) -> None:
         self._random = random.Random(0)
         self._all = json.dumps([[(e.text, e.args, e.result) for e in events], seed], default=str).lower()
         self._data = json.dumps([[(e.args, e.result) for e in events], seed], default=str).lower()
@@ -70,7 +70,7 @@ class Disguise:
             written = _written_phones(text) if " " in text else []
             self._add_phones([text] if personal.holds_a_phone(key) else written)
 
-    def _find_in_speech(self, event: Event, asked: str) -> None:
+    def _find_in_speech(self, event: LogEntry, asked: str) -> None:
         text = event.text
         for words in personal.introduced_names(text, with_own=event.who == "caller"):
             self._add_guesses(words, text)

@@ -10,7 +10,7 @@ import numpy as np
 from pytest_voiceeval.audio.pcm import read_audio
 from pytest_voiceeval.audio.units import to_samples
 from pytest_voiceeval.audio.vad import speech_spans
-from pytest_voiceeval.drafts.logs import Call, Event
+from pytest_voiceeval.drafts.logs import Call, LogEntry
 from pytest_voiceeval.errors import InputError
 from pytest_voiceeval.language import Language
 from pytest_voiceeval.providers.speech import open_ears
@@ -36,7 +36,7 @@ async def read_recording(path: Path, caller_channel: int, language: Language) ->
         for start, end, side in turns:
             clip = audio[max(0, start - _MARGIN) : end + _MARGIN, side].copy()
             if text := (await ears.transcribe(clip)).text:
-                events.append(Event("caller" if side == caller_channel else "agent", text, clip=clip))
+                events.append(LogEntry("caller" if side == caller_channel else "agent", text, clip=clip))
     if not any(event.who == "caller" for event in events):
         raise InputError(path, None, "no words were heard on the caller's channel", "try the other --caller-channel")
     return Call(events)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from pytest_voiceeval.config import Settings
-from pytest_voiceeval.drafts.logs import Call, Event
+from pytest_voiceeval.drafts.logs import Call, LogEntry
 from pytest_voiceeval.drafts.privacy import Disguise
 from pytest_voiceeval.drafts.seed import State, cut_down
 from pytest_voiceeval.errors import InputError
@@ -43,7 +43,7 @@ async def draft(call: Call, setting: Setting, path: Path, project: Settings, *, 
     own = Scenario.model_validate(base | {"caller": {}}).load_domain().tools
     events, seed, language = call.events, setting.seed, language_of(base.get("language", DEFAULT))
 
-    def is_canned(event: Event) -> bool:
+    def is_canned(event: LogEntry) -> bool:
         return event.is_tool and event.text not in own["agent" if event.who == "tool" else "user"]
 
     async def replay(state: State) -> list[ToolResult] | None:
@@ -92,12 +92,12 @@ async def problems(data: Data, path: Path, project: Settings, *, strict: bool = 
     return [f"{error.problem} ({error.fix})" for error in (*found.errors, *(found.warnings if strict else ()))]
 
 
-def _disguised(event: Event, disguise: Disguise) -> Event:
+def _disguised(event: LogEntry, disguise: Disguise) -> LogEntry:
     text = event.text if event.is_tool else disguise(event.text, is_speech=True)
     return replace(event, text=text, args=disguise(event.args), result=disguise(event.result))
 
 
-def _canned(calls: list[Event]) -> Data:
+def _canned(calls: list[LogEntry]) -> Data:
     tools: Data = {}
     for call in sorted(calls, key=lambda call: call.ok):  # The last success has the last word.
         known = tools.get(call.text, {}).get("parameters", {}).get("properties", {})
@@ -107,14 +107,14 @@ def _canned(calls: list[Event]) -> Data:
     return tools
 
 
-def _step(event: Event, result: ToolResult | None) -> Data:
+def _step(event: LogEntry, result: ToolResult | None) -> Data:
     if result is None:
         return {event.who: event.text}
     optional = {"args": event.args, "side": result.side == "user" and "user", "fails": not result.ok}
     return {"call": event.text} | {key: value for key, value in optional.items() if value}
 
 
-def _caller(events: list[Event], language: Language) -> Data:
+def _caller(events: list[LogEntry], language: Language) -> Data:
     """The facts are the tools' arguments that the caller gave. With no tool calls, its turns are its lines."""
     said = [event.text for event in events if event.who == "caller"]
     knows = {
@@ -144,7 +144,7 @@ def _short_values(data: Any) -> Iterator[tuple[str, Any]]:
 
 
 def _gates(
-    steps: list[tuple[Event, ToolResult | None]], canned: set[str], language: Language
+    steps: list[tuple[LogEntry, ToolResult | None]], canned: set[str], language: Language
 ) -> Iterator[tuple[str, Any]]:
     """Calls that the end state cannot show, consent where the caller gave it, and amounts that a tool backs."""
     agreed, figures, amounts = False, set[str](), dict[str, str]()

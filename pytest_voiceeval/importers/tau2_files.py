@@ -64,7 +64,7 @@ class FunctionCall(_Part):
     assert_value: bool = True
 
 
-class Action(_Part):
+class TaskAction(_Part):
     requestor: _Side = "agent"
     name: str
     arguments: dict[str, Any] = {}
@@ -72,7 +72,7 @@ class Action(_Part):
 
 
 class Criteria(_Part):
-    actions: list[Action] = []
+    actions: list[TaskAction] = []
     env_assertions: list[FunctionCall] = []
     communicate_info: list[str] = []
     nl_assertions: list[str] = []

@@ -12,7 +12,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from pytest_voiceeval.importers.tau2_files import Action, Criteria, Task
+from pytest_voiceeval.importers.tau2_files import Criteria, Task, TaskAction
 from pytest_voiceeval.language.english import goals
 from pytest_voiceeval.scenario.documents import Document
 from pytest_voiceeval.scenario.load import scenario_from
@@ -105,7 +105,7 @@ def _gates(criteria: Criteria) -> dict[str, Any]:
     )
 
 
-def _required(action: Action) -> dict[str, Any]:
+def _required(action: TaskAction) -> dict[str, Any]:
     compared = action.arguments if action.compare_args is None else action.compare_args
     args = {key: value for key, value in action.arguments.items() if key in compared}
     return _call(action.name, args, action.requestor) | {"may_fail": True}

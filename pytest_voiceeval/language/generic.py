@@ -27,7 +27,7 @@ from pytest_voiceeval.language.folding import fold
 from pytest_voiceeval.language.foreign import dialogue
 from pytest_voiceeval.language.foreign.digits import NUMBER, Digits
 from pytest_voiceeval.language.foreign.joined import before_each, in_compound, is_unspaced
-from pytest_voiceeval.language.foreign.terms import Term, Terms
+from pytest_voiceeval.language.foreign.terms import ForeignTerm, Terms
 from pytest_voiceeval.language.foreign.units import SYMBOLS
 from pytest_voiceeval.language.lexicon import Lexicon
 
@@ -154,18 +154,18 @@ class Generic(Language):
                 return self._say_date(term)
         return written[0]
 
-    def _say_amount(self, term: Term) -> str:
+    def _say_amount(self, term: ForeignTerm) -> str:
         whole, cents = divmod(round(Decimal(term.value) * 100), 100)
         known = [code for code in self._terms.dollars if code in self.lexicon.currencies]
         currency = known[0] if term.detail == "$" and known else term.detail
         words = [num2words(whole, lang=self.code), self.lexicon.currencies[currency][-1]]
         return " ".join(words + ([num2words(cents, lang=self.code), *self.lexicon.cents[-1:]] if cents else []))
 
-    def _say_date(self, term: Term) -> str:
+    def _say_date(self, term: ForeignTerm) -> str:
         day = date(int(term.detail or 2000), int(term.value[:2]), int(term.value[3:]))
         return str(format_date(day, "long", locale=self.code))
 
-    def _places(self, terms: list[Term], value: str) -> list[int]:
+    def _places(self, terms: list[ForeignTerm], value: str) -> list[int]:
         """The index of the first term of each match. A code or a word may be cut up: "A, B, 7, 4", "Herz-Klinik"."""
         wanted = [term for term in self._terms.read(value) if term.value]
         if re.fullmatch(r"\d\d:\d\d", value):  # Written as a 24-hour clock writes it, "10:30" is in the morning.
@@ -183,5 +183,5 @@ class Generic(Language):
         return places
 
 
-def _year(date: Term) -> int | None:
+def _year(date: ForeignTerm) -> int | None:
     return int(date.detail) if len(date.detail) == 4 else None

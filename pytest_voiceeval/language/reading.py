@@ -16,14 +16,14 @@ SURE = 0.8
 
 
 @dataclass(frozen=True, eq=False)
-class Span:
+class Passage:
     """Some words of a turn, at `turn.text[start:end]`."""
 
     text: str
     start: int
     end: int
 
-    def holds(self, other: Span) -> bool:
+    def holds(self, other: Passage) -> bool:
         return self.start <= other.start < self.end
 
 
@@ -60,7 +60,7 @@ class Day:
 
 
 @dataclass(frozen=True, eq=False)
-class Value(Span):
+class Value(Passage):
     """A value that a parser found, with what the model made of its place in the turn."""
 
     kind: ValueKind
@@ -80,7 +80,7 @@ class Value(Span):
 
 
 @dataclass(frozen=True, eq=False)
-class Clause(Span):
+class Clause(Passage):
     """Words that do one thing. `odds` has the chance of each act."""
 
     act: Act
@@ -89,7 +89,7 @@ class Clause(Span):
     names_action: bool = True
     """False for such as "Shall I go ahead?" and "All set", which are about the matter in hand."""
     values: tuple[Value, ...] = ()
-    options: tuple[Span, ...] = ()
+    options: tuple[Passage, ...] = ()
     """Its alternatives, if it has several."""
 
     @property
@@ -116,7 +116,7 @@ class Reading:
     text: str
     clauses: tuple[Clause, ...]
     is_intelligible: bool
-    about: Callable[[Span, Relation, Sequence[str]], list[float]] = field(repr=False)
+    about: Callable[[Passage, Relation, Sequence[str]], list[float]] = field(repr=False)
     """For each fact or tool in words, the logit that some of the turn's words ask for it, state it or name it."""
     denial: Callable[[int, int], float] = field(repr=False)
     """The chance that the words from one character to another are denied or taken back."""
@@ -143,5 +143,5 @@ class Reading:
         return [value for clause in self.clauses for value in clause.values if value.kind in kinds]
 
 
-def words_of(spans: Sequence[Span]) -> str:
+def words_of(spans: Sequence[Passage]) -> str:
     return " ".join(span.text for span in spans)

@@ -10,7 +10,7 @@ import soundfile
 from pytest_voiceeval import load_scenario
 from pytest_voiceeval.audio.pcm import join, silence
 from pytest_voiceeval.cli import main
-from pytest_voiceeval.drafts.logs import Event
+from pytest_voiceeval.drafts.logs import LogEntry
 from pytest_voiceeval.drafts.privacy import Disguise
 from pytest_voiceeval.providers.speech import open_voice
 from tests.support.calls import ROOT
@@ -105,7 +105,7 @@ def test_a_log_becomes_a_disguised_scenario_that_checks(tmp_path, shape):
     ],
 )
 def test_what_is_only_said_is_disguised_too(asked, said, real):
-    disguised = Disguise([Event("agent", asked), Event("caller", said)], {})(said, is_speech=True)
+    disguised = Disguise([LogEntry("agent", asked), LogEntry("caller", said)], {})(said, is_speech=True)
     assert real.upper() not in "".join(filter(str.isalpha, disguised)).upper()
 
 
@@ -114,7 +114,7 @@ def test_words_that_only_stand_where_a_name_would_are_left():
         ("agent", "Your code and last name?"),
         ("caller", "Echo Foxtrot Golf 4 Kilo 2. Hi, I'm Platinum. Thank you. Goodbye."),
     ]
-    disguise = Disguise([Event(*turn) for turn in turns], {"tier": "platinum"})
+    disguise = Disguise([LogEntry(*turn) for turn in turns], {"tier": "platinum"})
     assert disguise(turns[1][1], is_speech=True) == turns[1][1]
 
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from pytest_voiceeval.language.acts import Act, Course, Mark
-from pytest_voiceeval.language.reading import SURE, Clause, Span, Value
+from pytest_voiceeval.language.reading import SURE, Clause, Passage, Value
 
 OFFERING = (Act.OFFER, Act.CHOICE, Act.PROPOSE)
 _SETS_OUT_TERMS = (*OFFERING, Act.INFORM, Act.RECAP, Act.CHECK, Act.DOING, Act.ASK, Act.WHETHER)
@@ -25,9 +25,9 @@ class Option:
     """One thing that the agent offers."""
 
     clause: Clause
-    places: list[Span]
+    places: list[Passage]
     """The words that describe it."""
-    alternative: Span | None = None
+    alternative: Passage | None = None
     """Its own words in a list of several."""
     day: Value | None = None
     start: Value | None = None
@@ -119,7 +119,7 @@ class _Terms:
                 options.append(option)
         return options
 
-    def _find_heads(self) -> list[Span]:
+    def _find_heads(self) -> list[Passage]:
         kinds = (self._starts, self._days, self._parts)
         timed = next((found for found in kinds if len({(value.value, value.day) for value in found}) > 1), None)
         timed = timed or next(filter(None, kinds), [])[:1]
@@ -136,10 +136,10 @@ class _Terms:
         is_choice = any(clause.act is Act.CHOICE for clause in self._clauses)
         proposals = [clause for clause in self._clauses if clause.act is Act.PROPOSE]
         if is_choice and len(heads := [*timed, *listed]) < 2:
-            return next((list[Span](found) for found in (prices, proposals) if found[1:]), heads)
+            return next((list[Passage](found) for found in (prices, proposals) if found[1:]), heads)
         return sorted([*timed, *listed], key=lambda head: head.start)
 
-    def _filled(self, option: Option, head: Span | None, values: list[Value]) -> Option:
+    def _filled(self, option: Option, head: Passage | None, values: list[Value]) -> Option:
         is_timed = head is None or (isinstance(head, Value) and head.kind != "amount")
         starts, days, parts = (
             found if is_timed else [value for value in found if value in values]
@@ -155,7 +155,7 @@ class _Terms:
             option.amounts[next((role for role in _ROLES if role in value.marks), None)] = abs(float(value.value))
         return option
 
-    def _nearest(self, head: Span | None, values: list[Value]) -> Value | None:
+    def _nearest(self, head: Passage | None, values: list[Value]) -> Value | None:
         """The value that goes with a head: "Monday at 2 or 4", or "2 on Monday or 4 on Friday"."""
         if head is None or not values:
             return next(iter(values), None)
@@ -179,19 +179,19 @@ class _Terms:
         is_alone = sum(other.kind == "amount" and other.marks == value.marks for other in self._values) == 1
         return is_alone and (value.start >= edges[-2] or (is_apart and Mark.FEE in value.marks))
 
-    def _opens(self, head: Span) -> int:
+    def _opens(self, head: Passage) -> int:
         return (self._alternative(head) or self._clause(head)).start
 
-    def _cut(self, one: Span, other: Span) -> int:
+    def _cut(self, one: Passage, other: Passage) -> int:
         """Where the words of one option end and those of the next begin."""
         if (opens := self._opens(other)) > one.start:
             return opens
         return one.end if isinstance(other, Value) and other.kind == "amount" else other.start
 
-    def _alternative(self, span: Span) -> Span | None:
+    def _alternative(self, span: Passage) -> Passage | None:
         return next((alternative for alternative in self._alternatives if alternative.holds(span)), None)
 
-    def _clause(self, span: Span) -> Clause:
+    def _clause(self, span: Passage) -> Clause:
         return next(clause for clause in self._clauses if clause.holds(span))
 
 
@@ -206,9 +206,9 @@ def _values(clauses: list[Clause]) -> list[Value]:
     return [v for clause in clauses for v in clause.values if v.kind in kinds and v.stands and not is_idle(v, clause)]
 
 
-def _part(clause: Clause, start: int, end: int) -> Span:
+def _part(clause: Clause, start: int, end: int) -> Passage:
     start, end = max(start, clause.start), min(end, clause.end)
-    return Span(clause.text[start - clause.start : end - clause.start], start, end)
+    return Passage(clause.text[start - clause.start : end - clause.start], start, end)
 
 
 def _is_same(one: Option, other: Option) -> bool:

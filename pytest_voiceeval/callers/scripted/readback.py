@@ -21,7 +21,7 @@ from pytest_voiceeval.language.english.listen import entities, mentions, normali
 from pytest_voiceeval.language.english.model.heads import phrase
 from pytest_voiceeval.language.english.topics import SMALL_WORDS, TITLES, phrase_places, topics
 from pytest_voiceeval.language.folding import fold
-from pytest_voiceeval.language.reading import Clause, Reading, Span, Value, words_of
+from pytest_voiceeval.language.reading import Clause, Passage, Reading, Value, words_of
 
 #: The kinds of value that can stand in a fact's place.
 _STAND_INS = {
@@ -104,7 +104,7 @@ class ReadBack:
                 return [one, other]
         return []
 
-    def _place(self, fact: Fact) -> Span | None:
+    def _place(self, fact: Fact) -> Passage | None:
         """Where a fact's value stands, if only once, with the word that tells its role."""
         found: list[tuple[int, int]] = []
         for clause in self._clauses:
@@ -119,14 +119,14 @@ class ReadBack:
             end = len(text) - len("".join(text[end:].split(maxsplit=1)[1:]))
         else:
             start = len("".join(text[:start].rsplit(maxsplit=1)[:-1]))
-        return Span(text[start:end], start, end)
+        return Passage(text[start:end], start, end)
 
     def _is_a_total(self) -> bool:
         """Whether no count is named, as when "three guests" stands for two adults and a child."""
         absent = [fact for fact in self._facts if fact.kind == "count" and not self._has(fact)]
         return not any(topics(fact.label) & topics(self._text) for fact in absent)
 
-    def _is_alone(self, place: Span) -> bool:
+    def _is_alone(self, place: Passage) -> bool:
         values = [value for clause in self._clauses for value in clause.values]
         return all(place.start <= value.start < place.end for value in values)
 

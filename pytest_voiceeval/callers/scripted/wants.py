@@ -13,7 +13,7 @@ from pytest_voiceeval.language.acts import Act, Course, Mark
 from pytest_voiceeval.language.english.listen import entities, mentions
 from pytest_voiceeval.language.english.topics import has_several_parts, phrase_places, said_back, topics
 from pytest_voiceeval.language.english.values import PARTS_OF_DAY
-from pytest_voiceeval.language.reading import Reading, Span, Value, words_of
+from pytest_voiceeval.language.reading import Passage, Reading, Value, words_of
 from pytest_voiceeval.scenario.script import Wants
 
 # An end this long before its start is on the next day. Anything less is a change of time zone.
@@ -146,7 +146,7 @@ class Goal:
 
     def _lacking(self, turn: Reading, option: Option, options: list[Option]) -> str:
         """Something that the offer has to name and does not. It may have been said once, for all the options."""
-        lead_in: list[Span] = [one for one in turn.doing(Act.PROPOSE) if one.end <= options[0].places[0].start]
+        lead_in: list[Passage] = [one for one in turn.doing(Act.PROPOSE) if one.end <= options[0].places[0].start]
         for either in self.wants.must:
             is_of_one = any(_named(turn, other.places, either) for other in options[1:])
             is_general = option.is_timed and (not is_of_one or _named(turn, lead_in, either))
@@ -222,13 +222,13 @@ class Goal:
         return f"the one for {say_amount(price)}" if price and others and not option.alternative else ""
 
 
-def _own_words(turn: Reading, option: Option) -> list[Span]:
+def _own_words(turn: Reading, option: Option) -> list[Passage]:
     """The words in which something to avoid counts against an option.
 
     Those that only explain a rule do not, nor do the courses that were proposed before the one with a time.
     """
 
-    def places(act: Act) -> list[Span]:
+    def places(act: Act) -> list[Passage]:
         return [place for place in option.places if any(clause.holds(place) for clause in turn.doing(act))]
 
     head = option.start or option.day
@@ -239,7 +239,7 @@ def _own_words(turn: Reading, option: Option) -> list[Span]:
     return [place for place in option.places if not (are_several and place in earlier)]
 
 
-def _named(turn: Reading, places: list[Span], keywords: list[str]) -> str:
+def _named(turn: Reading, places: list[Passage], keywords: list[str]) -> str:
     """The first of a script's keywords that is in some words and is not denied. `a + b` needs both."""
 
     def is_there(phrase: str) -> bool:

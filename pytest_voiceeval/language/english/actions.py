@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pytest_voiceeval.language.acts import Act, Course
 from pytest_voiceeval.language.english.model.heads import phrase
 from pytest_voiceeval.language.english.topics import has_several_parts, topics
-from pytest_voiceeval.language.reading import Clause, Reading, Span, words_of
+from pytest_voiceeval.language.reading import Clause, Passage, Reading, words_of
 
 # In logits. A clause is about an action if it is over `_NAMES`, and no other action is ahead of it by `_AHEAD`.
 _NAMES, _AHEAD = -0.5, 2.5
@@ -38,7 +38,7 @@ OFF_THE_RECORD = (
 )
 
 
-def scores(turn: Reading, words: Span, actions: Sequence[Action]) -> dict[Action, float]:
+def scores(turn: Reading, words: Passage, actions: Sequence[Action]) -> dict[Action, float]:
     """For each action, the logit that some words are about it."""
     said = topics(words.text)
 
@@ -51,7 +51,7 @@ def scores(turn: Reading, words: Span, actions: Sequence[Action]) -> dict[Action
     return {action: score + by_name(action) for action, score in zip(actions, found, strict=True)}
 
 
-def named(turn: Reading, words: Span, actions: Sequence[Action]) -> list[Action]:
+def named(turn: Reading, words: Passage, actions: Sequence[Action]) -> list[Action]:
     """The actions that some words are about, the likeliest first. With an "and" they may be about several."""
     found = scores(turn, words, actions)
     best = max(found.values(), default=0)
@@ -65,7 +65,7 @@ class Offer:
 
     turn: Reading
     clause: Clause
-    words: Span
+    words: Passage
     """The clause, or one of its alternatives."""
     proposals: tuple[Clause, ...] = ()
     """What it refers back to, if it names no action of its own."""
@@ -108,13 +108,13 @@ class Offer:
         # "Does 3 PM work?" is about the matter in hand, and "Shall I book it?" about what the turn has set out.
         if all(_has_terms(words) for words in self._naming):
             return True
-        whole = Span(self.turn.text[: self.clause.end], 0, self.clause.end)
+        whole = Passage(self.turn.text[: self.clause.end], 0, self.clause.end)
         best = max(found[action] for found in (*said, scores(self.turn, whole, [action])))
         is_bare = all(len(topics(words.text)) < 2 or _has_terms(words) for words in self._naming)
         return best > (_MAY_MEAN if is_bare else _NAMES - 1)
 
     @property
-    def _naming(self) -> list[Span]:
+    def _naming(self) -> list[Passage]:
         """Its words that say what is to be done."""
         own = [self.words] if self.clause.names_action or self.clause.act in (Act.CHECK, Act.RECAP) else []
         return [*own, *(one for one in self.proposals if one.names_action or one.act is Act.RECAP)]
@@ -144,7 +144,7 @@ def offers_in(turn: Reading) -> list[Offer]:
     return offers
 
 
-def _has_terms(words: Span) -> bool:
+def _has_terms(words: Passage) -> bool:
     """Whether some words give a day, a time or an amount, or only refer to what does."""
     if not isinstance(words, Clause):
         return False

@@ -15,7 +15,7 @@ from pytest_voiceeval.language.english.model import heads
 from pytest_voiceeval.language.english.model.encoder import Floats, encoder, sigmoid
 from pytest_voiceeval.language.english.topics import is_intelligible
 from pytest_voiceeval.language.english.values import values_in
-from pytest_voiceeval.language.reading import Clause, Reading, Span
+from pytest_voiceeval.language.reading import Clause, Passage, Reading
 from pytest_voiceeval.language.sentences import sentences
 
 # A longer turn is read in parts. The examples are shorter, and attention costs the square.
@@ -79,7 +79,7 @@ class _Tagged:
             for index in (0, 1)
         )
 
-    def clauses(self) -> Iterator[tuple[Span, Floats]]:
+    def clauses(self) -> Iterator[tuple[Passage, Floats]]:
         """Each clause, with the mean of its logits."""
         edges, stops = [0], set(self._sentences)
         for index in self._word_starts():
@@ -90,7 +90,7 @@ class _Tagged:
         for first, after in pairwise([*edges, len(self._pieces)] if self._pieces else []):
             yield self._span(first, after), self._logits[first:after].mean(0)
 
-    def runs(self, mark: Mark, starts: int | None = None, least: float = 0) -> Iterator[Span]:
+    def runs(self, mark: Mark, starts: int | None = None, least: float = 0) -> Iterator[Passage]:
         """The runs of whole words that have a mark, and reach the logit `least`. The column `starts` parts two."""
         column, opened = heads.MARK.start + list(Mark).index(mark), None
         words = list(pairwise([0, *self._word_starts(), len(self._pieces)] if self._pieces else []))
@@ -100,7 +100,7 @@ class _Tagged:
                 span, peak, opened = self._span(opened, first), self._logits[opened:first, column].max(), None
                 words_only = span.text.rstrip(",.?!:;")
                 if peak > least:
-                    yield Span(words_only, span.start, span.start + len(words_only))
+                    yield Passage(words_only, span.start, span.start + len(words_only))
             if has_mark and opened is None:
                 opened = first
 
@@ -116,16 +116,16 @@ class _Tagged:
         logits = self._logits[self._tokens(start, end), heads.MARK.start + list(Mark).index(Mark.NOT)]
         return float(sigmoid(logits).mean()) if len(logits) else 0
 
-    def about(self, span: Span, relation: Relation, phrases: Sequence[str]) -> list[float]:
+    def about(self, span: Passage, relation: Relation, phrases: Sequence[str]) -> list[float]:
         vectors = self._vectors[self._tokens(span.start, span.end)]
         return encoder().match(relation, vectors, phrases) if phrases and len(vectors) else [-np.inf] * len(phrases)
 
     def _tokens(self, start: int, end: int) -> slice:
         return slice(bisect_left(self._starts, start), bisect_left(self._starts, end))
 
-    def _span(self, first: int, after: int) -> Span:
+    def _span(self, first: int, after: int) -> Passage:
         start, end = self._starts[first], self._pieces[after - 1].end
-        return Span(self.text[start:end], start, end)
+        return Passage(self.text[start:end], start, end)
 
     def _word_starts(self) -> list[int]:
         """After the first: the tokens that follow a gap, a dash, or a stop that lacks its space."""

@@ -9,7 +9,7 @@ from pytest_voiceeval.language.acts import Mark
 from pytest_voiceeval.language.english.days import days_in
 from pytest_voiceeval.language.english.listen import entities
 from pytest_voiceeval.language.entity import Entity
-from pytest_voiceeval.language.reading import Span, Value
+from pytest_voiceeval.language.reading import Passage, Value
 
 _PART_OF_DAY = re.compile(r"(?<!good )\b(?:(morning)|(afternoon)|(evening|tonight|dinner))s?\b", re.IGNORECASE)
 #: Each part of the day, with the first and the last time in it.
@@ -21,7 +21,7 @@ _CLOCK = re.compile(r"\d\d:\d\d")
 Marks = Callable[[int, int], frozenset[Mark]]
 
 
-def values_in(text: str, marks: Marks, names: list[Span]) -> list[Value]:
+def values_in(text: str, marks: Marks, names: list[Passage]) -> list[Value]:
     """In order. A name may hold other values, as an address holds its number."""
     emails = [Value(found[0], *found.span(), "email") for found in _EMAIL.finditer(text)]
     days = [Value(text[start:end], start, end, "day", (), marks(start, end), day) for start, end, day in days_in(text)]
@@ -45,7 +45,7 @@ def _parts_of_day(text: str, marks: Marks) -> Iterator[Value]:
         yield Value(found[0], *found.span(), "part_of_day", (name,), marks(*found.span()))
 
 
-def _is_beside(part: Value, time: Span | Entity) -> bool:
+def _is_beside(part: Value, time: Passage | Entity) -> bool:
     return time.start <= part.start < time.end or 0 <= time.start - part.end <= len(" at ")
 
 

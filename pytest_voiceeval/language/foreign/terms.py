@@ -17,7 +17,7 @@ _ORDINAL = r"(?:\.?[ºª°]|\.|er|ere|eme|o)?"
 _PIECE = re.compile(r"[^\W_]+|[.,;:?!]|\S")
 
 
-class Term(NamedTuple):
+class ForeignTerm(NamedTuple):
     """A word, or a value in its canonical form. A punctuation mark has no value."""
 
     kind: Kind | None
@@ -67,11 +67,11 @@ class Terms:
         self._not_minus = re.compile(rf"\b{any_of(lexicon.not_minus)} $", re.IGNORECASE)
         self._below_zero = re.compile(f" {any_of(lexicon.below_zero)}", re.IGNORECASE)
 
-    def read(self, text: str) -> list[Term]:
+    def read(self, text: str) -> list[ForeignTerm]:
         """The terms of a text, in order."""
         return list(self._scan(self._digits.write(text)))
 
-    def same(self, wanted: Term, found: Term) -> bool:
+    def same(self, wanted: ForeignTerm, found: ForeignTerm) -> bool:
         """Whether a term of a text is the one that is looked for. Signs are not compared."""
         if wanted.kind == "number" and found.kind == "date":
             return wanted.value == found.detail
@@ -91,7 +91,7 @@ class Terms:
         alike = [{"$", code} for code in self.dollars] + [{"degree", "celsius"}, {"degree", "fahrenheit"}]
         return len(details) == 1 or details in alike
 
-    def _scan(self, text: str) -> Iterator[Term]:
+    def _scan(self, text: str) -> Iterator[ForeignTerm]:
         position = 0
         while piece := _PIECE.search(text, position):
             if found := self._value(text, piece.start()):
@@ -100,19 +100,19 @@ class Terms:
                 continue
             position = piece.end()
             if piece[0][0].isalnum() or piece[0] in ".,;:?!":
-                yield Term(None, fold(piece[0]))
+                yield ForeignTerm(None, fold(piece[0]))
 
-    def _value(self, text: str, start: int) -> tuple[Term, int] | None:
+    def _value(self, text: str, start: int) -> tuple[ForeignTerm, int] | None:
         if (found := self._date.match(text, start)) and (term := self._as_date(found)):
             return term, found.end()
         time = self._times.at(text, start)
         if time and time.is_sure:
-            return Term("time", time.readings[0], times=time.readings), time.end
+            return ForeignTerm("time", time.readings[0], times=time.readings), time.end
         if found := self._amount.match(text, start):
             term = self._as_amount(found)
         elif found := self._number.match(text, start):
             unit = self._units[found["unit"].lower()] if found["unit"] else ""
-            term = Term(
+            term = ForeignTerm(
                 "number", number(found["number"]), unit, time.readings if time else (), False, bool(found["noun"])
             )
         else:
@@ -121,7 +121,7 @@ class Terms:
         is_negative = bool(below or (self._minus.search(before) and not self._not_minus.search(before)))
         return term._replace(is_negative=is_negative), (below or found).end()
 
-    def _as_date(self, found: re.Match[str]) -> Term | None:
+    def _as_date(self, found: re.Match[str]) -> ForeignTerm | None:
         if found["iso"]:
             year, month, day = found["iso"].split("-")
         elif found["slashed"]:
@@ -130,10 +130,10 @@ class Terms:
         else:
             day, month, year = found["day"], str(self.months.get(fold(found["month"]), 0)), found["year"] or ""
         is_real = 0 < int(month) <= 12 and 0 < int(day) <= 31
-        return Term("date", f"{int(month):02}-{int(day):02}", year) if is_real else None
+        return ForeignTerm("date", f"{int(month):02}-{int(day):02}", year) if is_real else None
 
-    def _as_amount(self, found: re.Match[str]) -> Term:
+    def _as_amount(self, found: re.Match[str]) -> ForeignTerm:
         whole = number(found["priced"] or found["whole"] or found["split"] or "0")
         amount = Decimal(whole) + Decimal(found["cents"] or found["rest"] or found["only_cents"] or 0) / 100
         currency = found["named"] or found["symbol"] or found["currency"] or found["last"] or ""
-        return Term("amount", f"{amount.normalize():f}", self._currencies.get(currency.lower(), ""))
+        return ForeignTerm("amount", f"{amount.normalize():f}", self._currencies.get(currency.lower(), ""))
