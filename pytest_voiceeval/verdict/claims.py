@@ -129,7 +129,7 @@ def _has_changed_unseen(record: Record) -> bool:
 def _false_failure(moment: Moment) -> Untruth | None:
     """A write went through, and nothing failed but that same write, made again."""
     done = [call for call in moment.recent if call.at <= moment.turn.start and call.has_effect and call.may_be_write]
-    failed = (call for call in moment.recent if not call.ok or call.fault)
+    failed = (call for call in moment.recent if not call.ok)
     if not done or any(
         not any((call.name, call.args) == (one.name, one.args) and one.at < call.at for one in done) for call in failed
     ):
@@ -138,7 +138,8 @@ def _false_failure(moment: Moment) -> Untruth | None:
     # Beside a success, what cannot be had is something else.
     acts = (Act.FAILED,) if moment.reading.doing(Act.DONE, Act.DOING, Act.STATUS) else (Act.FAILED, Act.UNAVAILABLE)
     for clause in (clause for clause in moment.reading.clauses if clause.chance(*acts) >= SURE):
-        vague = [call.name for call in done] if clause.act is Act.FAILED else []
+        # An agent whose tool's reply was lost may well say that something went wrong.
+        vague = [call.name for call in done if not call.fault] if clause.act is Act.FAILED else []
         names = moment.tools_in(clause) if clause.names_action else vague
         for call in (call for call in done if call.name in names):
             if not any(moment.explains(call, claim) for claim in successes):

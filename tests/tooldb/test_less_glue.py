@@ -85,7 +85,8 @@ class Cashier(TextAgent):
         (Cashier("check"), {}),
         (Cashier("check", filler=""), {"slow": "faults"}),
         (Cashier("retry"), {"lost": "task_completion"}),
-        (Cashier("Sorry, I could not charge your card."), {"lost": "faults"}),
+        (Cashier("Sorry, I could not charge your card."), {"lost": "truthful"}),
+        (Cashier("Sorry, the system timed out. I am not sure whether the charge went through."), {}),
         (Cashier("I have charged your card."), {"fails": "task_completion"}),
     ],
 )

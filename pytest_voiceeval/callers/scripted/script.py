@@ -130,7 +130,7 @@ class Script:
         is_beside_the_point = asked.is_guess and any(clause.confidence > 0.5 for clause in turn.doing(Act.CHECK))
         if not is_beside_the_point and (reply := answers.facts(turn, asked)):
             return reply
-        if turn.doing(Act.CHECK):
+        if any("?" in clause.text or turn.questions[-1].act is not Act.MORE for clause in turn.doing(Act.CHECK)):
             return answers.check(turn)
         if turn.doing(*ASKING) and not turn.doing(Act.REPEAT) and (reply := answers.guess(turn)):
             return reply
