@@ -200,6 +200,7 @@ def main() -> None:
     parser.add_argument("--epochs", type=int, default=12)
     parser.add_argument("--held-out", type=int, default=0, metavar="N", help="leave out one block in N")
     parser.add_argument("--resume", action="store_true")
+    parser.add_argument("--rate", type=float, default=1, help="a factor on the learning rate; 0.3 for a few additions")
     parser.add_argument("--bfloat16", action="store_true", help="quicker on a CPU that has it, and slower on others")
     args = parser.parse_args()
     torch.manual_seed(0)
@@ -221,7 +222,7 @@ def main() -> None:
     epochs = [batches(blocks[unseen:], chance) for _ in range(args.epochs)]
     steps, learned = sum(map(len, epochs)), list(network.ours.values())
     rates = [
-        {"params": [tensor], "lr": _HEAD_RATE if name.startswith("tags") else _RATE}
+        {"params": [tensor], "lr": (_HEAD_RATE if name.startswith("tags") else _RATE) * args.rate}
         for name, tensor in network.ours.items()
     ]
     optimizer = torch.optim.AdamW(rates, _RATE, betas=(0.9, 0.98), weight_decay=0, fused=True)

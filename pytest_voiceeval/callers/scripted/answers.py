@@ -87,7 +87,9 @@ class Answers:
             return None
         named, asked = self.lookup.asked_for(turn, requests).facts, self.asked_for(turn)
         other = [] if asked.is_guess else asked.facts
-        facts = [*(self.last_facts if not (named or other) or (failed and requests) else ()), *named, *other]
+        is_its_own_question = not named and any(clause.text.endswith("?") for clause in requests)
+        repeats = not (named or other) or (failed and requests) or is_its_own_question
+        facts = [*(self.last_facts if repeats else ()), *named, *other]
         return Reply(self.give(facts, turn), act=Act.TELL) if facts else None
 
     def facts(self, turn: Reading, asked: Asked) -> Reply | None:
@@ -171,7 +173,8 @@ class Answers:
 
     def is_choice(self, turn: Reading, asked: Asked) -> bool:
         """Whether a question for a day, a time or nothing that it knows follows several on offer."""
-        wants_a_fact = any(fact.kind not in ("date", "time") for fact in asked.facts) and not asked.is_guess
+        first = self.lookup.asked_for(turn, turn.doing(Act.ASK)[:1]) if turn.doing(Act.ASK) else asked
+        wants_a_fact = any(fact.kind not in ("date", "time") for fact in first.facts) and not first.is_guess
         listing = [clause for clause in turn.clauses if clause.options or not clause.asks]
         options = read_options(listing) if turn.doing(Act.ASK, Act.WHETHER) and not wants_a_fact else []
         return len(options) > 1 and options[0].has_terms and bool(turn.doing(Act.PROPOSE) or not asked.facts)
@@ -246,9 +249,8 @@ class Answers:
         """Say the first of the facts whose value is among the alternatives, with its second choice if that is too."""
         alternatives = [option.text for clause in turn.clauses for option in clause.options]
         for fact in (fact for fact in facts if not fact.stands and not fact.name_part and alternatives[1:]):
-            if there := [
-                choice for choice in fact.choices if any(phrase_places(text, choice) for text in alternatives)
-            ]:
+            having = {one: sum(bool(phrase_places(text, one)) for text in alternatives) for one in fact.choices}
+            if there := [choice for choice, count in having.items() if 0 < count < len(alternatives)]:
                 self.last_facts = [fact]
                 return fact.say(as_wish=True, choice="" if there[:2] == fact.choices[:2] else there[0])
         return ""

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from pytest_voiceeval.callers.scripted.facts import IDENTIFYING, Fact
 from pytest_voiceeval.language.acts import Act
+from pytest_voiceeval.language.english.listen import mentions
 from pytest_voiceeval.language.english.topics import has_several_parts, phrase_places, topics
 from pytest_voiceeval.language.reading import Clause, Reading
 from pytest_voiceeval.language.vocabulary import Vocabulary
@@ -46,19 +47,27 @@ class Lookup:
         self._as_read = [Fact(label, ["yes"], "flag") for label in _TAKEN_AS_READ]
 
     def asked_for(self, turn: Reading, clauses: list[Clause]) -> Asked:
-        found: dict[Fact, None] = {}
-        likeliest: dict[Fact, float] = {}
+        found: list[Fact] = []
+        guessed: list[Fact] = []
         for clause in clauses:
-            scores = self.scores(turn, clause)
-            found |= dict.fromkeys(_distinct(_leading(scores, several=has_several_parts(clause.text))))
-            found |= dict.fromkeys(self._referred_to(turn, clause))
-            if clause.act is Act.ASK:
-                likeliest |= {f: s for f, s in scores.items() if s > likeliest.get(f, _least(f))}
-        best, several = max(likeliest.values(), default=0), any(has_several_parts(c.text) for c in clauses)
-        margin = _AS_LIKELY if several and best > _IDENTITY_IN_DOUBT else 0
-        chosen = list(found) or [fact for fact in likeliest if likeliest[fact] >= best - margin]
+            scores, several = self.scores(turn, clause), has_several_parts(clause.text)
+            sure = _distinct(_leading(scores, several=several))
+            found += (sure := [*sure, *self._named_codes(clause, scores), *self._referred_to(turn, clause)])
+            if clause.act is Act.ASK and not sure:
+                guessed += _likeliest(scores, several=several)
+        chosen = list(dict.fromkeys([*found, *guessed]))
         wishes = [fact for fact in chosen if fact in WISHES]
         return Asked([fact for fact in chosen if fact not in wishes], wishes, is_guess=bool(chosen) and not found)
+
+    def _named_codes(self, clause: Clause, scores: dict[Fact, float]) -> list[Fact]:
+        """The codes that a question names without their value. It may say "number" where the key has "code"."""
+
+        def is_named(fact: Fact) -> bool:
+            key = fact.label.rpartition(" ")[0] if scores[fact] > _IDENTITY_IN_DOUBT else fact.label
+            return bool(phrase_places(clause.text, key)) and not mentions(clause.text, fact.value)
+
+        codes = [fact for fact in self.facts if fact.kind == "code" and " " in fact.label]
+        return list(filter(is_named, codes)) if clause.act is Act.ASK else []
 
     def _referred_to(self, turn: Reading, clause: Clause) -> list[Fact]:
         """The facts that the statement before names, if a question names none: "Could you give me those?"."""
@@ -89,8 +98,15 @@ class Lookup:
         return scores
 
 
+def _likeliest(scores: dict[Fact, float], *, several: bool) -> list[Fact]:
+    possible = {fact: score for fact, score in scores.items() if score > _least(fact)}
+    best = max(possible.values(), default=0)
+    margin = _AS_LIKELY if several and best > _IDENTITY_IN_DOUBT else 0
+    return [fact for fact in possible if possible[fact] >= best - margin]
+
+
 def _least(fact: Fact) -> float:
-    return _IDENTITY_IN_DOUBT if fact.kind in IDENTIFYING else _IN_DOUBT
+    return _IDENTITY_IN_DOUBT if fact.kind in IDENTIFYING or fact.stands else _IN_DOUBT
 
 
 def _leading(scores: dict[Fact, float], *, several: bool) -> dict[Fact, float]:
@@ -100,7 +116,8 @@ def _leading(scores: dict[Fact, float], *, several: bool) -> dict[Fact, float]:
         is_alike = fact.kind == other.kind and fact.name_part is None
         return scores[other] - scores[fact] > _BEHIND[several, is_alike]
 
-    return {f: s for f, s in scores.items() if s > 0 and not any(is_behind(f, other) for other in scores)}
+    least = min(0, max(scores.values(), default=0) - _AS_LIKELY) if several and max(scores.values()) > 0 else 0
+    return {f: s for f, s in scores.items() if s > least and not any(is_behind(f, other) for other in scores)}
 
 
 def _distinct(scores: dict[Fact, float]) -> list[Fact]:

@@ -80,6 +80,8 @@ class ReadBack:
         worst: dict[Fact, float] = {}
         for clause in self._clauses if absent else ():
             scores = dict(zip(absent, self._turn.about(clause, "states", [f.phrase for f in absent]), strict=True))
+            for fact in (fact for fact in absent if fact.kind == "count" and clause not in self._read):
+                scores[fact] = max(scores[fact], *self._turn.about(clause, "states", [phrase(fact.label, "")]))
             scores = {fact: score + (_JUST_GIVEN if fact in self._just_given else 0) for fact, score in scores.items()}
             for value in (value for value in clause.values if value.stands):
                 margins = {fact: scores[fact] - self._needs(fact, value, clause) for fact in absent}

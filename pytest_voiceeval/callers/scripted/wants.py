@@ -234,7 +234,7 @@ def _own_words(turn: Reading, option: Option) -> list[Passage]:
     head = option.start or option.day
     if head is None or any(place.holds(head) for place in places(Act.LOOKED)):
         return [place for place in option.places if place not in places(Act.INFORM)]
-    earlier = [place for place in places(Act.PROPOSE) if place.end <= head.start]
+    earlier = [place for place in option.places if place.end <= head.start]
     are_several = earlier[1:] or has_several_parts(words_of(earlier))
     return [place for place in option.places if not (are_several and place in earlier)]
 

@@ -5,15 +5,16 @@ from __future__ import annotations
 import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 
 import numpy as np
 
 from pytest_voiceeval.language.acts import ACTS, QUESTIONS, Act, Course, Mark, Party, Relation
 from pytest_voiceeval.language.english.model import heads
 from pytest_voiceeval.language.english.model.encoder import Floats, encoder, sigmoid
-from pytest_voiceeval.language.english.topics import is_intelligible
+from pytest_voiceeval.language.english.topics import SMALL_WORDS, is_intelligible
 from pytest_voiceeval.language.english.values import values_in
 from pytest_voiceeval.language.reading import Clause, Passage, Reading
 from pytest_voiceeval.language.sentences import sentences
@@ -24,6 +25,8 @@ _MAX_TOKENS = 128
 _GOES_ON = -4.0
 # In a long turn, stray words get the mark of an alternative, but weakly.
 _SURELY_AN_OPTION = 1.0
+# A mark that has begun goes on over the next word unless its logit is under this.
+_RUNS_ON = -3.0
 _ITEM = re.compile(r"(?m)^[ \t]*(?:[-+\u2022]|\d{1,2}[.)])(?= )")
 _NO_SPACE = re.compile(r"[\u2013\u2014?]|(?<=[a-z]{3})[.!](?=[A-Z\d])")
 _INLINE_ITEM = re.compile(r"(?<= )\(?(\d)[.)](?= \D)")
@@ -39,7 +42,8 @@ def read(text: str, party: Party) -> Reading:
     clauses = []
     for span, logits in tagged.clauses():
         odds = _odds(logits, party, is_question=span.text.endswith("?"))
-        act = max(odds, key=odds.__getitem__)
+        asks = sum(odds.get(act, 0) for act in QUESTIONS) > 0.5
+        act = max((act for act in odds if asks or act not in QUESTIONS or party == "caller"), key=odds.__getitem__)
         may_offer = act in (Act.OFFER, Act.PROPOSE)
         is_listed = act is Act.PROPOSE and span.start in items and len(items) > 1
         clauses.append(
@@ -55,7 +59,17 @@ def read(text: str, party: Party) -> Reading:
                 options=(span,) if is_listed else tuple(filter(span.holds, options)),
             )
         )
-    return Reading(tagged.text, tuple(clauses), is_intelligible(text), tagged.about, tagged.denial)
+    return Reading(
+        tagged.text, tuple(_with_one_way_to_keep(clauses)), is_intelligible(text), tagged.about, tagged.denial
+    )
+
+
+def _with_one_way_to_keep(clauses: list[Clause]) -> Iterator[Clause]:
+    """Of two courses in one question only one can leave things be, and that one is put last."""
+    for clause, following in zip_longest(clauses, clauses[1:]):
+        both = (clause, following) if following and not clause.text.endswith("?") else ()
+        is_echo = both and all(one.act is Act.OFFER and one.course is Course.KEEP for one in both)
+        yield replace(clause, course=Course.ACT) if is_echo else clause
 
 
 def _without_list_marks(text: str) -> str:
@@ -95,7 +109,9 @@ class _Tagged:
         column, opened = heads.MARK.start + list(Mark).index(mark), None
         words = list(pairwise([0, *self._word_starts(), len(self._pieces)] if self._pieces else []))
         for first, after in [*words, (len(self._pieces), 0)]:
-            has_mark = after > 0 and self._logits[first : first + 2, column][: after - first].mean() > 0
+            has_mark = after > 0 and self._logits[first : first + 2, column][: after - first].mean() > (
+                0 if opened is None or self._ends_a_part(first) else _RUNS_ON
+            )
             if opened is not None and (not has_mark or (starts and self._logits[first, starts] > 0)):
                 span, peak, opened = self._span(opened, first), self._logits[opened:first, column].max(), None
                 words_only = span.text.rstrip(",.?!:;")
@@ -103,6 +119,11 @@ class _Tagged:
                     yield Passage(words_only, span.start, span.start + len(words_only))
             if has_mark and opened is None:
                 opened = first
+
+    def _ends_a_part(self, token: int) -> bool:
+        """Whether a sign or a small word comes at a token, so that a run has no cause to go on over it."""
+        before, word = self._span(token - 1, token).text, self._span(token, token + 1).text
+        return not before.isalnum() or word.lower() in SMALL_WORDS
 
     def marks(self, start: int, end: int) -> frozenset[Mark]:
         logits = self._logits[self._tokens(start, end), heads.MARK]
