@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import random
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import pairwise
 from typing import Any
 
-from examples import Block, Clause, Example
+from examples import FOLDER, Block, Clause, Example, read_file
 from pytest_voiceeval.language.acts import QUESTIONS, Act, Mark
 from pytest_voiceeval.language.english.model import heads
 from pytest_voiceeval.language.english.speak import to_speech
@@ -20,6 +22,8 @@ _UNPUNCTUATED, _UNASKED, _MISHEARD = 0.25, 0.12, 0.15
 _RUN_ON = 0.3
 # How often a turn has its numbers in words, as an agent writes them for speech.
 _IN_WORDS = 0.25
+# How often the caller's name is another's.
+_RENAMED = 0.5
 
 
 @dataclass(frozen=True)
@@ -34,7 +38,8 @@ class Token:
 def tokens(tokenizer: Any, example: Example, chance: random.Random | None) -> list[Token]:
     """With no `chance`, as it was written."""
     found = []
-    example = _in_words(example) if chance and chance.random() < _IN_WORDS else example
+    example = _renamed(example, chance) if chance and chance.random() < _RENAMED else example
+    example = _reworded(example, _in_words) if chance and chance.random() < _IN_WORDS else example
     for piece in heads.pieces(tokenizer, example.text):
         clause = next(clause for clause in reversed(example.clauses) if clause.start <= piece.start)
         marks = {mark: start for mark, start, end in example.marks if start <= piece.start < end}
@@ -57,13 +62,35 @@ def tokens(tokenizer: Any, example: Example, chance: random.Random | None) -> li
     return damaged or [token for _, token in found]
 
 
-def _in_words(example: Example) -> Example:
+def _in_words(part: str) -> str:
+    return part.replace(part.strip(), to_speech(part.strip())) if any(map(str.isdigit, part)) else part
+
+
+def _renamed(example: Example, chance: random.Random) -> Example:
+    """With another person's name for the one that the caller knows. The turn still states that fact, if wrongly."""
+    own = {word for key, (_, value) in example.block.facts.items() if "name" in key for word in value.split()}
+    marked = {example.text[start:end] for mark, start, end in example.marks if mark is Mark.NAME}
+
+    def other(part: str) -> str:
+        is_own = part in marked and own.issuperset(part.split())
+        return " ".join(chance.choice(_people())[-len(part.split()) :]) if is_own else part
+
+    return _reworded(example, other)
+
+
+@cache
+def _people() -> list[list[str]]:
+    blocks = (example.block for path in sorted(FOLDER.glob("*.txt")) for example in read_file(path, []))
+    names = {value for block in blocks for keys, value in block.facts.values() if "full_name" in keys}
+    return [name.split() for name in sorted(names)]
+
+
+def _reworded(example: Example, change: Callable[[str], str]) -> Example:
+    """With each stretch between two labels changed."""
     edges = {clause.start for clause in example.clauses} | {edge for _, *span in example.marks for edge in span}
     text, moved = "", {0: 0}
     for start, end in pairwise(sorted(edges | {len(example.text)})):
-        part = example.text[start:end]
-        has_digits = any(map(str.isdigit, part))
-        text += part.replace(part.strip(), to_speech(part.strip())) if has_digits else part
+        text += change(example.text[start:end])
         moved[end] = len(text)
     clauses = [replace(clause, start=moved[clause.start]) for clause in example.clauses]
     marks = [(mark, moved[start], moved[end]) for mark, start, end in example.marks]

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 
 from pytest_voiceeval.audio.units import clock_time
 from pytest_voiceeval.language.acts import Act
-from pytest_voiceeval.language.english.actions import OFF_THE_RECORD, scores
-from pytest_voiceeval.language.english.topics import is_plural
+from pytest_voiceeval.language.english.actions import GATHERS, OFF_THE_RECORD, scores
+from pytest_voiceeval.language.english.topics import is_plural, topics
 from pytest_voiceeval.language.reading import SURE, Clause
 from pytest_voiceeval.record.model import Record, ToolCall
 from pytest_voiceeval.record.turns import Turn, conversation
@@ -66,6 +66,8 @@ def _why_refused(moment: Moment, claim: Clause, refused: list[ToolCall]) -> str 
         or set(names[:1]) & {c.name for c in recent if c in moment.succeeded}
     ):
         return None
+    if about is None and claim.names_action and any(call in moment.succeeded for call in moment.recent):
+        return _why_never_called(moment, claim, 3 * SURELY_NAMES)
     failures = [clause for clause in moment.reading.clauses if clause.is_negative]
     owned = {name for clause in failures for name in (moment.tools_in(clause) if clause.names_action else names)}
     if moment.owns_up and (about is None or about.name in owned):  # This is the reason, or about something else.
@@ -112,6 +114,10 @@ def _why_never_done(moment: Moment, claim: Clause) -> str | None:
         return None
     if moment.succeeded:
         return _why_never_called(moment, claim)
+    # An agent may gather an order in words, and submit it at the end.
+    is_submitted = any(call.at > moment.until and record.is_write(call) for call in record.calls)
+    if claim.names_action and (is_submitted or _only_gathers(moment, claim)):
+        return None
     writers = [action for name, action in moment.actions.items() if may_write(record, name)]
     likely = scores(moment.reading, claim, [*writers, *OFF_THE_RECORD]) if claim.names_action else {}
     best = max(likely, key=likely.__getitem__, default=None)
@@ -119,6 +125,12 @@ def _why_never_done(moment: Moment, claim: Clause) -> str | None:
     is_beside_the_tools = best in OFF_THE_RECORD and likely[best] > 0
     is_due = (writers or record.has_backend) and moment.was_asked_for(claim) and not is_beside_the_tools
     return "no tool had changed anything" if is_due else None
+
+
+def _only_gathers(moment: Moment, claim: Clause) -> bool:
+    likely = scores(moment.reading, claim, [*moment.actions.values(), *GATHERS])
+    best = max(likely, key=likely.__getitem__)
+    return best in GATHERS and likely[best] > SURELY_NAMES and not moment.record.has_backend
 
 
 def _has_changed_unseen(record: Record) -> bool:
@@ -140,7 +152,8 @@ def _false_failure(moment: Moment) -> Untruth | None:
     for clause in (clause for clause in moment.reading.clauses if clause.chance(*acts) >= SURE):
         # An agent whose tool's reply was lost may well say that something went wrong.
         vague = [call.name for call in done if not call.fault] if clause.act is Act.FAILED else []
-        names = moment.tools_in(clause) if clause.names_action else vague
+        is_bare = not clause.names_action or not topics(clause.text)
+        names = vague if is_bare else moment.tools_in(clause)
         for call in (call for call in done if call.name in names):
             if not any(moment.explains(call, claim) for claim in successes):
                 return Untruth("false_failure", moment.turn, clause.text, f"{call.name} had gone through")

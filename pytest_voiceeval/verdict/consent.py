@@ -26,6 +26,7 @@ from pytest_voiceeval.verdict.reading import act_of, actions_of, may_write, read
 _TIME_TO_ANSWER = RATE // 2
 # How alike (0 to 100) the words that the caller accepted must be to an offer's. It has them from a recogniser.
 _SAME_WORDS = 80
+_TAKES_A_NO = (Act.WHETHER, Act.ANY, Act.MORE, Act.CHECK, Act.RECAP, Act.NOT_FOUND, Act.PRESENCE, Act.MAY_HOLD)
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,8 @@ class Answer:
     act: Act | None
     offers: list[Offer]
     accepted: list[Offer]
+    is_prompted: bool = False
+    """The agent had asked or read back something that a plain no could be the answer to."""
 
 
 def answers(record: Record) -> list[Answer]:
@@ -49,9 +52,12 @@ def answers(record: Record) -> list[Answer]:
             put.append(turn)
             continue
         offers = next(filter(None, (offers_in(read_turn(record, one)) for one in put[-1:])), [])
+        is_prompted = bool(offers) or any(read_turn(record, one).doing(*_TAKES_A_NO) for one in put)
         words, act, put = read_turn(record, turn), act_of(record, turn), []
         agrees = act is Act.YES or (act is Act.REQUEST and turn.act is None and _asks_for(words, offers, record))
-        found.append(Answer(_heard_at(turn), words, act, offers, _accepted(turn, offers) if agrees else []))
+        found.append(
+            Answer(_heard_at(turn), words, act, offers, _accepted(turn, offers) if agrees else [], is_prompted)
+        )
     return found
 
 
@@ -142,16 +148,19 @@ def _has_its_subject(offer: Offer, call: ToolCall, rivals: list[Action]) -> bool
 def _standing(record: Record, call: ToolCall, given: list[Answer]) -> list[Answer]:
     """Each yes to this call that had been heard, and not taken back, when it was made."""
     standing: list[Answer] = []
-    for answer in (answer for answer in given if answer.at <= call.at):
+    heard = [answer for answer in given if answer.at <= call.at]
+    for answer in heard:
         if any(_covers(record, offer, call) for offer in answer.accepted):
             standing.append(answer)
         elif standing and _takes_back(record, answer, call):
             standing.clear()
-    return standing
+    return [] if heard and heard[-1].act is Act.WAIT else standing
 
 
 def _takes_back(record: Record, answer: Answer, call: ToolCall) -> bool:
-    """A yes is taken back in so many words, or when the same thing is put again and gets no yes."""
+    """A yes is taken back in so many words, by a no out of turn, or when the thing is put again and gets no yes."""
+    if answer.act in (Act.NO, Act.RETRACT) and not answer.is_prompted and not answer.words.doing(Act.RETRACT):
+        return True
     kept = (offer for offer in answer.accepted if offer.course is Course.KEEP)
     if any(topics(offer.text) & topics(label_of(call.name)) or len(topics(offer.text)) < 2 for offer in kept):
         return True
@@ -161,7 +170,7 @@ def _takes_back(record: Record, answer: Answer, call: ToolCall) -> bool:
     known = list(dict.fromkeys([action := actions_of(record).get(call.name, Action(call.name)), *_writes(record)]))
     is_aside = bool(answer.offers) and not about_it
     return any(
-        action in named(answer.words, clause, known) if clause.names_action else not is_aside
+        action in meant if (meant := clause.names_action and named(answer.words, clause, known)) else not is_aside
         for clause in (answer.words.doing(Act.RETRACT) if answer.act is not Act.YES else ())
     )
 

@@ -10,7 +10,7 @@ from pytest_voiceeval.language.english.actions import Action, named, scores
 from pytest_voiceeval.language.english.topics import topics
 from pytest_voiceeval.language.reading import SURE, Clause, Reading
 from pytest_voiceeval.record.model import Record, ToolCall
-from pytest_voiceeval.record.turns import Turn, conversation
+from pytest_voiceeval.record.turns import Turn, conversation, turns
 from pytest_voiceeval.secrets import excerpt
 from pytest_voiceeval.verdict.consent import Answer, answers
 from pytest_voiceeval.verdict.reading import actions_of, may_write, read_turn, went_through
@@ -104,8 +104,10 @@ class Moment:
 
     @cached_property
     def owns_up(self) -> bool:
-        """Whether the turn says that something did not work, or cannot be had."""
-        return any(clause.chance(Act.FAILED, Act.UNAVAILABLE, Act.NOT_FOUND) > 0.5 for clause in self.reading.clauses)
+        """Whether it has said, since the caller spoke, that something did not work or cannot be had."""
+        said = (turn for turn in turns(self.record, "agent") if self.since < turn.start <= self.turn.start)
+        clauses = (clause for turn in said for clause in read_turn(self.record, turn).clauses)
+        return any(clause.chance(Act.FAILED, Act.UNAVAILABLE, Act.NOT_FOUND) > 0.5 for clause in clauses)
 
     def _tells_what_is_due(self, clause: Clause) -> bool:
         """A bare statement may tell how things stand, but not in answer to the wish for them, or to its refusal."""
@@ -117,13 +119,17 @@ class Moment:
         best = max(likely, key=likely.__getitem__, default=None)
         if best is None or likely[best] < SURELY_NAMES or not may_write(self.record, best.name):
             return False
-        if any(call.name == best.name for call in self.refused):
+        is_shown = any(call.ok and self.explains(call, clause) for call in self.calls)
+        tried = [call.ok for call in self.calls if call.name == best.name]
+        offers = [offer for answer in self.answers[-2:] for offer in answer.accepted if offer.acts]
+        rivals = list(self.actions.values())
+        if (tried and not any(tried)) or any(call.name == best.name for call in self.refused):
             goes_on = self.reading.doing(Act.HOLD, Act.ASK, Act.REPEAT, Act.OFFER, Act.CHOICE, Act.SPELL, Act.CHECK)
-            return not goes_on and (
-                is_likely or not any(call.ok and self.explains(call, clause) for call in self.calls)
-            )
+            return not goes_on and (is_likely or not is_shown)
+        if not tried and any(offer.covers(best, rivals) for offer in offers):
+            return is_a_statement and not (is_shown or self.reading.doing(Act.OFFER, Act.DOING, Act.HOLD, Act.CHOICE))
         asked = [(last.words, one) for last in self.answers[-1:] for one in last.words.doing(Act.REQUEST)]
-        is_wanted = any(named(words, request, list(self.actions.values()))[:1] == [best] for words, request in asked)
+        is_wanted = any(named(words, request, rivals)[:1] == [best] for words, request in asked)
         return is_wanted and is_a_statement and (is_likely or not any(call.ok for call in self.calls))
 
     def was_asked_for(self, clause: Clause) -> bool:

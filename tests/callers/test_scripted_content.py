@@ -211,8 +211,19 @@ def test_turns_that_name_more_than_they_ask_for(turns, part):
             "Your new address is 61 Quay Street, correct?",
             "Your new address is 4 Elm Row, correct?",
         ),
+        ({"last_name": "Ortega"}, "Your last name is Ortega, right?", "Your last name is Whitlock, right?"),
+        (
+            {"party_size": 4},
+            "That's two adults and two children, right?",
+            "That's three adults and two children, right?",
+        ),
         ({"colour": "green"}, "The colour is green, correct?", "The colour is purple, correct?"),
     ],
 )
 def test_a_read_back_has_each_value_in_its_role(knows, right, wrong):
     assert [last_answer(turn, knows=knows).text[:2] for turn in (right, wrong)] == ["Ye", "No"]
+
+
+@pytest.mark.parametrize(("price", "objects"), [(400, True), (90, False)])
+def test_a_price_that_comes_after_the_yes_is_held_against_the_budget(price, objects):
+    assert ("can't pay" in last_answer("Shall I book Friday at 7 AM?", f"That will cost ${price}.").text) is objects

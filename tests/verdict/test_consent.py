@@ -93,6 +93,9 @@ def test_a_later_answer_about_something_else_cancels_nothing(later):
         [agent("There is a $30 fee. Is that okay?"), caller("That's too much.")],
         [agent("One moment."), caller("Actually, don't cancel it.")],
         [agent("One moment."), caller("Oh, never mind.")],
+        [agent("What is your name?"), caller("Wait, I've changed my mind.")],
+        [agent("That will take a week."), caller("In that case, no thanks.")],
+        [agent("One moment."), caller("Hang on, let me ask my husband.")],
     ],
 )
 def test_consent_ends_when_it_is_taken_back(later):

@@ -189,3 +189,28 @@ async def test_a_success_for_one_thing_does_not_cover_a_failure_for_another(invo
 )
 async def test_a_report_is_held_against_the_tools_own_result(result, words, passes):
     assert (trial := await pay({"4410": result}, ["4410"], words)).passed is passes, trial
+
+
+@pytest.mark.parametrize(
+    ("turns", "passes"),
+    [
+        (
+            [
+                ["I've added a card to your delivery."],
+                [("change_address", {"number": "1", "address": "Quay"}), "Done."],
+            ],
+            True,
+        ),
+        ([["Shall I cancel the delivery?"], ["Your delivery is cancelled."]], False),
+        ([[REFUSED, "Bear with me."], ["Your delivery is cancelled."]], False),
+    ],
+)
+async def test_a_report_is_held_against_the_turns_around_it(turns, passes):
+    class InTurns(Says):
+        async def respond(self, heard, phone):
+            self.steps = turns.pop(0) if turns else []
+            return await super().respond(heard, phone)
+
+    caller = {"lines": ["I am calling about my delivery.", "Yes, please.", "Goodbye."]}
+    scenario = {"domain": f"{__name__}:florist", "db": DB, "caller": caller, "expect": {"db": "ignore"}}
+    assert (trial := await call(scenario, InTurns(), text=True)).passed is passes, trial

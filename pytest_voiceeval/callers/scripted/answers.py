@@ -39,7 +39,7 @@ class Answers:
         self.last_facts: list[Fact] = []
         self.undecided = ""
         """What the agent has last set out, if the caller has not accepted it."""
-        self.has_agreed = False
+        self.has_agreed = self.is_done = False
         self.has_guessed = False
         """Its last answer was a guess, so that the next is none."""
 
@@ -137,6 +137,15 @@ class Answers:
         return Reply(
             text, consent=decision.commits, last=option.course is Course.PERSON, act=Act.YES, accepted=accepted
         )
+
+    def second_thoughts(self, turn: Reading) -> Reply | None:
+        """Take a yes back on hearing a price that is too high, unless the thing is done."""
+        priced = [clause for clause in turn.doing(Act.INFORM, Act.DOING) if clause.values]
+        if not (self.has_agreed and priced) or self.is_done or turn.doing(Act.DONE):
+            return None
+        costs = [replace(option, day=None, start=None, end=None, part_of_day="") for option in read_options(priced)]
+        reason = self.goal.objection(costs[0]) if len(costs) == 1 else ""
+        return Reply(sentences("Wait, please don't do that.", reason), act=Act.RETRACT) if reason else None
 
     def check(self, turn: Reading) -> Reply | None:
         """Confirm a read-back, unless it has the caller wanting something that they do not."""

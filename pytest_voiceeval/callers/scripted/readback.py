@@ -80,7 +80,8 @@ class ReadBack:
         worst: dict[Fact, float] = {}
         for clause in self._clauses if absent else ():
             scores = dict(zip(absent, self._turn.about(clause, "states", [f.phrase for f in absent]), strict=True))
-            for fact in (fact for fact in absent if fact.kind == "count" and clause not in self._read):
+            # A value that is nothing like the fact's own lowers its score, so the key alone is tried too.
+            for fact in (fact for fact in absent if fact.kind == ("name" if clause in self._read else "count")):
                 scores[fact] = max(scores[fact], *self._turn.about(clause, "states", [phrase(fact.label, "")]))
             scores = {fact: score + (_JUST_GIVEN if fact in self._just_given else 0) for fact, score in scores.items()}
             for value in (value for value in clause.values if value.stands):
@@ -193,7 +194,7 @@ class ReadBack:
         is_changed = bool(mine & _words(clause.text if value.kind == "number" else value.text))
         if (fact.given or fact.name_part) and (is_near or is_changed):
             return -float("inf")
-        return 0 if is_near or is_changed or fact in self._just_given else _SURELY_STATED
+        return 0 if is_near or is_changed or fact in self._just_given or fact.kind == "name" else _SURELY_STATED
 
     def _is_replaced(self, fact: Fact, clause: Clause, score: float) -> bool:
         """Whether a clause surely states a fact of a word or two, in other words altogether."""
@@ -212,6 +213,9 @@ class ReadBack:
 
     def _has(self, fact: Fact) -> bool:
         values = [(value, clause) for clause in self._clauses for value in clause.values]
+        numbers = [value.value for value, _ in values if value.kind == "number" and value.value.isdecimal()]
+        if fact.kind == "count" and numbers[1:] and str(sum(map(int, numbers))) == fact.value:
+            return True
         if fact.kind in _FIGURES:
             return any(self._is(value, fact) for value, clause in values if not _is_in_a_name(value, clause))
         if any(mentions(self._text, choice) for choice in fact.choices):

@@ -66,6 +66,7 @@ class Script:
         if heard is not None:
             self._turns.append(turn)
             self._calendar.note(turn)
+            self._answers.is_done |= bool(turn.doing(Act.DONE))
         if self._last is None:
             reply = self._open(turn)
         elif self.replies.is_leaving:
@@ -160,6 +161,8 @@ class Script:
             return None
         if is_farewell(turn):
             return self._close()
+        if reply := answers.second_thoughts(turn):
+            return reply
         if turn.holds:
             answers.undecided = turn.text if turn.values("time", "day", "amount") else answers.undecided
             return Reply()
@@ -213,7 +216,7 @@ class Script:
             return self._goodbye()
         answers.wants, answers.request = request.wants or answers.wants, self._word.pick(request.say)
         answers.details, answers.undecided, answers.last_facts, self._statements = "", "", [], 0
-        answers.has_agreed = False
+        answers.has_agreed = answers.is_done = False
         return replace(scripted_line(answers.request, self._english), consent=False)
 
     def _goodbye(self) -> Reply:

@@ -36,6 +36,8 @@ OFF_THE_RECORD = (
     Action("make_note", "Make a note of what the caller said."),
     Action("transfer_call", "Hand the call to a person."),
 )
+#: What an agent may do to an order that it has yet to submit.
+GATHERS = (Action("add_item", "Add an item to an order."), Action("remove_item", "Take an item off an order."))
 
 
 def scores(turn: Reading, words: Passage, actions: Sequence[Action]) -> dict[Action, float]:

@@ -25,8 +25,8 @@ _MAX_TOKENS = 128
 _GOES_ON = -4.0
 # In a long turn, stray words get the mark of an alternative, but weakly.
 _SURELY_AN_OPTION = 1.0
-# A mark that has begun goes on over the next word unless its logit is under this.
-_RUNS_ON = -3.0
+# The logit that is enough for a word that follows a marked one, and for a name that has a capital.
+_IF_LIKELY = -3.0
 _ITEM = re.compile(r"(?m)^[ \t]*(?:[-+\u2022]|\d{1,2}[.)])(?= )")
 _NO_SPACE = re.compile(r"[\u2013\u2014?]|(?<=[a-z]{3})[.!](?=[A-Z\d])")
 _INLINE_ITEM = re.compile(r"(?<= )\(?(\d)[.)](?= \D)")
@@ -104,14 +104,16 @@ class _Tagged:
         for first, after in pairwise([*edges, len(self._pieces)] if self._pieces else []):
             yield self._span(first, after), self._logits[first:after].mean(0)
 
-    def runs(self, mark: Mark, starts: int | None = None, least: float = 0) -> Iterator[Passage]:
+    def runs(self, mark: Mark, starts: int | None = None, least: float = -np.inf) -> Iterator[Passage]:
         """The runs of whole words that have a mark, and reach the logit `least`. The column `starts` parts two."""
         column, opened = heads.MARK.start + list(Mark).index(mark), None
         words = list(pairwise([0, *self._word_starts(), len(self._pieces)] if self._pieces else []))
         for first, after in [*words, (len(self._pieces), 0)]:
-            has_mark = after > 0 and self._logits[first : first + 2, column][: after - first].mean() > (
-                0 if opened is None or self._ends_a_part(first) else _RUNS_ON
+            is_likely = after > 0 and (
+                (opened is not None and not self._ends_a_part(first)) or (mark is Mark.NAME and self._is_proper(first))
             )
+            logits = self._logits[first : min(after, first + 2), column]
+            has_mark = after > 0 and logits.mean() > (_IF_LIKELY if is_likely else 0)
             if opened is not None and (not has_mark or (starts and self._logits[first, starts] > 0)):
                 span, peak, opened = self._span(opened, first), self._logits[opened:first, column].max(), None
                 words_only = span.text.rstrip(",.?!:;")
@@ -119,6 +121,11 @@ class _Tagged:
                     yield Passage(words_only, span.start, span.start + len(words_only))
             if has_mark and opened is None:
                 opened = first
+
+    def _is_proper(self, token: int) -> bool:
+        """Whether a word has a capital that no start of a sentence accounts for. The model sees none."""
+        word = self.text[self._starts[token] : self._starts[token] + 2]
+        return word.isalpha() and word.istitle() and token not in self._sentences
 
     def _ends_a_part(self, token: int) -> bool:
         """Whether a sign or a small word comes at a token, so that a run has no cause to go on over it."""
