@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
 
 from pytest_voiceeval.gate.figures import Figures, Tally
+
+_IN_A_ROW = 3
 
 
 def pool(runs: Sequence[Figures]) -> Figures:
@@ -25,6 +28,21 @@ def pool(runs: Sequence[Figures]) -> Figures:
     )
 
 
+def _since_mended(oldest_first: Sequence[Tally]) -> Sequence[Tally]:
+    """Leave out the runs from before a scenario was mended: they would make it look flaky, and hide its next break."""
+    for cut in range(len(oldest_first) - 1, 0, -1):
+        last, since = oldest_first[cut - 1], oldest_first[cut:]
+        failed = sum(_failed_in_a_row(oldest_first[:cut])) >= _IN_A_ROW
+        passed = sum(tally.passes for tally in since) == sum(tally.trials for tally in since) >= _IN_A_ROW
+        if (failed and passed) or (last.xfail and not since[-1].xfail):
+            return since
+    return oldest_first
+
+
+def _failed_in_a_row(oldest_first: Sequence[Tally]) -> Iterator[int]:
+    return (tally.trials for tally in takewhile(lambda tally: not tally.passes, reversed(oldest_first)))
+
+
 def _tally(oldest_first: Sequence[Tally]) -> Tally:
     newest = oldest_first[-1]
     tallies = [tally for tally in oldest_first if tally.digest == newest.digest]
@@ -32,6 +50,7 @@ def _tally(oldest_first: Sequence[Tally]) -> Tally:
     # A Python test's digest lacks the scenarios that its code names. What its calls were made from has them.
     sources = {found.source for found in expected}
     tallies = [tally for tally in tallies if not tally.expected or sources & {found.source for found in tally.expected}]
+    tallies = _since_mended(tallies)
     scores, spreads, sizes = {}, {}, {}
     for name in dict.fromkeys(name for tally in tallies if tally.trials for name in tally.scores):
         samples = [tally.sample(name) for tally in tallies if tally.trials and name in tally.scores]

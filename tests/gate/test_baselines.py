@@ -99,9 +99,9 @@ def test_shards_merge_although_their_machines_kept_the_baseline_in_different_pla
     assert main(["merge", "s1", "s2", "--out=whole"]) == 0
 
 
-def run(started, passes, digest="v1", outcome="x", source="s"):
+def run(started, passes, digest="v1", outcome="x", source="s", xfail=False):
     tally = {"trials": 3, "passes": passes, "digest": digest, "expected": [{"source": source, "digest": outcome}]}
-    return Figures(format_version=1, k=3, started=started, scenarios={"a": tally})
+    return Figures(format_version=1, k=3, started=started, scenarios={"a": {**tally, "xfail": xfail}})
 
 
 MONDAY, TUESDAY, WEDNESDAY = "2026-03-02T23:30:00-05:00", "2026-03-03T05:00:00Z", "2026-03-04T00:00:00Z"
@@ -115,12 +115,20 @@ MONDAY, TUESDAY, WEDNESDAY = "2026-03-02T23:30:00-05:00", "2026-03-03T05:00:00Z"
         ([run(MONDAY, 1), run(TUESDAY, 3, outcome="y")], (4, 6, "y")),
         ([run(MONDAY, 1, source="another"), run(TUESDAY, 3)], (3, 3, "x")),
         ([run(None, 1, "v0"), run(MONDAY, 3)], (3, 3, "x")),
+        ([run(MONDAY, 2), run(TUESDAY, 0), run(WEDNESDAY, 3)], (3, 3, "x")),
+        ([run(MONDAY, 0), run(TUESDAY, 2), run(WEDNESDAY, 3)], (5, 9, "x")),
+        ([run(MONDAY, 3), run(TUESDAY, 0)], (3, 6, "x")),
     ],
 )
 def test_pooling_keeps_the_newest_version_and_outcome_in_any_order(runs, kept):
     for order in (runs, runs[::-1]):
         tally = pool(order).scenarios["a"]
         assert (tally.passes, tally.trials, *(found.digest for found in tally.expected)) == kept
+
+
+def test_runs_under_an_xfail_that_is_gone_are_not_pooled():
+    tally = pool([run(MONDAY, 1, xfail=True), run(TUESDAY, 2)]).scenarios["a"]
+    assert (tally.passes, tally.trials) == (2, 3)
 
 
 def test_of_runs_with_no_time_the_last_is_the_newest():
