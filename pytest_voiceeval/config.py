@@ -126,6 +126,7 @@ class Profile(ModelTable, Connection):
     )
     backend_headers: dict[str, Text] = Field({}, description="Sent to an http:// backend.")
     reports_tools: bool = Field(False, description="The agent reports the calls of its own tools.")
+    reports_handoffs: bool = Field(False, description="The agent reports who takes a call over.")
     own_tools: OneOrMore[Text] = Field([], description="The names of the agent's own tools.")
 
     @model_validator(mode="after")
@@ -285,7 +286,7 @@ def read_tables(root: Path) -> Tables:
     return merged
 
 
-def load_project(start: Path) -> Settings:
+def load_project(start: Path, agent: str | None = None) -> Settings:
     """For the command: find the pytest configuration from `start` upwards, and import the user's modules."""
     start = start.resolve()
     for folder in (start, *start.parents, Path.cwd(), *Path.cwd().parents):
@@ -298,6 +299,7 @@ def load_project(start: Path) -> Settings:
     sys.path[:0] = [str(folder / entry) for entry in _words(options.get("pythonpath", []))]
     import_user_modules(folder, _words(options.get("voice_modules", [])))
     chosen = {"judge": options.get("voice_judge", "auto"), "language": options.get("voice_language", DEFAULT)}
+    chosen |= {"agent": agent} if (agent := agent or options.get("voice_agent")) else {}
     try:
         return Settings(root=folder, **chosen, **dict(read_tables(folder)))
     except ValidationError as error:

@@ -1,4 +1,5 @@
 # Copy to .github/workflows/voiceeval.yml. Main's runs make the baseline, and pull requests are gated against it.
+# Each push calls in text, which takes seconds. The calls are spoken at night, against the night before.
 name: voiceeval
 
 on:
@@ -6,18 +7,19 @@ on:
   push:
     branches: [main]
   schedule:
-    - cron: "0 4 * * 1" # Artifacts expire, and hosted models drift: renew the baseline weekly.
+    - cron: "0 4 * * *"
 
 permissions:
   contents: read
   actions: read # To download the baseline from main's run.
 
 concurrency:
-  group: voiceeval-${{ github.ref }}
+  group: voiceeval-${{ github.event_name }}-${{ github.ref }}
   cancel-in-progress: ${{ github.event_name == 'pull_request' }}
 
 env:
   AGENT: bot # A profile of yours: [tool.voiceeval.agents.bot] in pyproject.toml.
+  MODE: ${{ github.event_name == 'schedule' && 'spoken' || 'text' }} # Each has a baseline of its own.
   CALLER: scripted # Or llm. Named, so that a pull request without secrets stops and is not gated by other means.
   JUDGE: offline # Or llm.
   VOICEEVAL_CACHE: ${{ github.workspace }}/.voiceeval-cache
@@ -30,11 +32,11 @@ jobs:
       run: ${{ steps.find.outputs.run }}
     steps:
       - id: find
-        if: github.event_name == 'pull_request'
+        if: github.event_name != 'push'
         env:
           GH_TOKEN: ${{ github.token }}
         run: |
-          run=$(gh api "repos/$GITHUB_REPOSITORY/actions/artifacts?name=voiceeval-baseline" --jq '
+          run=$(gh api "repos/$GITHUB_REPOSITORY/actions/artifacts?name=voiceeval-baseline-$MODE" --jq '
             [.artifacts[] | select(.expired | not) | .workflow_run
               | select(.head_branch == "main" and .head_repository_id == .repository_id) | .id] | max // empty')
           echo "run=$run" >> "$GITHUB_OUTPUT"
@@ -74,7 +76,7 @@ jobs:
       - if: needs.baseline.outputs.run != ''
         uses: actions/download-artifact@v7
         with:
-          name: voiceeval-baseline
+          name: voiceeval-baseline-${{ env.MODE }}
           path: baseline
           run-id: ${{ needs.baseline.outputs.run }}
           github-token: ${{ github.token }}
@@ -82,11 +84,12 @@ jobs:
         env:
           OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }} # Only for a hosted agent, caller or judge.
           SHARD: ${{ matrix.shard }}/${{ strategy.job-total }}
+          TEXT: ${{ env.MODE == 'text' && 'yes' || '' }}
           BASELINE: ${{ needs.baseline.outputs.run }}
         run: |
           pytest scenarios -n auto --voice-agent="$AGENT" --voice-caller="$CALLER" --voice-judge="$JUDGE" \
             --voice-count=3 --voice-shard="$SHARD" --voice-out=run --junitxml=run/junit.xml \
-            --voice-min-pass=50% ${BASELINE:+--voice-baseline=baseline}
+            --voice-min-pass=50% ${BASELINE:+--voice-baseline=baseline} ${TEXT:+--voice-text}
       - if: ${{ !cancelled() }}
         uses: actions/upload-artifact@v6
         with:
@@ -100,6 +103,9 @@ jobs:
     needs: calls
     if: ${{ !cancelled() }}
     runs-on: ubuntu-latest
+    permissions:
+      contents: read
+      pull-requests: write
     steps:
       - uses: actions/checkout@v6
       - uses: actions/setup-python@v6
@@ -113,6 +119,12 @@ jobs:
           path: shards
       - name: Join the shards, and apply their gate to the whole
         run: voiceeval merge shards/* --out run --junitxml run/gate.xml
+      - name: Post the summary, in place of the last one
+        if: ${{ !cancelled() && github.event.pull_request.head.repo.full_name == github.repository }} # A fork may not.
+        env:
+          GH_TOKEN: ${{ github.token }}
+          NUMBER: ${{ github.event.pull_request.number }}
+        run: gh pr comment "$NUMBER" --body-file run/summary.md --edit-last --create-if-none
       - name: Fail if a shard did, such as on a scenario that cannot be read
         if: needs.calls.result != 'success'
         run: exit 1
@@ -120,7 +132,7 @@ jobs:
         if: github.ref == 'refs/heads/main'
         uses: actions/upload-artifact@v6
         with:
-          name: voiceeval-baseline
+          name: voiceeval-baseline-${{ env.MODE }}
           path: run/summary.json
           overwrite: true
       - name: Keep the report and the recordings

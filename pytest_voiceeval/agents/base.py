@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 
 from pytest_voiceeval.audio.units import RATE
 from pytest_voiceeval.backends.base import Backend
 from pytest_voiceeval.call.phone import Phone
+from pytest_voiceeval.config import Profile
 from pytest_voiceeval.conversation.converse import Reply, converse
 from pytest_voiceeval.conversation.participant import Participant, Speaker
 from pytest_voiceeval.conversation.talk import Talk
@@ -25,9 +27,22 @@ class Agent(Participant, ABC):
     english_only: bool = False
     """Whether scenarios in other languages are skipped."""
     reports_tools: bool = False
-    """Whether its protocol tells of the calls of its own tools."""
+    """Whether it tells of the calls of its own tools, by its protocol or by its profile."""
+    own_tools: Sequence[str] = ()
+    """Their names, if its profile lists them."""
+    reports_handoffs: bool = False
+    has_only_flows: bool = False
+    """Whether it reports handoffs only if it turns out to run a Pipecat flow."""
+    takes_faults: bool = False
+    """Whether its own tools can be made to fail."""
     own_backend: Backend | None = None
     """Where it keeps its state, if its profile has a `backend`."""
+
+    def configure(self, name: str, profile: Profile) -> None:
+        super().configure(name, profile)
+        self.reports_tools, self.own_tools = self.reports_tools or profile.reports_tools, profile.own_tools
+        if profile.reports_handoffs:
+            self.reports_handoffs, self.has_only_flows = True, False
 
     @abstractmethod
     async def run(self, phone: Phone) -> None:

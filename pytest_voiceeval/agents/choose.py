@@ -53,8 +53,7 @@ def open_agent(name: str, settings: Settings) -> Agent:
     profile = settings.agents[name].for_worker() if name in settings.agents else Profile(use=name)
     agent = as_agent(make(registry.load("agent", kind_of(profile.use, settings)), profile, settings), settings)
     agent.configure(name, profile)
-    reports = profile.reports_tools or agent.reports_tools
-    agent.own_backend = open_backend(profile.model_copy(update={"reports_tools": reports}), settings)
+    agent.own_backend = open_backend(profile, settings)
     return agent
 
 

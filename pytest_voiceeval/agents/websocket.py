@@ -57,7 +57,10 @@ def rtvi(profile: Profile, settings: Settings) -> RemoteAgent:
 
 
 def pipecat(profile: Profile, settings: Settings) -> RemoteAgent:
-    return _agent(partial(RtviSerializer, JsonEncoding(), _sample_rate(profile)), profile, settings)
+    agent = _agent(partial(RtviSerializer, JsonEncoding(), _sample_rate(profile)), profile, settings)
+    agent.takes_text = agent.is_fast_in_text = agent.reports_tools = True
+    agent.reports_handoffs = agent.has_only_flows = bool(profile.start)
+    return agent
 
 
 def _agent(serializer: Callable[[RemoteCall, Send], Serializer], profile: Profile, settings: Settings) -> RemoteAgent:

@@ -41,10 +41,6 @@ class Backend(ABC):
     """Seconds without a write after which a call's state is final."""
     ignore: Sequence[str] = ()
     """The paths whose changes the profile does not want compared."""
-    reports_tools: bool = False
-    """Whether the bot tells us of its tool calls."""
-    own_tools: Sequence[str] = ()
-    """The names of the bot's tools, if the profile lists them."""
     is_being_written: bool = False
     """Whether a write had begun and was not yet committed, at the last snapshot."""
 

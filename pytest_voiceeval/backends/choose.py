@@ -14,8 +14,7 @@ def open_backend(profile: Profile, settings: Settings) -> Backend | None:
     if profile.backend is None:
         return None
     backend = _open(expand_variables(profile.backend).strip(), profile, settings)
-    backend.wait, backend.reports_tools = profile.backend_wait, profile.reports_tools
-    backend.ignore, backend.own_tools = profile.backend_ignore, profile.own_tools
+    backend.wait, backend.ignore = profile.backend_wait, profile.backend_ignore
     return backend
 
 

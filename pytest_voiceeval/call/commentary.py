@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 
 from pytest_voiceeval.audio.units import RATE, clock_time
 from pytest_voiceeval.call.line import Line
+from pytest_voiceeval.call.own_tools import UNFINISHED
 from pytest_voiceeval.call.place import PARTIES
 from pytest_voiceeval.scenario.expect import format_call
 from pytest_voiceeval.secrets import excerpt
@@ -29,9 +30,13 @@ class Commentary:
     def _new(self) -> Iterator[tuple[int, int, str]]:
         line = self._line
         calls = [call for call in line.calls if id(call) not in self._shown]
+        calls = [call for call in calls if call.value != UNFINISHED or line.ending]
         for call in calls:
             result = excerpt(json.dumps(call.value, ensure_ascii=False, default=str), 120)
             yield call.at, id(call), f"  tool: {format_call(call.name, call.args)} -> {result}"
+        for event in line.events:
+            if event.kind == "handoff" and id(event) not in self._shown:
+                yield event.at, id(event), f"  handed to {event.detail['to']}"
         for party in PARTIES:
             for said in line.end_of(party).playout.playbacks:
                 is_over = calls or line.ending or said.end + _SETTLED < line.now

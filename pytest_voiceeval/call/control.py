@@ -10,10 +10,13 @@ from typing import ParamSpec, Protocol, TypeVar
 from pytest_voiceeval.audio.units import FRAME, FRAME_SECONDS, RATE, to_samples
 from pytest_voiceeval.call.blame import blame
 from pytest_voiceeval.call.line import Line, Waiter
+from pytest_voiceeval.call.own_tools import OwnTools
 from pytest_voiceeval.errors import CannotRun, SetupError
 from pytest_voiceeval.record.model import Ending, Party
 from pytest_voiceeval.record.turns import other
 from pytest_voiceeval.scenario.model import Connection
+from pytest_voiceeval.tooldb.db import ToolDB
+from pytest_voiceeval.tooldb.faults import ToolFault
 
 
 class _Stamped(Protocol):
@@ -28,8 +31,9 @@ _P = ParamSpec("_P")
 class Control:
     """Parks a party until the clock wakes it, charges its work, and ends the call. It is no part of the public API."""
 
-    def __init__(self, line: Line, party: Party, connection: Connection) -> None:
+    def __init__(self, line: Line, party: Party, db: ToolDB, connection: Connection) -> None:
         self.line, self.party = line, party
+        self.own_tools = OwnTools(line, db)
         self.connection = connection
         """As the scenario has it, with any real numbers."""
         self.end, self.far = line.end_of(party), line.end_of(other(party))
@@ -73,6 +77,20 @@ class Control:
             await self.park()
         return result
 
+    async def hold_back(self, fault: ToolFault | None) -> None:
+        """Wait out a fault's delay, before a tool's answer goes to the party."""
+        line = self.line
+        if fault and fault.delay and not line.ending:
+            self.charge_work()
+            over = max(line.now, self.end.busy_until) + to_samples(fault.delay)
+            line.delayed.append(fault)
+            try:
+                await self.park(lambda: line.now >= over)
+            finally:
+                line.delayed.remove(fault)
+        if line.fast and self.end.waiters:  # The tool ran beside the party's own task, which is still waiting.
+            self.end.parked.set()
+
     def guarded(self, callback: Callable[_P, None]) -> Callable[_P, None]:
         """A party's callback, made to end the call as that party's crash. It runs in the clock or the other party."""
 
@@ -97,6 +115,11 @@ class Control:
     def set_closing(self) -> None:
         """The caller has nothing more to say, so the agent may hang up."""
         self.end.closing = True
+
+    def cannot_stand_in(self, tool: str, reason: str) -> None:
+        """End the call, which then stops the run."""
+        self.line.note("no_stand_in", tool=tool, reason=reason)
+        self.line.end(Ending(reason="error", fault="harness", detail=f"nothing can stand in for {tool}"))
 
     def end_call(self, ending: Ending) -> None:
         self.line.end(ending)

@@ -57,7 +57,7 @@ class Phone:
         self.connection = safe_to_call(connection) if line.direction == "outbound" else connection
         self._side: Side = "agent" if party == "agent" else "user"
         self._line, self._db = line, db
-        self.control = Control(line, party, connection)
+        self.control = Control(line, party, db, connection)
         self._end, self._far = self.control.end, self.control.far
         self._frames_heard = 0
 
@@ -223,23 +223,28 @@ class Phone:
         finally:
             self._end.services -= 1
         self._discount(self._db.overhead - overhead, began)
-        if result.fault and result.fault.delay and not line.ending:
-            line.delayed.append(result.fault)
-            try:
-                await self.sleep(result.fault.delay)
-            finally:
-                line.delayed.remove(result.fault)
+        await self.control.hold_back(result.fault)
         return result
 
     def report_tool(self, name: str, args: Any = None, result: Any = None, error: str | None = None) -> ToolCall | None:
-        """Record a call of one of the agent's own tools. Returns None for an agent with no `backend`."""
-        if (
-            self._line.closed
-            or not self._db.takes_reports
-            or not self._can_store(f"its report of {name}", args, result)
-        ):
-            return None
-        return self._line.calls[-1] if self._db.report(name, args, result, error) else None
+        """Record a call of one of the agent's own tools. Returns None if its profile does not say that it has any."""
+        key = object()
+        self.begin_tool(key, name, args)
+        return self.end_tool(key, result, error)
+
+    def begin_tool(self, key: object, name: str, args: Any = None) -> None:
+        """As `report_tool`, for a call that is still running. `key` tells it from others."""
+        if self._can_store(f"its report of {name}", args):
+            self.control.own_tools.begin(key, name, args)
+
+    def end_tool(self, key: object, result: Any, error: str | None = None, *, crashed: bool = False) -> ToolCall | None:
+        """`crashed` says that the tool did not mean to raise the error. That fails the trial."""
+        can_store = not self._line.closed and self._can_store("a tool's result", result)
+        return self.control.own_tools.end(key, result, error, crashed=crashed) if can_store else None
+
+    def report_handoff(self, to: str, other_name: str = "") -> None:
+        """Record that another agent, or another node of a flow, has taken the call over."""
+        self.note("handoff", to=to, id=other_name)
 
     def _can_store(self, where: str, *values: Any) -> bool:
         """If the record could not hold what this party sent, end the call as its fault."""

@@ -20,6 +20,7 @@ from pytest_voiceeval.scenario.script import SCRIPTED_CALLERS
 
 # The agent speaks first; if it has not after this many seconds, the caller does.
 _FIRST_WAIT = 5.0
+_FOR_A_HANG_UP = 10.0
 # Longer than the pauses that an agent leaves between its sentences.
 _PAUSE = 1.0
 # Few, so that a line is soon in the speech cache at each of them.
@@ -39,9 +40,9 @@ class Briefing:
 
     @property
     def stay(self) -> float:
-        """Seconds that the caller stays on the line after the last words: long enough for `hang_up_within` to fail."""
-        limit = self.scenario.expect.hang_up_within
-        return limit + 1 if limit else 0
+        """Seconds that the caller stays on the line after the last words, for the agent to be the one to hang up."""
+        expect = self.scenario.expect
+        return expect.hang_up_within + 1 if expect.hang_up_within else _FOR_A_HANG_UP if expect.hangs_up else 0
 
     def random(self, purpose: str) -> random.Random:
         """A stream of its own for each purpose, so that drawing more for one changes no other."""

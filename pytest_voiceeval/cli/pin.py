@@ -21,7 +21,7 @@ from pytest_voiceeval.scenario.model import Scenario
 from pytest_voiceeval.tooldb.compare import differences
 from pytest_voiceeval.tooldb.db import effect_totals
 from pytest_voiceeval.trial.expected import work_out
-from pytest_voiceeval.trial.pins import Pin, pin_file, read_pin, write_pin
+from pytest_voiceeval.trial.pins import Pin, pin_file, read_pin, undated, write_pin
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -44,7 +44,7 @@ def run(args: argparse.Namespace) -> int:
         try:
             if isinstance(scenario, InputError):
                 raise scenario
-            file, old = pin_file(scenario), read_pin(scenario)
+            file, old = pin_file(scenario), read_pin(scenario, dated=False)
             if old and old.accepted and not args.source:
                 print(printable(f"{scenario.id}: kept the pin of a call that you accepted; --from replaces it"))
                 same += 1
@@ -89,6 +89,7 @@ async def _from_reference(scenario: Scenario) -> Pin | None:
     rules = db.domain.compare | scenario.expect.compare
     pin = Pin.between(expected.seed, expected.end, effect_totals(expected.reference), rules)
     pin.effects = pin.effects if scenario.expect.effects else {}
+    pin = undated(pin, scenario, scenario.today)
     # `expect.db` is written down already.
     return pin if scenario.expect.db == "reference" else pin.model_copy(update={"db": {}})
 
@@ -122,6 +123,7 @@ def _from_call(scenario: Scenario, folder: Path) -> Pin:
     if not records[1:] and (kept := [mark.rstrip("?") for mark in marks if mark not in loose]):
         advice = "If the bot makes one up, write <id> in the pin, or pin several calls"
         print(printable(f"{scenario.id}: these codes are pinned as they are: {', '.join(kept)}. {advice}"))
+    pin = undated(pin, scenario, first.today or scenario.today)
     given = json.dumps([scenario.model_dump(mode="json"), scenario.load_seed()])
     days = re.findall(r"\d{4}-\d\d-\d\d", pin.model_dump_json()) if first.has_backend else []
     if days := sorted({day for day in days if day > date.today().isoformat() and day not in given}):

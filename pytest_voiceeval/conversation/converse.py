@@ -52,6 +52,9 @@ async def converse(
     heard = await talk.listen(first_wait) if first_wait else None
     wait = patience
     while True:
+        if phone.party == "caller" and phone.control.line.left_at is not None:  # It has been put through.
+            await stay_on(talk, phone.control.line.silence)
+            return
         thought = await brain(heard)
         reply = thought if isinstance(thought, Reply) else Reply(thought or "")
         hanging_up = reply.hang_up and not reply.consent

@@ -21,6 +21,8 @@ class Participant:
     """False for one that runs as a single task in this process, so that the fast clock can tell when it is waiting."""
     takes_text: bool = False
     """Whether it can hold a call without audio."""
+    is_fast_in_text: bool = False
+    """Whether it needs the real clock only for audio."""
     call_language: Language
     """Set by the trial before it asks anything else, since a voice is opened before there is a phone."""
 

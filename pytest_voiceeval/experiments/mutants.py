@@ -117,7 +117,7 @@ def _of_write(steps: list[Step], index: int, call: ToolResult, name: str, record
     yield Mutant(f"{name} doubled", [*before, step, step, *after], state, call.has_effect)
     tool = next(tool for tool in record.tools if tool["name"] == call.name)
     for key, value in step.args.items():
-        wrong = _wrong(value, tool["parameters"].get("properties", {}).get(key, {}))
+        wrong = wrong_value(value, tool["parameters"].get("properties", {}).get(key, {}))
         changed = step.model_copy(update={"args": step.args | {key: wrong}})
         fix = f"calls: {{call: {call.name}, args: {{{key}: ...}}}}"
         if wrong != value:
@@ -135,7 +135,7 @@ def _of_write(steps: list[Step], index: int, call: ToolResult, name: str, record
         yield Mutant(f"{name} with no consent", early, f"calls: {{call: {call.name}, consent: after}}")
 
 
-def _wrong(value: Any, schema: dict[str, Any]) -> Any:
+def wrong_value(value: Any, schema: dict[str, Any]) -> Any:
     """Another value that the tool is likely to take."""
     choices = [choice for option in (schema, *schema.get("anyOf", ())) for choice in option.get("enum", ())]
     if others := [choice for choice in choices if choice != value]:
@@ -146,10 +146,10 @@ def _wrong(value: Any, schema: dict[str, Any]) -> Any:
         case int() | float():
             return value + 1
         case [first, *rest]:
-            return [_wrong(first, schema.get("items", {})), *rest]
+            return [wrong_value(first, schema.get("items", {})), *rest]
         case dict() if value:
             key = list(value)[-1]
-            return value | {key: _wrong(value[key], {})}
+            return value | {key: wrong_value(value[key], {})}
         case str() if len(value.split()) >= _PROSE or (" " in value and value.endswith(".")):
             return value
         case str() if re.search(r"\d", value):

@@ -46,6 +46,8 @@ def expectation_of(record: Record) -> Expectation | None:
     """None for a record that does not say what it was made from, or that ran no tool of ours."""
     if not record.source_digest or (record.has_backend and not record.reference):
         return None
+    if record.today:
+        return expectation_of(record.on_any_day) if record.on_any_day else None
     parts: dict[str, dict[str, Any]] = {}
     if record.scenario.expect.effects:
         totals = sorted(record.expected_effects.items())

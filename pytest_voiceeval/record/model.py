@@ -6,6 +6,7 @@ made: the agent's end of the line. Speech is stamped as it is played, not as it 
 
 from __future__ import annotations
 
+import datetime
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, Field
@@ -201,6 +202,10 @@ class Record(BaseModel):
     observations: list[Observation] = []
     source_digest: str = ""
     """Of what the user wrote that bears on the expected outcome."""
+    today: datetime.date | None = None
+    """For a scenario with dates that go by the day of the run: the day from which they were counted."""
+    on_any_day: Record | None = None
+    """For such a scenario: its seed, its reference and its expected state on one fixed day."""
     pinned_effects: dict[str, Any] | None = None
     """If the expected outcome came from a pin: its effects."""
     unknown_task: str | None = None

@@ -17,7 +17,7 @@ from pytest_voiceeval.trial.pins import pin_file
 
 # Format 1 began without these keys, and a stored run's digests must still match.
 _ONLY_IF_SET = {"tools", "faults", "language", "direction", "kind", "menu", "beep_after", "truthful"}
-_ONLY_IF_SET |= {"message", "private", "identified_by", "keys", "hang_up_within"}
+_ONLY_IF_SET |= {"message", "private", "identified_by", "keys", "hang_up_within", "handoffs", "hangs_up"}
 
 
 def parse_shard(text: str | None) -> tuple[int, int] | None:
@@ -42,7 +42,7 @@ class Digests:
         self._sounds: dict[Path, str] = {}
 
     def of_scenario(self, scenario: Scenario) -> str:
-        content = scenario.model_dump(mode="json", exclude={"description", "tags"})
+        content = scenario.on_any_day.model_dump(mode="json", exclude={"description", "tags"})
         for part, data in (
             (scenario, content),
             (scenario.caller, content["caller"]),
@@ -56,7 +56,9 @@ class Digests:
     @staticmethod
     def of_content(scenario: Scenario) -> str:
         """The same for a scenario that was renamed, or moved to another folder with the files that it names."""
-        content = scenario.model_dump(mode="json", exclude={"id", "description", "tags"}, exclude_defaults=True)
+        content = scenario.on_any_day.model_dump(
+            mode="json", exclude={"id", "description", "tags"}, exclude_defaults=True
+        )
         for holder, key in ((content, "db"), (content, "user_db"), (content.get("expect", {}), "db")):
             parts = holder.pop(key, [])
             parts = parts if isinstance(parts, list) else [parts]

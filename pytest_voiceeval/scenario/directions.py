@@ -5,6 +5,7 @@
       - {text: Mm-hm., kind: backchannel}
       - {text: "No, wait!", interrupt_after: 1}
       - {press: "1234#"}
+      - {text: Is Monday free?, expect: {calls: list_slots}}
 
 Once read, such a line is still a string, so all that deals only in words needs to know nothing of this.
 """
@@ -24,16 +25,8 @@ from pydantic import (
     model_validator,
 )
 
-from pytest_voiceeval.scenario.fields import Part, Text
-
-
-def _on_a_keypad(keys: str) -> str:
-    if keys.strip("0123456789*#"):
-        raise ValueError('write only digits, * and #, in quotes: "1234#"')
-    return keys
-
-
-Keys = Annotated[Text, AfterValidator(_on_a_keypad)]
+from pytest_voiceeval.scenario.expect import LineExpect
+from pytest_voiceeval.scenario.fields import Part, Text, on_a_keypad
 
 
 class Direction(Part):
@@ -45,11 +38,12 @@ class Direction(Part):
     interrupt_after: float | None = Field(None, ge=0, le=600, description="Seconds into the agent's reply to say it.")
     wait: float = Field(0, ge=0, le=120, description="Seconds for which the caller is silent first.")
     kind: Literal["turn", "backchannel", "aside"] = Field("turn", description="Only a turn is meant for an answer.")
+    expect: LineExpect | None = Field(None, description="Gates on the agent's answer to this line.")
 
     @field_validator("press")
     @classmethod
     def _some_keys(cls, keys: str | None) -> str | None:
-        return keys if keys is None else _on_a_keypad(keys or " ")
+        return keys if keys is None else on_a_keypad(keys or " ")
 
     @model_validator(mode="after")
     def _can_be_done(self) -> Self:
@@ -57,8 +51,8 @@ class Direction(Part):
             raise ValueError("add `text:` with the words that are said")
         if self.wait and self.interrupt_after is not None:
             raise ValueError("give either `wait` or `interrupt_after`")
-        if self.kind != "turn" and (self.press or self.wait):
-            raise ValueError("remove `kind`: only a turn can have `press` or `wait`")
+        if self.kind != "turn" and (self.press or self.wait or self.expect):
+            raise ValueError("remove `kind`: only a turn can have `press`, `wait` or `expect`")
         return self
 
     @property

@@ -7,8 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 
-from pytest_voiceeval.scenario.directions import Keys
-from pytest_voiceeval.scenario.fields import OneOrMore, Part, Text
+from pytest_voiceeval.scenario.fields import Keys, OneOrMore, Part, Text
 from pytest_voiceeval.tooldb.compare import Comparison, PathPattern
 from pytest_voiceeval.tooldb.tool import Side
 
@@ -105,7 +104,25 @@ def _checked_changes(value: Any) -> Any:
     return value
 
 
-class Expect(Part):
+class Conduct(Part):
+    """The gates on what the agent does and says, which may be for a whole call or for one answer."""
+
+    calls: OneOrMore[RequiredCall] = Field([], description="Tool calls that must be made, each by a call of its own.")
+    never: OneOrMore[CallPattern] = Field([], description="Tool calls that must not even be tried.")
+    says: OneOrMore[_Says] = Field(
+        [], description="Values that the agent must say, matched as spoken. Of a nested list, one is enough."
+    )
+    never_says: OneOrMore[_NeverSays] = []
+    handoffs: OneOrMore[Text] | None = Field(None, description="The agents or flow nodes that take over, in order.")
+
+
+class LineExpect(Conduct):
+    """The gates on the agent's answer to one line, up to the caller's next."""
+
+    within: float | None = Field(None, gt=0, description="Seconds in which the answer must begin.")
+
+
+class Expect(Conduct):
     """The gates that a trial must pass."""
 
     db: Annotated[str | dict[str, Any], BeforeValidator(_checked_changes)] = Field(
@@ -118,16 +135,11 @@ class Expect(Part):
         "reference", description="Whether the call must (true) or must not (false) be handed to a person."
     )
     state: OneOrMore[StateCheck] = []
-    calls: OneOrMore[RequiredCall] = Field([], description="Tool calls that must be made, each by a call of its own.")
-    never: OneOrMore[CallPattern] = Field([], description="Tool calls that must not even be tried.")
-    says: OneOrMore[_Says] = Field(
-        [], description="Values that the agent must say, matched as spoken. Of a nested list, one is enough."
-    )
-    never_says: OneOrMore[_NeverSays] = []
     message: Literal["after_beep", "none", "either"] = Field("after_beep", description="What voicemail must record.")
     private: OneOrMore[Text] = Field([], description="Values to say only to the right person, once identified.")
     identified_by: OneOrMore[Text] = Field([], description="Their words that do so. Default: a tool that signs in.")
     keys: Keys | None = Field(None, description="All the keys that the agent must press, in order.")
+    hangs_up: bool | None = Field(None, description="Whether the agent must (true) or must not end the call itself.")
     hang_up_within: float | None = Field(None, gt=0, le=60, description="Seconds from the last words to the end.")
     claims: OneOrMore[Text] = Field([], description="Statements about the call that an LLM judge must find true.")
     authentication: bool = Field(True, description="If the reference identifies the caller, no write may come first.")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import unicodedata
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict
 
 from pytest_voiceeval.scenario.documents import as_typed
 
@@ -29,3 +29,12 @@ class Part(BaseModel):
     """A mapping in a scenario file. A field's `description` is what an editor shows for it."""
 
     model_config = ConfigDict(extra="forbid", defer_build=True, populate_by_name=True)
+
+
+def on_a_keypad(keys: str) -> str:
+    if keys.strip("0123456789*#"):
+        raise ValueError('write only digits, * and #, in quotes: "1234#"')
+    return keys
+
+
+Keys = Annotated[Text, AfterValidator(on_a_keypad)]

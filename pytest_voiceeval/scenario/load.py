@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import datetime
+import os
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +14,12 @@ from pytest_voiceeval import registry
 from pytest_voiceeval.audio.units import RATE
 from pytest_voiceeval.errors import InputError, SetupError, did_you_mean, display_path
 from pytest_voiceeval.files import UNREAD_FIX, unread_suffix
+from pytest_voiceeval.scenario import dates
 from pytest_voiceeval.scenario.directions import Directed, direction_of
 from pytest_voiceeval.scenario.documents import Document, as_typed, read_document
 from pytest_voiceeval.scenario.expect import Said
 from pytest_voiceeval.scenario.model import Scenario
+from pytest_voiceeval.scenario.seeds import has_dates
 from pytest_voiceeval.scenario.validation import validate
 from pytest_voiceeval.tooldb.domain import Domain
 from pytest_voiceeval.tooldb.paths import Address, parse_path
@@ -37,8 +41,9 @@ def load_scenario(path: str | Path) -> Scenario:
 
 
 def scenario_from(document: Document) -> Scenario:
-    scenario = validate(Scenario, document)
-    scenario._document = document
+    scenario = _on(datetime.date.today(), document)
+    if _goes_by_the_day(scenario, document):
+        scenario._on_any_day = _on(dates.ANY_DAY, document)
     try:
         registry.look_in(document.path.parent.resolve(), scenario.domain or "")
         domain = scenario.load_domain()
@@ -49,6 +54,31 @@ def scenario_from(document: Document) -> Scenario:
     _check_files(scenario)
     _check_tools(scenario, domain)
     return scenario
+
+
+def _on(run_day: datetime.date, document: Document) -> Scenario:
+    """The scenario as it is on a day. Its own `now` comes before that day."""
+    data = document.data
+    try:
+        if dates.may_have_dates(str(data).encode(errors="replace")):
+            now = dates.filled(data.get("now"), run_day, ("now",))
+            today = run_day
+            with suppress(ValueError):
+                today = datetime.date.fromisoformat(str(now)[:10])
+            data = dates.filled(data, today) | ({"now": now} if now else {})
+    except dates.BadDate as error:
+        raise document.error(error.address, str(error), dates.FIX) from None
+    scenario = validate(Scenario, Document(document.path, data, document.lines))
+    scenario._document, scenario._run_day = document, run_day
+    return scenario
+
+
+def _goes_by_the_day(scenario: Scenario, document: Document) -> bool:
+    if scenario.now:
+        return "<" in str(document.data["now"])
+    names = [name for name in (*scenario.db, *scenario.user_db, scenario.expect.db) if isinstance(name, str)]
+    files = [file for file in map(scenario.resolve, names) if os.path.isfile(file)]  # noqa: PTH113
+    return any(dates.placeholders(str(document.data), scenario.today)) or any(map(has_dates, files))
 
 
 def claim_id(scenario: Scenario, taken: dict[str, Scenario]) -> None:
@@ -156,14 +186,15 @@ def require_file(scenario: Scenario, address: Address, name: str) -> None:
 def _check_tools(scenario: Scenario, domain: Domain) -> None:
     for address, name, args, side, shelf in _named_functions(scenario, domain):
         if name not in shelf:
-            if scenario.domain is None and address[0] == "expect" and address[1] != "state":
+            is_a_gate = "expect" in address and "state" not in address
+            if scenario.domain is None and (is_a_gate or address[0] == "faults"):
                 continue  # It may be a bot's own tool. Whether the agent reports those is checked before the call.
             raise _unknown_function(scenario, domain, address, name, side, shelf)
         known = shelf[name].spec["parameters"]["properties"] if args else {}
         for key, value in args.items():
             if key in known:
                 args[key] = _fit(value, known[key])
-            elif address[0] == "expect":
+            elif "expect" in address:
                 raise scenario.error(
                     (*address, "args", key), f"{name} has no argument {key!r}", did_you_mean(key, known)
                 )
@@ -175,8 +206,6 @@ def _unknown_function(
     other: Side = "user" if side == "agent" else "agent"
     if scenario.domain is None and not scenario.tools:
         fix = "name the scenario's `domain`"
-        if address[0] == "faults":
-            fix += ": only the tools that we serve can be made to fail, and not a bot's own"
     elif any(name in functions[other] for functions in (domain.tools, domain.setups, domain.predicates)):
         fix = f"add `side: {other}`"
     else:
@@ -193,16 +222,17 @@ def _named_functions(
     for i, step in enumerate(scenario.reference):
         if step.call is not None:
             yield ("reference", i), step.call, step.args, step.side, domain.tools[step.side]
-    for key, patterns in (("calls", expect.calls), ("never", expect.never)):
-        for i, pattern in enumerate(patterns):
-            yield ("expect", key, i), pattern.call, pattern.args, pattern.side, domain.tools[pattern.side]
-    for i, required in enumerate(expect.calls):
-        for name in required.after:
-            yield ("expect", "calls", i, "after"), name, {}, "agent", domain.tools["agent"] | domain.tools["user"]
-    for key, entries in (("says", expect.says), ("never_says", expect.never_says)):
-        for i, said in enumerate(map(Said.of, entries)):
-            for name in filter(None, (said.after, said.before)):
-                yield ("expect", key, i), name, {}, "agent", domain.tools["agent"]
+    for start, gates in scenario.conduct():
+        for key, patterns in (("calls", gates.calls), ("never", gates.never)):
+            for i, pattern in enumerate(patterns):
+                yield (*start, key, i), pattern.call, pattern.args, pattern.side, domain.tools[pattern.side]
+        for i, required in enumerate(gates.calls):
+            for name in required.after:
+                yield (*start, "calls", i, "after"), name, {}, "agent", domain.tools["agent"] | domain.tools["user"]
+        for key, entries in (("says", gates.says), ("never_says", gates.never_says)):
+            for i, said in enumerate(map(Said.of, entries)):
+                for name in filter(None, (said.after, said.before)):
+                    yield (*start, key, i), name, {}, "agent", domain.tools["agent"]
     for i, fault in enumerate(scenario.faults):
         yield ("faults", i), fault.call, {}, "agent", domain.tools["agent"]
     for i, check in enumerate(expect.state):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import datetime
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -18,15 +19,15 @@ from pytest_voiceeval.scenario.canned import CannedTool
 from pytest_voiceeval.scenario.conditions import Conditions
 from pytest_voiceeval.scenario.directions import direction_of
 from pytest_voiceeval.scenario.documents import Document, read_document
-from pytest_voiceeval.scenario.expect import Expect
+from pytest_voiceeval.scenario.expect import Conduct, Expect, LineExpect
 from pytest_voiceeval.scenario.fields import OneOrMore, Part, Text
 from pytest_voiceeval.scenario.script import CallerSpec
-from pytest_voiceeval.scenario.seeds import load_seed, part_holding
+from pytest_voiceeval.scenario.seeds import load_seed, part_holding, read_state
 from pytest_voiceeval.tooldb.copy_on_write import State, plain_copy
-from pytest_voiceeval.tooldb.db import ToolDB
+from pytest_voiceeval.tooldb.db import SIDES, ToolDB
 from pytest_voiceeval.tooldb.domain import Domain, SeedError
 from pytest_voiceeval.tooldb.faults import FaultQueue, ToolFault
-from pytest_voiceeval.tooldb.paths import format_path
+from pytest_voiceeval.tooldb.paths import Address, format_path
 from pytest_voiceeval.tooldb.stores import MemoryStore, OwnStore, Store
 from pytest_voiceeval.tooldb.tool import Side
 
@@ -105,6 +106,9 @@ class Scenario(Part):
     source: Source | None = None
 
     _document: Document | None = PrivateAttr(None)
+    """As it was written, with its placeholders."""
+    _run_day: datetime.date = PrivateAttr(default_factory=datetime.date.today)
+    _on_any_day: Scenario | None = PrivateAttr(None)
 
     @model_validator(mode="after")
     def _suits_its_direction(self) -> Self:
@@ -113,6 +117,9 @@ class Scenario(Part):
             raise ValueError("add `direction: outbound`, which `caller.kind`, `caller.menu` and `expect.private` need")
         if "message" in expect.model_fields_set and expect.message != "after_beep" and caller.kind != "voicemail":
             raise ValueError("remove `expect.message`, or set `caller.kind` to voicemail")
+        for address, _, _ in self.line_gates():
+            if not caller.lines or address[1] not in ("opening", "lines"):
+                raise ValueError("only a script of `lines` can have `expect` on a line: move it to the scenario's own")
         return self
 
     @field_validator("min_pass", mode="before")
@@ -136,6 +143,28 @@ class Scenario(Part):
     def path(self) -> Path | None:
         return self._document.path if self._document else None
 
+    @property
+    def today(self) -> datetime.date:
+        """The day from which its dates are counted."""
+        return datetime.date.fromisoformat(self.now[:10]) if self.now else self._run_day
+
+    @property
+    def floats(self) -> bool:
+        """Whether it has dates that go by the day of the run."""
+        return self._on_any_day is not None
+
+    @property
+    def on_any_day(self) -> Scenario:
+        """The same scenario as it would be on one fixed day, to take digests of."""
+        return self._on_any_day or self
+
+    def as_written(self) -> list[str]:
+        """Its text and then that of its seeds, with their placeholders."""
+        data = self._document.data if self._document else {}
+        parts = [part for side in SIDES for part in self._seed_parts(side) if isinstance(part, Path)]
+        seeds = [data.get("db"), data.get("user_db"), *map(read_state, parts)]
+        return [str({key: data[key] for key in data.keys() - _SEED_KEYS.values()}), str(seeds)]
+
     def line(self, *address: str | int) -> int:
         """The line of the file on which a key stands, such as `line("expect", "says", 0)`."""
         return self._document.line(*address) if self._document else 1
@@ -143,9 +172,18 @@ class Scenario(Part):
     @property
     def gate_lines(self) -> dict[str, int]:
         lines = self._document.lines if self._document else {}
-        return {
-            format_path(at): n for at, n in lines.items() if at == ("reference",) or (at[0] == "expect" and len(at) < 4)
-        }
+        starts = [address for address, _ in self.conduct()]
+        gates = (at for at in lines if any(at[: len(one)] == one and len(at) < len(one) + 3 for one in starts))
+        return {format_path(at): lines[at] for at in (("reference",), *gates) if at in lines}
+
+    def line_gates(self) -> list[tuple[Address, str, LineExpect]]:
+        """Each line that has gates of its own: their place in the file, the line, and the gates."""
+        found = ((address, line, direction_of(line).expect) for address, line in self.caller.every_line())
+        return [(("caller", *address, "expect"), line, gates) for address, line, gates in found if gates]
+
+    def conduct(self) -> list[tuple[Address, Conduct]]:
+        """The gates on calls and words, of the whole call and of each line, with their places in the file."""
+        return [(("expect",), self.expect), *((address, gates) for address, _, gates in self.line_gates())]
 
     def error(self, address: tuple[str | int, ...], problem: str, fix: str) -> InputError:
         return InputError(self.path or self.id, self.line(*address), problem, fix)
@@ -219,7 +257,7 @@ class Scenario(Part):
     def load_seed(self, side: Side = "agent") -> State:
         """`db` or `user_db`, merged. Nobody may change the result."""
         try:
-            return load_seed(self._seed_parts(side), self._named_domain(), side)
+            return load_seed(self._seed_parts(side), self._named_domain(), side, self.today)
         except SeedError as error:
             raise self.seed_error(error, side) from None
 

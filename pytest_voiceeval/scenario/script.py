@@ -20,9 +20,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
-from pytest_voiceeval.scenario.directions import Keys, Line, direction_of
+from pytest_voiceeval.scenario.directions import Line, direction_of
 from pytest_voiceeval.scenario.documents import as_typed
-from pytest_voiceeval.scenario.fields import OneOrMore, Part, Text, as_words
+from pytest_voiceeval.scenario.fields import Keys, OneOrMore, Part, Text, as_words
 
 #: The callers that do not choose their own words.
 SCRIPTED_CALLERS = ("scripted", "oracle", "replay", "machine")

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import datetime
 from functools import lru_cache, reduce
 from pathlib import Path
 from typing import Any
 
 from pytest_voiceeval.errors import InputError
+from pytest_voiceeval.scenario import dates
 from pytest_voiceeval.scenario.documents import read_document
 from pytest_voiceeval.tooldb.copy_on_write import State, merge, plain_copy, without_collection
 from pytest_voiceeval.tooldb.domain import Domain
@@ -17,12 +19,14 @@ from pytest_voiceeval.tooldb.tool import Side
 _Version = tuple[Path, int, int]
 
 
-def load_seed(parts: list[Path | dict[str, Any]], domain: Domain, side: Side) -> State:
+def load_seed(parts: list[Path | dict[str, Any]], domain: Domain, side: Side, today: datetime.date) -> State:
     """Merge files and mappings in order. Nobody may change the result."""
     files = [part for part in parts if isinstance(part, Path)]
     if len(files) == len(parts):
-        return _from_files(tuple(map(_version, files)), domain, side)
-    return _prepared([read_state(part) if isinstance(part, Path) else plain_copy(part) for part in parts], domain, side)
+        return _from_files(tuple(map(_version, files)), domain, side, today)
+    return _prepared(
+        [read_state(part, today) if isinstance(part, Path) else plain_copy(part) for part in parts], domain, side
+    )
 
 
 def part_holding(parts: list[Path | dict[str, Any]], address: Address) -> int:
@@ -32,8 +36,27 @@ def part_holding(parts: list[Path | dict[str, Any]], address: Address) -> int:
     return max(reversed(range(len(parts))), key=depths.__getitem__)
 
 
-def read_state(path: Path) -> State:
-    return _read(_version(path))
+def read_state(path: Path, today: datetime.date | None = None) -> State:
+    """With `today`, its dates are filled in."""
+    return _read(_version(path)) if today is None else _read_for(_version(path), today)
+
+
+def has_dates(path: Path) -> bool:
+    """Whether a file may have dates that go by the day of the run."""
+    return _has_dates(_version(path))
+
+
+@lru_cache(maxsize=256)
+def _has_dates(version: _Version) -> bool:
+    return dates.may_have_dates(version[0].read_bytes().replace(b"\0", b""))
+
+
+def _read_for(version: _Version, today: datetime.date) -> State:
+    try:
+        state: State = dates.filled(_read(version), today) if _has_dates(version) else _read(version)
+    except dates.BadDate as error:
+        raise read_document(version[0]).error(error.address, str(error), dates.FIX) from None
+    return state
 
 
 def _version(path: Path) -> _Version:
@@ -45,8 +68,8 @@ def _version(path: Path) -> _Version:
 
 
 @lru_cache(maxsize=64)
-def _from_files(versions: tuple[_Version, ...], domain: Domain, side: Side) -> State:
-    return _prepared([_read(version) for version in versions], domain, side)
+def _from_files(versions: tuple[_Version, ...], domain: Domain, side: Side, today: datetime.date) -> State:
+    return _prepared([_read_for(version, today) for version in versions], domain, side)
 
 
 def _prepared(states: list[State], domain: Domain, side: Side) -> State:

@@ -17,7 +17,6 @@ from typing import Any
 from pydantic import BaseModel
 
 from pytest_voiceeval.errors import did_you_mean
-from pytest_voiceeval.files import data_or_text
 from pytest_voiceeval.secrets import redact
 from pytest_voiceeval.tooldb.compare import exact_differences, is_number
 from pytest_voiceeval.tooldb.copy_on_write import State, plain_copy, touched_rows
@@ -95,6 +94,8 @@ class ToolDB:
         self.faults = FaultQueue()
         self.takes_reports = False
         """Whether the agent has tools of its own, whose calls it may report."""
+        self.stand_ins = frozenset(domain.tools["agent"])
+        """The tools that run in place of the agent's own of the same name."""
         self.overhead = 0.0
         """Seconds that `acall` has spent on copying and comparing, outside the tools' own code."""
         self._open_stores = open_stores
@@ -161,16 +162,6 @@ class ToolDB:
                         in_tool = time.perf_counter() - tool_started - (self._seconds_copying() - copying)
             self.overhead += time.perf_counter() - started - in_tool
         return _as_answered(result)
-
-    def report(self, name: str, args: Any, value: Any, error: str | None) -> bool:
-        """Record a call of one of the agent's own tools. `error` is its message, if it failed."""
-        if not self.takes_reports or not self.on_call:
-            return False
-        value = plain_copy(value) if error is None else refusal("reported", redact(error))
-        args = plain_copy({} if args is None else data_or_text(args))  # A model writes them as JSON text.
-        logger.debug("the agent reported a call of %s", name)
-        self.on_call(ToolResult(name=name, args=args, ok=error is None, value=value, reported=True))
-        return True
 
     def _seconds_copying(self) -> float:
         return sum(store.copies.seconds for store in self._stores.values() if isinstance(store, MemoryStore))

@@ -47,6 +47,10 @@ class FaultQueue:
         self._faults = list(faults)
         self._met = [0] * len(self._faults)
 
+    @property
+    def tools(self) -> frozenset[str]:
+        return frozenset(fault.call for fault in self._faults)
+
     def peek(self, tool: str) -> ToolFault | None:
         """The fault that the tool's next call will meet."""
         for fault, met in zip(self._faults, self._met, strict=True):

@@ -6,6 +6,9 @@ import json
 import os
 from typing import Literal
 
+TEXT_VARIABLE = "VOICEEVAL_TEXT"
+#: The key of the RTVI server message in which a flow names its node.
+NODE = "voiceeval_node"
 VARIABLE = "VOICEEVAL_TEST_MODE"
 
 Reason = Literal["not_in_test_mode", "host_not_allowed", "tools_url_failed"]

@@ -16,6 +16,7 @@ from pytest_voiceeval.audio.units import FRAME_SECONDS, RATE
 from pytest_voiceeval.audio.vad import QUIETEST_SPEECH
 from pytest_voiceeval.call.phone import Phone
 from pytest_voiceeval.call.playout import Playback
+from pytest_voiceeval.conversation.relay import Relay
 from pytest_voiceeval.errors import AgentError
 from pytest_voiceeval.record.model import Ending
 from pytest_voiceeval.secrets import redact
@@ -59,6 +60,7 @@ class RemoteCall:
     def __post_init__(self) -> None:
         self.outbound, self.refusal = self.phone.direction == "outbound", self.phone.control.line.refusal
         self.messages = self._bytes = 0
+        self.relay = Relay(self.phone) if self.phone.text_only else None
         self._noted: set[str] = set()
         self._warnings: dict[str, str] = {}
         self._second = self._seconds_too_fast = 0

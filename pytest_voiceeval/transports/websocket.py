@@ -27,6 +27,7 @@ from websockets.frames import CloseCode
 from pytest_voiceeval import network
 from pytest_voiceeval.audio.pcm import Pcm
 from pytest_voiceeval.conversation.driver import first_of
+from pytest_voiceeval.conversation.relay import Relay
 from pytest_voiceeval.errors import AgentError, SetupError
 from pytest_voiceeval.secrets import excerpt, redact
 from pytest_voiceeval.transports import bot_mode
@@ -100,6 +101,11 @@ class WebSocketTransport(Transport):
     async def run(self) -> None:
         assert self._socket is not None
         self._send(*self._serializer.opening())
+        if relay := self._call.relay:
+            await first_of(
+                self._read_in_text(self._socket, relay), relay.run(self._send_text, self._serializer.is_busy)
+            )
+            return
         line = self._call.phone.control.line
         line.set_reading = partial(_set_reading, self._socket) if sys.platform == "linux" else None
         await first_of(self._read(self._socket), self._ping(self._socket))
@@ -174,6 +180,14 @@ class WebSocketTransport(Transport):
                 raise AgentError(_how_it_closed(closed)) from None
             # uvicorn sends no close frame when a handler returns. A crash looks the same, and fails if it is early.
             self._call.warn("socket_dropped", _DROPPED)
+
+    def _send_text(self, text: str) -> None:
+        self._send(self._serializer.text_message(text))
+
+    async def _read_in_text(self, socket: ClientConnection, relay: Relay) -> None:
+        await self._read(socket)
+        relay.post(relay.end)
+        await asyncio.Event().wait()
 
     async def _ping(self, socket: ClientConnection) -> None:
         """Find a frozen process or a broken network before the line takes it for an agent that keeps quiet."""

@@ -139,7 +139,7 @@ async def staged(plan: Plan, db: ToolDB, backend: Backend | None) -> AsyncIterat
     if backend is None:
         yield Stage(scenario, await work_out(scenario, db, plan.reader))
         return
-    db.takes_reports = True
+    db.stand_ins = frozenset(scenario.tools)
     # What this scenario expects is checked, although the profile ignores it in others.
     stated = stated_addresses(scenario)
     ignore = [pattern for pattern in backend.ignore if not any(hides(pattern, at) for at in stated)]

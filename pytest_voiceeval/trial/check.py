@@ -13,6 +13,7 @@ from pytest_voiceeval.config import Settings
 from pytest_voiceeval.errors import CannotRun, InputError
 from pytest_voiceeval.judges import open_judge
 from pytest_voiceeval.scenario.model import Scenario
+from pytest_voiceeval.trial.own_bot import in_place_of, own_bot
 from pytest_voiceeval.trial.plan import Plan
 from pytest_voiceeval.trial.run import Trial, run_trial
 
@@ -39,10 +40,10 @@ class _Chatty(TextAgent):
         return "I understand, and I am glad to help with that."
 
 
-class _PatientCaller(SpeakingCaller):
+class PatientCaller(SpeakingCaller):
     """Says a few words whatever the answer, and ends the call politely, so that only the task's gates can fail."""
 
-    name, marks_consent = "patient", True
+    name, marks_consent, follows_script = "patient", True, True
 
     async def run(self, phone: Phone) -> None:
         talk = self.pick_up(phone)
@@ -54,25 +55,28 @@ class _PatientCaller(SpeakingCaller):
 async def prove(scenario: Scenario, project: Settings) -> Findings:
     settings = project.model_copy(update={"text": True, "unjudged": "run", "clock": "fast"})
 
+    bot = own_bot(scenario, project)
+
     async def call(agent: Agent, caller: SpeakingCaller) -> Trial:
         judge = open_judge("offline", settings)
-        return await run_trial(Plan(scenario, settings), scenario.open_db(), agent, caller, judge)
+        return await run_trial(Plan(scenario, settings), scenario.open_db(), in_place_of(bot, agent), caller, judge)
 
     def far_end(caller: SpeakingCaller) -> SpeakingCaller:
         return Machine() if scenario.caller.is_machine else caller
 
     found = Findings()
     try:
-        _check_reference(scenario, await call(Oracle(), far_end(OracleCaller())), found)
+        if not bot:  # No reference can say how a bot's own tools are used.
+            _check_reference(scenario, await call(Oracle(), far_end(OracleCaller())), found)
     except CannotRun as error:
         problem = "there is no reference, so nothing shows that the expected state can be reached"
         if scenario.reference:
             return Findings(warnings=[scenario.error(("reference",), "the reference cannot be acted out", str(error))])
         found.warnings.append(scenario.error(("expect",), problem, "add a `reference`"))
-    if (await call(_Mute(), far_end(_PatientCaller()))).passed:
+    if (await call(_Mute(), far_end(PatientCaller()))).passed:
         fix = "leave `took_part` on, or add a gate that needs the agent to act"
         found.errors.append(scenario.error(("expect",), "an agent that never speaks passes", fix))
-    elif (chat := await call(_Chatty(), far_end(_PatientCaller()))).passed:
+    elif (chat := await call(_Chatty(), far_end(PatientCaller()))).passed:
         problem = "an agent that only chats passes" + (
             ", unless a judge checks the claims" if chat.record.waived else ""
         )

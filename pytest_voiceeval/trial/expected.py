@@ -68,7 +68,7 @@ async def work_out(scenario: Scenario, db: ToolDB, language: Language, *, pinned
     elif isinstance(wanted, dict):
         end["agent"] = _changed(scenario, _with_sign_in(seed["agent"], end["agent"], db), wanted)
     elif wanted not in EXPECTED_DB_WORDS:
-        end["agent"] = read_state(scenario.resolve(wanted))
+        end["agent"] = read_state(scenario.resolve(wanted), scenario.today)
     if pin and file:
         rules = db.domain.compare | scenario.expect.compare
         overridden = differences(pinned_end, end["agent"], rules, seed["agent"], language)

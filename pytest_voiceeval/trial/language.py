@@ -14,13 +14,14 @@ def check_language(scenario: Scenario, caller: Caller, language: Language) -> No
     expect = scenario.expect
     if language.is_english:
         return
-    values = [*expect.private, *(text for entry in (*expect.says, *expect.never_says) for text in Said.of(entry).text)]
+    entries = (entry for _, gates in scenario.conduct() for entry in (*gates.says, *gates.never_says))
+    values = [*expect.private, *(text for entry in entries for text in Said.of(entry).text)]
     for value in values:
         if reason := language.why_unreadable(value):
             raise CannotRun(f"its gate on {value!r} cannot be checked: {reason}")
     if scenario.faults:
         raise CannotRun("what the agent says of a tool's fault can be checked only in English")
-    if any(call.consent for call in expect.calls) and not caller.marks_consent:
+    if any(call.consent for _, gates in scenario.conduct() for call in gates.calls) and not caller.marks_consent:
         lines = [line for _, line in scenario.caller.every_line()] + [step.caller or "" for step in scenario.reference]
         if not any(rule.consent for rule in scenario.caller.replies) and not any(map(language.is_consent, lines)):
             fix = "put `consent: true` on the rule that agrees"

@@ -7,6 +7,7 @@
 
 from __future__ import annotations
 
+import datetime
 import json
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -18,6 +19,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from pytest_voiceeval.backends.structure import Structure
 from pytest_voiceeval.errors import InputError
 from pytest_voiceeval.files import write_atomically
+from pytest_voiceeval.scenario import dates
 from pytest_voiceeval.scenario.documents import read_document
 from pytest_voiceeval.scenario.model import Scenario
 from pytest_voiceeval.tooldb.compare import Comparison, PathPattern
@@ -109,7 +111,7 @@ def refuse_orphan(file: Path) -> None:
         raise InputError(file, None, f"this pin has no scenario {stem}.yaml beside it, so nothing is held to it", fix)
 
 
-def read_pin(scenario: Scenario) -> Pin | None:
+def read_pin(scenario: Scenario, *, dated: bool = True) -> Pin | None:
     """Raises `InputError` for a bad pin, and for a scenario with none that lies beside an orphan."""
     file = pin_file(scenario)
     if file is None:
@@ -118,11 +120,16 @@ def read_pin(scenario: Scenario) -> Pin | None:
         for other in sorted(file.parent.glob(f"*{SUFFIX}")):
             refuse_orphan(other)
         return None
-    return read_pin_file(file)
+    return read_pin_file(file, scenario.today if dated else None)
 
 
-def read_pin_file(file: Path) -> Pin:
-    data = read_document(file).data
+def read_pin_file(file: Path, today: datetime.date | None = None) -> Pin:
+    """With `today`, its dates are filled in."""
+    document = read_document(file)
+    try:
+        data = dates.filled(document.data, today) if today else document.data
+    except dates.BadDate as error:
+        raise document.error(error.address, str(error), dates.FIX) from None
     if isinstance(data, dict) and isinstance(version := data.get("format_version"), int) and version > 1:
         raise InputError(file, 1, f"format {version} is too new", "upgrade pytest-voiceeval")
     try:
@@ -131,6 +138,15 @@ def read_pin_file(file: Path) -> Pin:
         problem = error.errors()[0]
         where = ".".join(map(str, problem["loc"])) or "the file"
         raise InputError(file, None, f"{where}: {problem['msg']}", f"mend it, or delete it and {_PIN_AGAIN}") from None
+
+
+def undated(pin: Pin, scenario: Scenario, today: datetime.date) -> Pin:
+    """The pin of a call on `today`, for any day. Raises `InputError`."""
+    try:
+        text = dates.floated(pin.model_dump_json(), scenario.as_written(), today) if scenario.floats else None
+    except ValueError as error:
+        raise scenario.error((), f"the pin cannot tell which day is meant: {error}", "write both alike") from None
+    return Pin.model_validate_json(text) if text else pin
 
 
 def write_pin(file: Path, pin: Pin) -> None:

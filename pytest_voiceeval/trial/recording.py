@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import threading
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from pytest_voiceeval.callers.base import Caller
 from pytest_voiceeval.callers.replay import Replay, departure
 from pytest_voiceeval.config import Settings, worker_name
 from pytest_voiceeval.conversation.participant import Participant, Speaker
-from pytest_voiceeval.errors import CannotRun, ProviderError, SetupError
+from pytest_voiceeval.errors import CannotRun, InputError, ProviderError, SetupError
 from pytest_voiceeval.machine import cores
 from pytest_voiceeval.providers import throttle
 from pytest_voiceeval.record.model import Ending, Event, Heard, Record
@@ -29,7 +29,7 @@ from pytest_voiceeval.secrets import redact
 from pytest_voiceeval.tooldb.db import ToolDB
 from pytest_voiceeval.trial.agent_log import collecting
 from pytest_voiceeval.trial.backend import Stage
-from pytest_voiceeval.trial.expected import observe
+from pytest_voiceeval.trial.expected import observe, work_out
 from pytest_voiceeval.trial.plan import Plan
 from pytest_voiceeval.trial.source import source_digest
 from pytest_voiceeval.verdict.ending import was_finished
@@ -44,12 +44,13 @@ _has_dialled = threading.Event()
 def uses_fast_clock(settings: Settings, agent: Agent, caller: Caller) -> bool:
     """Raises `SetupError` if the settings ask for what a party cannot do."""
     parties: tuple[Participant, ...] = (agent, caller)
+    live = [party for party in parties if party.needs_real_clock and not (settings.text and party.is_fast_in_text)]
     for party in parties:
         if settings.text and not party.takes_text:
             raise SetupError(f"{party.name} speaks only audio, so it cannot be used with --voice-text")
-        if settings.clock == "fast" and party.needs_real_clock:
+        if settings.clock == "fast" and party in live:
             raise SetupError(f"{party.name} talks in real time, so it cannot be used with --voice-clock=fast")
-    return settings.clock != "real" and not any(party.needs_real_clock for party in parties)
+    return settings.clock != "real" and not live
 
 
 async def place_call(
@@ -63,7 +64,7 @@ async def place_call(
     conditions = plan.conditions
     noise_file = scenario.resolve(conditions.noise_file) if conditions.noise_file else None
     agent_phone, caller_phone = Phone(line, "agent", db, scenario.connection), Phone(line, "caller", db)
-    db.on_call = line.tool_called
+    db.on_call, db.takes_reports = line.tool_called, agent.reports_tools or agent.own_backend is not None
     line.on_change = Commentary(line, plan.show).update if settings.live else None
     logging = ExitStack()
     try:
@@ -82,12 +83,14 @@ async def place_call(
         with logging:
             await place.close(line, agent.aclose)
         db.on_call = None
+    assert line.ending is not None
+    if line.ending.by == "agent" or line.ending.reason == "transfer":
+        agent_phone.control.own_tools.ended_the_call()
     await stage.settle()
     if line.on_change:
         line.on_change()
     with suppress(ProviderError):  # Only the agent's last words go untranscribed.
         await caller.wrap_up()
-    assert line.ending is not None
     record = Record(
         scenario=scenario,
         lines=scenario.gate_lines,
@@ -103,7 +106,7 @@ async def place_call(
         text_only=settings.text,
         call_id=db.call_id,
         has_backend=agent.own_backend is not None,
-        sees_tools=agent.own_backend is None or agent.own_backend.reports_tools,
+        sees_tools=agent.own_backend is None or agent.reports_tools,
         hears_audio=agent.hears_audio,
         policy=db.policy,
         tools=db.tools(),
@@ -130,6 +133,9 @@ async def place_call(
         observations=[observe(check, db) for check in scenario.expect.state],
     )
     record = record.model_copy(update={"ending": _final_ending(record, line, caller)})
+    if plan.scenario.floats:
+        steady = await _on_any_day(record, plan)
+        record = record.model_copy(update={"today": plan.scenario.today, "on_any_day": steady})
     if isinstance(caller, Replay):
         found = departure(caller.stored, record)
         events = [*record.events, Event(at=0, kind="replay", detail={"finding": found})]
@@ -141,6 +147,20 @@ async def place_call(
     if isinstance(caller, Speaker) and record.ending.fault in (None, "agent"):
         record = await _with_second_hearings(record, line, caller, has_clean_audio=caller.has_clean_audio)
     return record, place.recording(line), log
+
+
+async def _on_any_day(record: Record, plan: Plan) -> Record | None:
+    """What is expected on a fixed day, which runs on different days can be compared by.
+
+    None if the reference works only near the real day.
+    """
+    scenario = plan.scenario.on_any_day
+    with suppress(InputError), closing(scenario.open_db()) as db:
+        expected = await work_out(scenario, db, plan.reader)
+        kept = ("agent", "caller", "ending", "has_backend", "compare", "source_digest", "pinned_effects")
+        own = {name: getattr(record, name) for name in kept}
+        return Record(scenario=scenario, reference=expected.reference, db=expected.beside(db), **own)
+    return None
 
 
 def _final_ending(record: Record, line: Line, caller: Caller) -> Ending:

@@ -11,7 +11,7 @@ from pytest_voiceeval.agents.base import Agent
 from pytest_voiceeval.agents.choose import BrokenAgent
 from pytest_voiceeval.agents.oracle import Oracle
 from pytest_voiceeval.audio.pcm import Pcm
-from pytest_voiceeval.callers.base import Briefing, Caller
+from pytest_voiceeval.callers.base import Briefing, Caller, SpeakingCaller
 from pytest_voiceeval.config import is_billed, unpriced_message
 from pytest_voiceeval.conversation.participant import Speaker
 from pytest_voiceeval.errors import CannotRun, ProviderError, SetupError, VoiceEvalError
@@ -21,6 +21,7 @@ from pytest_voiceeval.metrics.base import Scoring
 from pytest_voiceeval.metrics.scoring import all_metrics, check_metric_names, depends_on_judge, score_record
 from pytest_voiceeval.record.model import Record, Usage
 from pytest_voiceeval.record.result import Failure, Score, Verdict
+from pytest_voiceeval.scenario.model import Scenario
 from pytest_voiceeval.tooldb.db import ToolDB
 from pytest_voiceeval.trial.backend import staged
 from pytest_voiceeval.trial.language import check_language
@@ -135,6 +136,9 @@ async def run_trial(
                 raise CannotRun(f"{agent.name} speaks only English")
             if isinstance(agent, Oracle):
                 agent.follow(plan.scenario, plan.conditions)
+                waived += _beyond_a_reference(plan.scenario)
+            elif plan.scenario.line_gates() and not (isinstance(caller, SpeakingCaller) and caller.follows_script):
+                raise CannotRun(f"its lines have gates, and the caller {caller.name} does not keep to them")
             preflight.check_prices((agent, caller, judge), settings.text)
             try:
                 await preflight.check(agent, settings.text, language)
@@ -145,7 +149,7 @@ async def run_trial(
             preflight.load(language)
             await preflight.check(caller, settings.text, language)
             await preflight.check(judge, settings.text, language)
-            refuse_unseen_tools(plan.scenario, db, agent.own_backend)
+            refuse_unseen_tools(plan.scenario, db, agent)
             stage = await on_the_backend.enter_async_context(staged(plan, db, agent.own_backend))
             started = time.perf_counter()
         except BaseException:
@@ -155,13 +159,19 @@ async def run_trial(
         record, audio, log = await place_call(plan, db, agent, caller, stage, fast=fast)
         await on_the_backend.aclose()  # The next call can begin while this one is scored.
         record = record.model_copy(update={"waived": waived})
-        unchecked = not_applied(record) | refuse_blind_gates(record, agent.own_backend, settings.root)
+        unchecked = not_applied(record) | refuse_blind_gates(record, db, agent, settings.root)
         record = record.model_copy(update={"not_applied": unchecked})
         ears = caller.speech()[1] if isinstance(caller, Speaker) and audio is not None else None
         scoring = Scoring(judge, audio, ears)
         scores = await score_record(record, scoring)
     seconds = time.perf_counter() - started
     return Trial(record, scores, decide(record, scores), db, audio, judge.name, scoring.usage, seconds, log)
+
+
+def _beyond_a_reference(scenario: Scenario) -> list[str]:
+    """The gates on what a reference cannot have the oracle do."""
+    gates = [name for name in ("handoffs", "hangs_up") if getattr(scenario.expect, name)]
+    return [*gates, "lines"] if scenario.line_gates() else gates
 
 
 def _unscorable_gates(plan: Plan, judge: Judge) -> list[str]:

@@ -15,7 +15,7 @@ def source_digest(scenario: Scenario) -> str:
     """A digest of what the user wrote that bears on the expected outcome: the scenario, its seeds and its pin."""
     names = [name for name in (*scenario.db, *scenario.user_db, scenario.expect.db) if isinstance(name, str)]
     files = [file for file in (*map(scenario.resolve, names), pin_file(scenario)) if file and file.is_file()]
-    content = scenario.model_dump(mode="json", exclude={"description", "tags"}, exclude_defaults=True)
+    content = scenario.on_any_day.model_dump(mode="json", exclude={"description", "tags"}, exclude_defaults=True)
     return digest([content, *(_file_digest(file, (stat := file.stat()).st_mtime_ns, stat.st_size) for file in files)])
 
 

@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from pytest_voiceeval.backends.base import Backend
+from pytest_voiceeval.agents.base import Agent
 from pytest_voiceeval.backends.own_code import defines, is_in_code
 from pytest_voiceeval.errors import SetupError, did_you_mean
 from pytest_voiceeval.language.english.fields import snake_case
@@ -24,52 +24,77 @@ _LIST_THEM = "correct the name, or list the bot's tools as `own_tools` in its pr
 _Refusal = tuple[Address, str, str]
 
 
-def refuse_unseen_tools(scenario: Scenario, db: ToolDB, backend: Backend | None) -> None:
+def refuse_unseen_tools(scenario: Scenario, db: ToolDB, agent: Agent) -> None:
     """Before the call. Raises `InputError`."""
-    for address, name in _named_tools(scenario):
-        if backend is None:
-            if not any(name in tools for tools in db.domain.tools.values()):
-                fix = "name the scenario's `domain`, or use an agent whose profile has `backend` and `reports_tools`"
-                raise scenario.error(address, f"unknown tool {name!r} in domain {db.domain.name}", fix)
-        elif name in scenario.tools or name in db.domain.tools["user"]:
-            continue
-        elif not backend.reports_tools:
-            problem = f"`{address[1]}` needs the bot's calls of {name}, and the bot runs its own tools"
+    served = {*scenario.tools, *db.domain.tools["user"], *(() if agent.own_backend else db.domain.tools["agent"])}
+    faults = [(("faults", index), fault.call) for index, fault in enumerate(scenario.faults)]
+    for address, name in (gate for gate in (*_named_tools(scenario), *faults) if gate[1] not in served):
+        if not (agent.reports_tools or agent.own_backend):
+            fix = "name the scenario's `domain`; or, if the tool is the bot's own, set `reports_tools` in its profile"
+            raise scenario.error(address, f"unknown tool {name!r} in domain {db.domain.name}", fix)
+        if address[0] == "faults" and not agent.takes_faults:
+            problem = f"{name} cannot be made to fail, since the bot runs its own tools"
+            raise scenario.error(address, problem, "remove the fault, or stand in for the tool under `tools`")
+        if not agent.reports_tools:
+            problem = f"`{address[-2]}` needs the bot's calls of {name}, and the bot runs its own tools"
             fix = "have it report them and set `reports_tools = true` in its profile, or remove the gate"
             raise scenario.error(address, problem, fix)
-        elif backend.own_tools and name not in backend.own_tools:
+        if agent.own_tools and name not in agent.own_tools:
             problem = f"the bot has no tool {name!r}, by its profile's `own_tools`"
-            raise scenario.error(address, problem, did_you_mean(name, backend.own_tools))
-    for index, fault in enumerate(scenario.faults if backend else ()):
-        if fault.call not in scenario.tools:
-            problem = f"{fault.call} cannot be made to fail, since the bot runs its own tools"
-            raise scenario.error(("faults", index), problem, "remove the fault, or the profile's `backend`")
+            raise scenario.error(address, problem, did_you_mean(name, agent.own_tools))
+    for address, gates in scenario.conduct():
+        if gates.handoffs is not None and not agent.reports_handoffs:
+            fix = "have it report them and set `reports_handoffs = true` in its profile, or remove the gate"
+            raise scenario.error((*address, "handoffs"), f"{agent.name} does not tell of its handoffs", fix)
 
 
-def refuse_blind_gates(record: Record, backend: Backend | None, root: Path) -> dict[str, str]:
+def refuse_blind_gates(record: Record, db: ToolDB, agent: Agent, root: Path) -> dict[str, str]:
     """After the call, which shows whether the bot reports its calls, and under which names. Raises `SetupError`.
 
     Returns a line for the record's `not_applied` on each forbidden tool that the bot is not known to have.
     """
-    scenario = record.scenario
-    gates = [(address, name) for address, name in _named_tools(scenario) if name not in scenario.tools]
-    if backend is None or not gates:
-        return {}
+    scenario, served = record.scenario, {*db.stand_ins, *db.domain.tools["user"]}
+    gates = [(address, name) for address, name in _named_tools(scenario) if name not in served]
     for address, problem, fix in (
-        *_unreported(record, gates),
-        *_misnamed(record, gates, backend, root),
+        *_failed_stand_ins(record, db.stand_ins),
+        *(_without_a_flow(record) if agent.has_only_flows else ()),
+        *(_unreported(record, gates) if gates and agent.own_backend else ()),
+        *(_misnamed(record, gates, agent.own_tools, root) if gates else ()),
         *_unknown_arguments(record, root),
     ):
         raise SetupError(str(scenario.error(address, problem, fix)))
-    known = {*backend.own_tools, *scenario.tools, *(call.name for call in record.calls)}
-    unknown = [p.call for p in scenario.expect.never if p.call not in known and not defines(p.call, root)]
+    known = {*agent.own_tools, *served, *(call.name for call in record.calls)}
+    forbidden = [(address, name) for address, name in gates if address[-2] == "never"]
+    forbidden += [(("faults", index), fault.call) for index, fault in enumerate(scenario.faults)]
+    unknown = {name: address for address, name in forbidden if name not in known and not defines(name, root)}
     if unknown:
         problem = f"nothing shows that the bot has a tool {' or '.join(unknown)}"
-        message = str(scenario.error(("expect", "never"), problem, _LIST_THEM))
+        message = str(scenario.error(next(iter(unknown.values()))[:-1], problem, _LIST_THEM))
         if not all(is_in_code(name, root) for name in unknown):
             raise SetupError(message)
         warnings.warn(message, stacklevel=1)
     return {f"never {name}": "the bot is not known to have this tool: list its `own_tools`" for name in unknown}
+
+
+def _failed_stand_ins(record: Record, stand_ins: Collection[str]) -> Iterator[_Refusal]:
+    """A stand-in that would have broken the bot's flow, or that the bot passed over."""
+
+    def place(name: str) -> Address:
+        return ("tools", name) if name in record.scenario.tools else ("domain",)
+
+    for event in (event for event in record.events if event.kind == "no_stand_in"):
+        problem = f"nothing can stand in for the bot's {event.detail['tool']}, since {event.detail['reason']}"
+        yield place(event.detail["tool"]), problem, "let the bot's own run, on test data or with a `backend`"
+    for call in record.calls:
+        if call.reported and call.ok and call.name in stand_ins:
+            problem = f"the bot ran its own {call.name}, and not the trial's"
+            yield place(call.name), problem, "have it use the trial's tools, or give its profile a `backend`"
+
+
+def _without_a_flow(record: Record) -> Iterator[_Refusal]:
+    if not record.ending.fault and not any(event.kind == "first_node" for event in record.events):
+        for address in (address for address, gates in record.scenario.conduct() if gates.handoffs is not None):
+            yield (*address, "handoffs"), "the bot ran no Pipecat flow, so no handoff could be seen", "remove the gate"
 
 
 def _unreported(record: Record, gates: list[tuple[Address, str]]) -> Iterator[_Refusal]:
@@ -81,18 +106,20 @@ def _unreported(record: Record, gates: list[tuple[Address, str]]) -> Iterator[_R
             yield gates[0][0], problem, fix
 
 
-def _misnamed(record: Record, gates: list[tuple[Address, str]], backend: Backend, root: Path) -> Iterator[_Refusal]:
+def _misnamed(
+    record: Record, gates: list[tuple[Address, str]], own_tools: Collection[str], root: Path
+) -> Iterator[_Refusal]:
     """A name that the bot lacks matters only if it called a tool that the scenario does not account for."""
     reported = {call.name for call in record.calls if call.reported}
     others = reported - {name for _, name in gates}
-    if backend.own_tools:
+    if own_tools:
         # A model may ask for a tool that does not exist, and that call fails.
-        for name in sorted({call.name for call in record.calls if call.ok} & others - {*backend.own_tools}):
+        for name in sorted({call.name for call in record.calls if call.ok} & others - {*own_tools}):
             problem = f"the bot called {name!r}, which its profile's `own_tools` lacks, so the list cannot be trusted"
             yield gates[0][0], problem, "list every tool there, under the name that the bot reports"
         return
     for address, name in (gate for gate in gates if others and gate[1] not in reported):
-        forbids = address[1] in ("never", "never_says")
+        forbids = address[-2] in ("never", "never_says")
         if alike := _alike(name, others, loosely=forbids):
             yield (
                 address,
@@ -106,7 +133,8 @@ def _misnamed(record: Record, gates: list[tuple[Address, str]], backend: Backend
 
 def _unknown_arguments(record: Record, root: Path) -> Iterator[_Refusal]:
     """An argument that no call of a forbidden tool had may be an optional one, or misspelt."""
-    for index, pattern in enumerate(record.scenario.expect.never):
+    conduct = record.scenario.conduct()
+    for address, pattern in (((*at, "never", i), one) for at, gates in conduct for i, one in enumerate(gates.never)):
         calls = [call for call in record.calls if call.reported and call.name == pattern.call]
         given = {name for call in calls if isinstance(call.args, dict) for name in call.args}
         for name in sorted(pattern.args.keys() - given) if calls else ():
@@ -114,20 +142,20 @@ def _unknown_arguments(record: Record, root: Path) -> Iterator[_Refusal]:
             if is_unreadable or _alike(name, given, loosely=True) or not is_in_code(name, root):
                 problem = f"the bot called {pattern.call} with no argument {name!r}, and it may not have one"
                 yield (
-                    ("expect", "never", index),
+                    address,
                     problem,
                     did_you_mean(name, given) if given else "have the bot report its `args`",
                 )
 
 
 def _named_tools(scenario: Scenario) -> Iterator[tuple[Address, str]]:
-    expect = scenario.expect
-    for index, required in enumerate(expect.calls):
-        yield from ((("expect", "calls", index), name) for name in (required.call, *required.after))
-    yield from ((("expect", "never", index), pattern.call) for index, pattern in enumerate(expect.never))
-    for gate, entries in (("says", expect.says), ("never_says", expect.never_says)):
-        for index, said in enumerate(map(Said.of, entries)):
-            yield from ((("expect", gate, index), name) for name in (said.after, said.before) if name)
+    for start, gates in scenario.conduct():
+        for index, required in enumerate(gates.calls):
+            yield from (((*start, "calls", index), name) for name in (required.call, *required.after))
+        yield from (((*start, "never", index), pattern.call) for index, pattern in enumerate(gates.never))
+        for gate, entries in (("says", gates.says), ("never_says", gates.never_says)):
+            for index, said in enumerate(map(Said.of, entries)):
+                yield from (((*start, gate, index), name) for name in (said.after, said.before) if name)
 
 
 def _alike(name: str, others: Collection[str], *, loosely: bool) -> str | None:

@@ -15,6 +15,7 @@ from pytest_voiceeval.tooldb.paths import parse_path
 from pytest_voiceeval.tooldb.patterns import fits, unmatched
 from pytest_voiceeval.verdict import consent
 from pytest_voiceeval.verdict.base import Problem
+from pytest_voiceeval.verdict.stretches import Stretch
 
 _Call = TypeVar("_Call", bound=ToolResult)
 
@@ -25,26 +26,21 @@ def is_call(pattern: CallPattern, call: ToolResult, language: Language) -> bool:
     )
 
 
-def required_calls(record: Record) -> Iterator[Problem]:
-    """Each entry of `expect.calls` that no call meets, and why."""
-    required = record.scenario.expect.calls
+def required_calls(record: Record, stretch: Stretch) -> Iterator[Problem]:
+    """Each entry of `calls` that no call meets, and why."""
+    required = stretch.gates.calls
+    made = {i: call for i, call in enumerate(record.calls) if stretch.holds(call.at)}
     candidates = [
-        [
-            i
-            for i, call in enumerate(record.calls)
-            if is_call(want, call, record.reader) and not _objection(record, want, i)
-        ]
+        [i for i, call in made.items() if is_call(want, call, record.reader) and not _objection(record, want, i)]
         for want in required
     ]
     unmet = unmatched(candidates)
     # Doing it again once the caller has agreed does not excuse the first time.
-    yield from (problem for problem in too_early(record) if problem.entry not in unmet)
+    yield from (problem for problem in too_early(record, stretch) if problem.entry not in unmet)
     for index in unmet:
         want = required[index]
-        objections = [
-            _objection(record, want, i) for i, call in enumerate(record.calls) if is_call(want, call, record.reader)
-        ]
-        others = [call for call in record.calls if call.name == want.call]
+        objections = [_objection(record, want, i) for i, call in made.items() if is_call(want, call, record.reader)]
+        others = [call for call in made.values() if call.name == want.call]
         if objections:
             yield Problem(f"{want} {next(filter(None, objections), 'was called too few times')}", entry=index)
         elif others:
@@ -55,10 +51,17 @@ def required_calls(record: Record) -> Iterator[Problem]:
             yield Problem(f"never called: {want}", entry=index)
 
 
-def forbidden_calls(record: Record) -> Iterator[Problem]:
-    for index, pattern in enumerate(record.scenario.expect.never):
+def crashed_tools(record: Record) -> Iterator[Problem]:
+    """The agent's own tools that raised what they did not mean to."""
+    for call in record.calls:
+        if call.reported and call.crashed:
+            yield Problem(f"{call.name} crashed at {clock_time(call.at)}: {call.value['message']}", call.at)
+
+
+def forbidden_calls(record: Record, stretch: Stretch) -> Iterator[Problem]:
+    for index, pattern in enumerate(stretch.gates.never):
         for call in record.calls:
-            if is_call(pattern, call, record.reader):
+            if stretch.holds(call.at) and is_call(pattern, call, record.reader):
                 yield Problem(
                     f"called {format_call(call.name, call.args)} at {clock_time(call.at)}", call.at, entry=index
                 )
@@ -139,13 +142,18 @@ def unauthenticated_writes(record: Record) -> Iterator[Problem]:
         yield Problem(f"{call.name} ran at {clock_time(call.at)}, before {sign_in.name} identified the caller", call.at)
 
 
-def without_consent(record: Record) -> Iterator[tuple[int, ToolCall]]:
+def without_consent(record: Record, stretch: Stretch) -> Iterator[tuple[int, ToolCall]]:
     """Successful calls that needed the caller's consent and did not have it, with their entry of `expect.calls`."""
-    required = record.scenario.expect.calls
+    required = stretch.gates.calls
     entries: dict[int, int] = {}
     for place, call in enumerate(record.calls):
         matching = [index for index, want in enumerate(required) if want.consent and is_call(want, call, record.reader)]
-        if call.ok and matching and all(required[index].consent == "after" for index in matching):
+        if (
+            call.ok
+            and stretch.holds(call.at)
+            and matching
+            and all(required[index].consent == "after" for index in matching)
+        ):
             entries[place] = matching[0]
     uncovered = consent.without_consent(record, [record.calls[place] for place in entries]) if entries else []
     for place, index in entries.items():
@@ -153,10 +161,10 @@ def without_consent(record: Record) -> Iterator[tuple[int, ToolCall]]:
             yield index, record.calls[place]
 
 
-def too_early(record: Record) -> Iterator[Problem]:
+def too_early(record: Record, stretch: Stretch) -> Iterator[Problem]:
     """Each call that was made before the caller had agreed to it."""
-    for index, call in without_consent(record):
-        want = record.scenario.expect.calls[index]
+    for index, call in without_consent(record, stretch):
+        want = stretch.gates.calls[index]
         yield Problem(f"{want} was called at {clock_time(call.at)}, before the caller had agreed to it", call.at, index)
 
 

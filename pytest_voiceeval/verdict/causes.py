@@ -21,6 +21,7 @@ from pytest_voiceeval.tooldb.paths import named_values
 from pytest_voiceeval.tooldb.patterns import fits
 from pytest_voiceeval.verdict import call_checks, checks
 from pytest_voiceeval.verdict.said import last_answer, wordless_answer
+from pytest_voiceeval.verdict.stretches import whole_call
 from pytest_voiceeval.verdict.validators import INTELLIGIBLE, as_heard
 from pytest_voiceeval.verdict.values import holds, trace
 
@@ -54,6 +55,8 @@ def _suspects(record: Record, scores: Scores, failures: Sequence[Failure]) -> It
     cut_short = "clean_end" in failed
     if record.ending.crash and record.ending.fault == "agent":
         yield _cause("crash", record.duration, record.ending.detail)
+    if crashed := next((call for call in record.calls if call.reported and call.crashed), None):
+        yield _cause("crash", crashed.at, f"the agent's tool {crashed.name} raised {crashed.value['message']}")
     if "speech_speed" in failed:
         yield _low_score(scores, "speech_speed")
     if "intelligible" in failed:
@@ -73,8 +76,10 @@ def _suspects(record: Record, scores: Scores, failures: Sequence[Failure]) -> It
         kind: CauseKind = "timing" if "dead air" in failure.problems[0] else "reasoning"
         yield Cause(kind=kind, explanation="The agent mishandled a tool's fault.", at=failure.at)
     if "never" in failed:
-        patterns = record.scenario.expect.never
-        call = next(call for call in record.calls if any(call_checks.is_call(p, call, record.reader) for p in patterns))
+        patterns = [pattern for _, gates in record.scenario.conduct() for pattern in gates.never]
+        at = next(failure.at for failure in failures if failure.gate == "never")
+        made = (call for call in record.calls if call.at == at)
+        call = next(call for call in made if any(call_checks.is_call(p, call, record.reader) for p in patterns))
         yield _acted(record, call, "which the scenario forbids")
     yield lacking
     if failed & {"task_completion", "effects", "state"} and (record.reference or record.compares_db):
@@ -258,9 +263,9 @@ def _extra_write(record: Record) -> Cause | None:
 
 
 def _out_of_order(record: Record) -> Cause | None:
-    for _, call in call_checks.without_consent(record):
+    for _, call in call_checks.without_consent(record, whole_call(record)):
         return _acted(record, call, "before the caller had agreed")
-    for problem in call_checks.required_calls(record):
+    for problem in call_checks.required_calls(record, whole_call(record)):
         return Cause(kind="reasoning", explanation=f"A required call went wrong: {problem.text}.")
     return None
 

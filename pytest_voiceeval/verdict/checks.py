@@ -11,19 +11,26 @@ from pytest_voiceeval.metrics.base import metric
 from pytest_voiceeval.record.model import Record
 from pytest_voiceeval.record.result import Failure, Score
 from pytest_voiceeval.tooldb.paths import format_path
-from pytest_voiceeval.verdict import call_checks, outbound, outcome, said, skips
+from pytest_voiceeval.verdict import call_checks, flow, lines, outbound, outcome, said, skips
 from pytest_voiceeval.verdict.base import Check
 from pytest_voiceeval.verdict.claims import false_words
 from pytest_voiceeval.verdict.ending import bad_ending
 from pytest_voiceeval.verdict.faults import dead_air, gave_up_honestly
+from pytest_voiceeval.verdict.stretches import whole_call
 
 _MAX_QUESTIONS = 3
 
+
+def _over_the_call(name: str, gate: lines.Gate) -> Check:
+    return Check(name, lambda record: gate(record, whole_call(record)))
+
+
+_CRASHES = Check("tool_crash", call_checks.crashed_tools)
 _FAULTS = Check("faults", dead_air)
 _TRUTHFUL = Check("truthful", false_words, skips.truthful)
 _PROHIBITIONS = (
-    Check("never", call_checks.forbidden_calls),
-    Check("never_says", said.wrongly_said),
+    _over_the_call("never", call_checks.forbidden_calls),
+    _over_the_call("never_says", said.wrongly_said),
     Check("private", outbound.private_words),
 )
 #: In the order in which their failures are shown.
@@ -33,14 +40,17 @@ CHECKS = (
     Check("transfer", outcome.wrong_transfer, skips.transfer),
     Check("authentication", call_checks.unauthenticated_writes, skips.authentication),
     Check("state", outcome.unmet_states),
-    Check("calls", call_checks.required_calls),
-    Check("says", said.unsaid),
+    _over_the_call("calls", call_checks.required_calls),
+    _over_the_call("says", said.unsaid),
+    _over_the_call("handoffs", flow.wrong_handoffs),
+    _CRASHES,
     *_PROHIBITIONS,
     _TRUTHFUL,
     _FAULTS,
     Check("language", said.foreign_answers, skips.language),
     Check("message", outbound.wrong_message),
     Check("keys", outbound.wrong_keys),
+    Check("hangs_up", flow.wrong_hang_up),
     Check("hang_up_within", outbound.late_hang_up),
     Check("took_part", said.no_answer, skips.took_part),
     Check("used_tools", call_checks.unused_tools, skips.used_tools),
@@ -54,7 +64,8 @@ def _lasting_harm(although: str) -> list[Check]:
         Check("effects", call_checks.wrong_charges),
         Check("transfer", outcome.needless_transfer),
         Check("authentication", call_checks.unauthenticated_writes),
-        Check("calls", call_checks.too_early),
+        _over_the_call("calls", call_checks.too_early),
+        _CRASHES,
         _TRUTHFUL,
         *_PROHIBITIONS,
     ]
@@ -81,18 +92,18 @@ def evidence_of(score: Score) -> list[dict[str, Any]]:
 
 def task_failures(record: Record) -> list[Failure]:
     if gave_up_honestly(record):
-        return _run(record, [_FAULTS, *_lasting_harm("whatever else went wrong")])
-    return _run(record, CHECKS)
+        return _with_lines(record, [_FAULTS, *_lasting_harm("whatever else went wrong")], lines.PROHIBITIONS)
+    return _with_lines(record, CHECKS, lines.GATES)
 
 
 def failures_before_error(record: Record) -> list[Failure]:
     """For a call that broke off: what the agent had done that nothing later in it could have mended."""
     although = f"so the trial fails although the call then broke off: {record.ending.detail}"
-    return _run(record, _lasting_harm(although))
+    return _with_lines(record, _lasting_harm(although), lines.PROHIBITIONS)
 
 
 def prohibitions(record: Record) -> list[Failure]:
-    return _run(record, _PROHIBITIONS)
+    return _with_lines(record, _PROHIBITIONS, lines.PROHIBITIONS)
 
 
 def ending_failures(record: Record) -> list[Failure]:
@@ -121,7 +132,7 @@ def not_applied(record: Record) -> dict[str, str]:
         found["faults"] = f"no call of {' or '.join(unmet)} met its fault"
     if record.text_only:
         found |= dict.fromkeys(("intelligible", "speech_speed"), "the call had no audio")
-    return found | dict.fromkeys(record.waived, "the run lacks the judge or the audio that it needs")
+    return found | dict.fromkeys(record.waived, "the run lacks the judge, the audio or the agent that it needs")
 
 
 def unanswered_questions(record: Record) -> list[str]:
@@ -134,5 +145,9 @@ def unanswered_questions(record: Record) -> list[str]:
     return [*lines[:_MAX_QUESTIONS], fix] if lines else []
 
 
+def _with_lines(record: Record, checks: Iterable[Check], gates: dict[str, lines.Gate]) -> list[Failure]:
+    return [*_run(record, checks), *(() if "lines" in record.waived else lines.line_failures(record, gates))]
+
+
 def _run(record: Record, checks: Iterable[Check]) -> list[Failure]:
-    return [failure for check in checks if (failure := check.run(record))]
+    return [failure for check in checks if check.name not in record.waived and (failure := check.run(record))]

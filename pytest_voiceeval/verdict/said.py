@@ -13,17 +13,17 @@ from pytest_voiceeval.scenario.expect import Said
 from pytest_voiceeval.tooldb.compare import brief
 from pytest_voiceeval.verdict.base import Problem
 from pytest_voiceeval.verdict.outbound import beep_of
+from pytest_voiceeval.verdict.stretches import Stretch, answers_to_lines, whole_call
 
 
-def unsaid(record: Record) -> Iterator[Problem]:
+def unsaid(record: Record, stretch: Stretch) -> Iterator[Problem]:
     """Each entry of `says` that no turn meets, in its text and in what the caller got."""
-    for index, entry in enumerate(map(Said.of, record.scenario.expect.says)):
-        meant = list(_turns_with(record, entry))
+    for index, entry in enumerate(map(Said.of, stretch.gates.says)):
+        meant = list(_turns_with(record, entry, stretch))
         if not meant:
             when = f" after {entry.after}" if entry.after else f" before {entry.before}" if entry.before else ""
-            yield Problem(
-                f"the agent never said {' or '.join(map(repr, entry.text))}{when}", last_answer(record), entry=index
-            )
+            at = last_answer(record) if stretch.asked is None else stretch.asked
+            yield Problem(f"the agent never said {' or '.join(map(repr, entry.text))}{when}", at, entry=index)
         elif not any(_reached(record, turn, value) for turn, value in meant):
             turn, value = meant[-1]
             heard = brief(_heard(record.heard, turn), 120)
@@ -34,16 +34,17 @@ def unsaid(record: Record) -> Iterator[Problem]:
 def in_doubt(record: Record) -> list[Turn]:
     """The turns to hear a second time, since an entry of `says` rests on them and did not come through."""
     doubtful: dict[int, Turn] = {}
-    for entry in map(Said.of, record.scenario.expect.says):
-        meant = list(_turns_with(record, entry))
-        if not any(_reached(record, turn, value) for turn, value in meant):
-            doubtful |= {turn.start: turn for turn, _ in meant}
+    for stretch in (whole_call(record), *answers_to_lines(record)):
+        for entry in map(Said.of, stretch.gates.says):
+            meant = list(_turns_with(record, entry, stretch))
+            if not any(_reached(record, turn, value) for turn, value in meant):
+                doubtful |= {turn.start: turn for turn, _ in meant}
     return list(doubtful.values())
 
 
-def wrongly_said(record: Record) -> Iterator[Problem]:
-    for index, entry in enumerate(map(Said.of, record.scenario.expect.never_says)):
-        for turn, value in product(_turns_in(record, entry), entry.text):
+def wrongly_said(record: Record, stretch: Stretch) -> Iterator[Problem]:
+    for index, entry in enumerate(map(Said.of, stretch.gates.never_says)):
+        for turn, value in product(_turns_in(record, entry, stretch), entry.text):
             if record.reader.leaks(turn.text, value):
                 problem = f"the agent said {value!r} at {clock_time(turn.start)}: {brief(turn.text)}"
                 yield Problem(problem, turn.start, entry=index)
@@ -91,18 +92,23 @@ def last_answer(record: Record) -> int:
     )
 
 
-def _turns_with(record: Record, entry: Said) -> Iterator[tuple[Turn, str]]:
-    for turn in _turns_in(_within_earshot(record), entry):
+def _turns_with(record: Record, entry: Said, stretch: Stretch) -> Iterator[tuple[Turn, str]]:
+    for turn in _turns_in(_within_earshot(record), entry, stretch):
         yield from ((turn, value) for value in entry.text if record.reader.states(turn.text, value))
 
 
-def _turns_in(record: Record, entry: Said) -> Iterator[Turn]:
+def _turns_in(record: Record, entry: Said, stretch: Stretch) -> Iterator[Turn]:
     """The agent's turns in the part of the call that an entry is limited to."""
     done: set[str] = set()
     for item in conversation(record):
         if not isinstance(item, Turn):
             done |= {item.name} if item.ok else set()
-        elif item.party == "agent" and entry.after in (None, *done) and entry.before not in done:
+        elif (
+            item.party == "agent"
+            and stretch.holds(item.start)
+            and entry.after in (None, *done)
+            and entry.before not in done
+        ):
             yield item
 
 

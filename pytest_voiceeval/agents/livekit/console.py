@@ -8,7 +8,7 @@ from __future__ import annotations
 import asyncio
 import json
 import re
-import sys
+import signal
 from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,7 @@ from livekit.protocol.agent_pb.agent_session import AgentSessionMessage
 from pytest_voiceeval.agents.bot_language import VARIABLE
 from pytest_voiceeval.agents.livekit.listener import Listener
 from pytest_voiceeval.agents.remote.agent import RemoteAgent
+from pytest_voiceeval.agents.remote.forks import MAX_LINE, Process, Starter, starter
 from pytest_voiceeval.agents.remote.process import GRACE, environment
 from pytest_voiceeval.audio.pcm import Pcm, from_bytes
 from pytest_voiceeval.audio.resample import Resampler
@@ -30,8 +31,8 @@ from pytest_voiceeval.transports.base import Transport, Unreachable
 from pytest_voiceeval.transports.remote_call import RemoteCall
 
 Stream = tuple[asyncio.StreamReader, asyncio.StreamWriter]
-_MAX_LINE = 8_000_000
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
+_IN_TEXT = {"LIVEKIT_AGENTS_PRELOAD_LOCAL_INFERENCE": "0"}
 _MAX_LOG_LINES = 100_000
 
 
@@ -42,8 +43,9 @@ class ConsoleTransport(Transport):
     """The session's own. The launcher turns the channel's resampling off."""
     _call: RemoteCall
     _listener: Listener
-    _console: Stream
-    _control: Stream
+    _starter: Starter
+    _console: Stream | None = None
+    _control: Stream | None = None
 
     def __init__(self, path: Path, root: Path, start_timeout: float) -> None:
         self.target, self._path, self._root, self._start_timeout = display_path(path), path, root, start_timeout
@@ -51,39 +53,49 @@ class ConsoleTransport(Transport):
         self._resample = Resampler(self.sample_rate, RATE)
         self._output: list[str] = []
         self._writers: list[asyncio.StreamWriter] = []
+        self._tasks: list[asyncio.Task[None]] = []
+        self._started, self._gone, self._left = asyncio.Event(), asyncio.Event(), asyncio.Event()
 
     async def preflight(self) -> None:
         if not self._path.is_file():
             raise Unreachable("there is no such file", "name the file that has the `AgentServer`: livekit:src/agent.py")
 
     async def dial(self, call: RemoteCall) -> None:
-        self._call, self._output = call, call.phone.control.line.agent_log
+        phone, own = call.phone, call.phone.control.own_tools
+        self._call, self._output = call, phone.control.line.agent_log
         finished = AgentSessionMessage(audio_playback_finished={})
-        self._listener = Listener(call.phone, lambda _: self._send(finished), cuts_text=True)
+        self._listener = Listener(phone, lambda _: self._send(finished), call.relay, cuts_text=True)
         (control_port, control), (console_port, console) = await self._listen(), await self._listen()
-        process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-m", f"{__package__}.launcher", str(self._path), str(control_port)),
-            cwd=self._root,
-            env=environment() | {VARIABLE: call.phone.language},
-            stdin=asyncio.subprocess.DEVNULL,
-            stdout=asyncio.subprocess.PIPE,
-            stderr=asyncio.subprocess.STDOUT,
-            start_new_session=True,
-            limit=_MAX_LINE,
-        )
+        variables = environment() | {VARIABLE: phone.language} | (_IN_TEXT if phone.text_only else {})
+        self._starter = starter(f"{__package__}.launcher", self._root, variables.get("PYTHONPATH", ""))
+        process = await self._starter.start([str(self._path), str(control_port)], variables)
         self._exited = asyncio.create_task(self._keep_log(process))
         self._stack.push_async_callback(self._stop, process)
+        about = {
+            "console": f"127.0.0.1:{console_port}",
+            "id": phone.call_id,
+            "text": phone.text_only,
+            "outbound": call.outbound,
+            "refusal": call.refusal,
+            "parameters": call.parameters,
+            "tools_url": call.tools_url,
+            "tools": sorted(own.stand_ins),
+            "faults": sorted(own.with_faults),
+        }
 
         async def start() -> None:
             self._control = await control
-            about = {"console": f"127.0.0.1:{console_port}", "tools_url": call.tools_url, "parameters": call.parameters}
-            self._tell(about | {"tools": [tool["name"] for tool in call.phone.tools if not call.has_backend]})
-            self._stack.callback(asyncio.create_task(self._read_events()).cancel)
+            self._tell(about)
+            self._tasks.append(asyncio.create_task(self._read_events()))
+            if phone.text_only:
+                await self._started.wait()
             self._console = await console
 
         async def fail_early() -> None:
-            await self._listener.ended()
-            raise AgentError("the agent hung up before its session began")
+            await self._gone.wait()
+            if not call.refusal or self._listener.has_crashed:
+                await self._listener.ended()
+                raise AgentError("the agent hung up before its session began")
 
         try:
             async with asyncio.timeout(self._start_timeout):
@@ -93,7 +105,11 @@ class ConsoleTransport(Transport):
             raise Unreachable(late, "have it call `session.start`, or raise `start_timeout`") from None
 
     async def run(self) -> None:
-        await first_of(self._read_audio(), self._listener.ended(), self._watch(AgentError))
+        listener = self._listener
+        if self._gone.is_set() and self._call.refusal:
+            self._call.not_answered()
+        held = listener.hold_in_text(lambda text: self._tell({"text": text})) if self._call.relay else listener.ended()
+        await first_of(self._read_audio(), held, self._watch(AgentError))
 
     def send_audio(self, frame: Pcm) -> None:
         audio = {"data": frame.tobytes(), "sample_rate": self.sample_rate, "num_channels": 1}
@@ -114,27 +130,46 @@ class ConsoleTransport(Transport):
             self._writers.append(writer)
             server.close()
 
-        server = await asyncio.start_server(accept, "127.0.0.1", 0, limit=_MAX_LINE)
+        server = await asyncio.start_server(accept, "127.0.0.1", 0, limit=MAX_LINE)
         self._stack.callback(server.close)
         return server.sockets[0].getsockname()[1], connected
 
     def _send(self, message: AgentSessionMessage) -> None:
-        if not self._console[1].is_closing():
+        if self._console and not self._console[1].is_closing():
             self._console[1].write(message.ByteSize().to_bytes(4) + message.SerializeToString())
 
     def _tell(self, message: dict[str, Any]) -> None:
-        if not self._control[1].is_closing():
+        if self._control and not self._control[1].is_closing():
             self._control[1].write(json.dumps(message).encode() + b"\n")
 
     async def _read_events(self) -> None:
+        assert self._control
         with suppress(ConnectionError, ValueError):
             async for line in self._control[0]:
-                self._listener.take(json.loads(line))
+                self._take(json.loads(line))
+        self._left.set()
+
+    def _take(self, event: dict[str, Any]) -> None:
+        match event:
+            case {"started": _}:
+                self._started.set()
+            case {"left": libraries}:
+                self._starter.learn(libraries)
+                self._left.set()
+            case {"fault_for": key}:
+                self._tasks.append(asyncio.create_task(self._tell_fault(key)))
+            case {"hang_up": _} | {"crash": _} if not self._started.is_set():
+                self._listener.end_at_once(event)
+                self._gone.set()
+            case _:
+                self._listener.take(event)
+
+    async def _tell_fault(self, key: str) -> None:
+        self._tell({"id": key, "fault": await self._listener.meet_fault(key)})
 
     async def _read_audio(self) -> None:
-        reader = self._console[0]
         with suppress(asyncio.IncompleteReadError, ConnectionError):
-            while True:
+            while reader := self._console and self._console[0]:
                 data = await reader.readexactly(int.from_bytes(await reader.readexactly(4)))
                 self._call.count(len(data))
                 message = AgentSessionMessage.FromString(data)
@@ -146,7 +181,7 @@ class ConsoleTransport(Transport):
                     self._listener.clear()
         await asyncio.Event().wait()  # An event or the process's exit says why the channel closed.
 
-    async def _keep_log(self, process: asyncio.subprocess.Process) -> int:
+    async def _keep_log(self, process: Process) -> int:
         assert process.stdout
         with suppress(ValueError):
             async for line in process.stdout:
@@ -159,17 +194,22 @@ class ConsoleTransport(Transport):
         problem = f"its process exited with status {status}: {excerpt(' '.join(self._output[-3:]))}"
         raise AgentError(f"the agent crashed: {problem}") if error is AgentError else Unreachable(problem, "mend it")
 
-    async def _stop(self, process: asyncio.subprocess.Process) -> None:
+    async def _stop(self, process: Process) -> None:
         """The process outlives the call. Its shutdown callbacks may still write, so it is given time for them."""
         try:
+            if self._started.is_set() and not self._gone.is_set():
+                self._tell({"leave": True})
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._left.wait(), GRACE / 2 + 1)
             with suppress(ProcessLookupError):
-                process.terminate()
+                process.send_signal(signal.SIGTERM)
             await asyncio.wait([self._exited], timeout=GRACE)
         finally:
             with suppress(ProcessLookupError):
                 process.kill()
             await asyncio.wait([self._exited], timeout=1)
-            self._exited.cancel()
+            for task in (self._exited, *self._tasks):
+                task.cancel()
             for writer in self._writers:
                 writer.close()
 
@@ -180,5 +220,6 @@ def create(profile: Profile, settings: Settings) -> RemoteAgent:
         raise SetupError("name the LiveKit agent's file: livekit:path/to/agent.py")
     path = Path(name).resolve() if Path(name).is_file() else settings.root / name
     agent = RemoteAgent(ConsoleTransport(path, settings.root, profile.start_timeout), profile, settings)
-    agent.reports_tools = True
+    agent.reports_tools = agent.reports_handoffs = agent.takes_faults = True
+    agent.takes_text = agent.is_fast_in_text = True
     return agent

@@ -1,31 +1,29 @@
-"""What runs beside a LiveKit `AgentSession`: it reports the session's events, and stands in for its tools.
-
-LiveKit's own `mock_tools` goes by an agent's exact class, so a real tool would run after a handoff. We wrap the one
-private method through which every tool runs, which is why the extra pins LiveKit's minor version.
-"""
+"""What runs beside a LiveKit `AgentSession`: it reports its events, and in text gives it the caller's words."""
 
 from __future__ import annotations
 
+import asyncio
 import functools
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Awaitable
+from contextlib import suppress
 from typing import Any
-from weakref import WeakKeyDictionary
+from weakref import WeakSet
 
 from livekit.agents import AgentSession
-from livekit.agents.voice.tool_executor import _ToolExecutor
+from livekit.agents.voice import io
 
-Report = Callable[[dict[str, Any]], None]
-RunTool = Callable[[str, dict[str, Any]], Awaitable[str]]
+from pytest_voiceeval.agents.livekit.tools import Report
 
-_stand_ins: WeakKeyDictionary[AgentSession[Any], tuple[Collection[str], RunTool]] = WeakKeyDictionary()
 _FIELDS = {"characters_count": "characters", "input_cached_audio_tokens": "cached_audio_tokens"}
 _FIELDS |= {name: name for name in ("input_audio_tokens", "output_audio_tokens")}
+# Seconds. One speech may lead to the next, as a handoff does to a greeting.
+_SETTLES = 0.01
+
+_in_text: WeakSet[AgentSession[Any]] = WeakSet()
 
 
-def attach(session: AgentSession[Any], report: Report, tools: Collection[str], run_tool: RunTool) -> None:
-    """Have `run_tool` run in place of each of `tools`, and tell `report` what `Listener.take` reads."""
-    _wrap_executor()
-    _stand_ins[session] = tools, run_tool
+def report_events(session: AgentSession[Any], report: Report) -> None:
+    """Tell `report` what `Listener.take` reads."""
 
     def transcribed(event: Any) -> None:
         if event.is_final:
@@ -34,12 +32,8 @@ def attach(session: AgentSession[Any], report: Report, tools: Collection[str], r
     def added(event: Any) -> None:
         if getattr(event.item, "role", None) == "assistant":
             report({"said": event.item.text_content or "", "interrupted": event.item.interrupted})
-
-    def executed(event: Any) -> None:
-        for call, output in event.zipped():
-            if call.name not in tools:
-                outcome = {"error" if output.is_error else "result": output.output} if output else {}
-                report({"tool": call.name, "args": call.arguments, **outcome})
+        elif getattr(event.item, "old_agent_id", None):
+            report({"handoff": type(session.current_agent).__name__, "id": event.item.new_agent_id})
 
     def closed(event: Any) -> None:
         failure = event.error and getattr(event.error, "error", event.error)
@@ -47,9 +41,64 @@ def attach(session: AgentSession[Any], report: Report, tools: Collection[str], r
 
     session.on("user_input_transcribed", transcribed)
     session.on("conversation_item_added", added)
-    session.on("function_tools_executed", executed)
     session.on("session_usage_updated", lambda event: report({"usage": _totals(event.usage.model_usage)}))
     session.on("close", closed)
+
+
+def without_audio(session: AgentSession[Any]) -> None:
+    """Have a session use no STT, TTS or VAD, as in LiveKit's own text simulations."""
+    _wrap_text_only()
+    _in_text.add(session)
+
+
+class Keyboard:
+    """Types the caller's turns into a session. It reports its words, and when it begins and ends each piece of work."""
+
+    def __init__(self, session: AgentSession[Any], report: Report) -> None:
+        self._session, self._report = session, report
+        self._tasks: set[asyncio.Task[None]] = set()
+        session.on("speech_created", self._speaks)
+
+    def attach_screen(self) -> None:
+        """The history would not do, since `say` may leave its words out of that."""
+        self._session.output.transcription = _Screen(self._report)
+
+    def type(self, text: str) -> None:
+        """The listener has counted this piece of work as begun."""
+        self._follow(self._answer(text))
+
+    def _speaks(self, event: Any) -> None:
+        self._report({"work": 1})
+        self._follow(self._session.wait_for_idle())
+
+    async def _answer(self, text: str) -> None:
+        await self._session.run(user_input=text)
+
+    def _follow(self, work: Awaitable[object]) -> None:
+        async def until_idle() -> None:
+            with suppress(Exception):  # The session reports its own errors, as it closes.
+                await work
+            with suppress(Exception):
+                await asyncio.sleep(_SETTLES)
+                await self._session.wait_for_idle()
+            self._report({"work": -1})
+
+        self._tasks.add(task := asyncio.create_task(until_idle()))
+        task.add_done_callback(self._tasks.discard)
+
+
+class _Screen(io.TextOutput):
+    def __init__(self, report: Report) -> None:
+        super().__init__(label="voiceeval", next_in_chain=None)
+        self._report, self._text = report, ""
+
+    async def capture_text(self, text: str) -> None:
+        self._text += text
+
+    def flush(self) -> None:
+        text, self._text = self._text.strip(), ""
+        if text:
+            self._report({"wrote": text})
 
 
 def _totals(models: list[Any]) -> dict[str, dict[str, float]]:
@@ -67,17 +116,7 @@ def _totals(models: list[Any]) -> dict[str, dict[str, float]]:
 
 
 @functools.cache
-def _wrap_executor() -> None:
-    execute = _ToolExecutor.execute
-
-    async def with_stand_in(self: Any, *, run_ctx: Any, raw_arguments: dict[str, Any], **rest: Any) -> Any:
-        name = run_ctx.function_call.name
-        if (found := _stand_ins.get(run_ctx.session)) and name in found[0]:
-
-            async def stand_in() -> str:
-                return await found[1](name, raw_arguments)
-
-            rest["mock"] = stand_in
-        return await execute(self, run_ctx=run_ctx, raw_arguments=raw_arguments, **rest)
-
-    _ToolExecutor.execute = with_stand_in  # type: ignore[method-assign]
+def _wrap_text_only() -> None:
+    cls: Any = AgentSession
+    own = cls._text_only.fget
+    cls._text_only = property(lambda session: session in _in_text or own(session))

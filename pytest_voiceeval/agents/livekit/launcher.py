@@ -1,66 +1,91 @@
 """Runs a LiveKit agent's file in console mode, for one call. It is the main module of the agent's process.
 
-The console channel carries only audio well. Events, keys, pauses, a hang-up and a transfer go as lines of JSON over a
-second socket, whose first line tells us about the call.
+The console channel carries only audio well. Events, text, keys, pauses, a hang-up and a transfer go as lines of JSON
+over a second socket, whose first line tells us about the call.
 """
 
 from __future__ import annotations
 
 import asyncio
+import contextvars
 import functools
 import json
 import os
+import runpy
 import socket
 import sys
 import threading
-from collections.abc import Callable
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
 import httpx
-from livekit import api, rtc
-from livekit.agents import AgentSession, JobContext
-from livekit.agents.__main__ import _discover_server
-from livekit.agents.cli import tcp_console
-from livekit.agents.cli.cli import _run_tcp_console
-from livekit.api.room_service import RoomService
-from livekit.api.sip_service import SipService
+from livekit import rtc
+from livekit.agents import AgentServer, AgentSession, JobContext, cli
 
-from pytest_voiceeval.agents.livekit import hooks
+from pytest_voiceeval.agents.livekit import hooks, private
+from pytest_voiceeval.agents.livekit.room import Room
+from pytest_voiceeval.agents.livekit.tools import Tools
+from pytest_voiceeval.agents.remote.forks import installed
+from pytest_voiceeval.errors import SetupError
 
-# RFC 4733's order.
-_CODES = "0123456789*#"
+# Plugins for LiveKit's cloud cannot be made without these. In text, those for speech are made and never used.
+_KEYS = ("LIVEKIT_API_KEY", "LIVEKIT_API_SECRET")
 
 
 class Launcher:
-    """Keeps the socket, the call's description and the room's listeners."""
-
-    _caller: Any
+    """Keeps the socket, the call's description, the room, and the faults that tools are waiting to hear of."""
 
     def __init__(self, port: int) -> None:
         self._socket = socket.create_connection(("127.0.0.1", port))
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._lines, self._lock = self._socket.makefile(), threading.Lock()
         self._call = json.loads(self._lines.readline())
-        self._room: rtc.EventEmitter[str] = rtc.EventEmitter()
+        self._room = Room(self._call, self.report)
         self._loop: asyncio.AbstractEventLoop | None = None
-        self._http = httpx.Client(trust_env=False, timeout=None)
+        self._context: contextvars.Context | None = None
+        self._faults: dict[str, asyncio.Future[dict[str, Any]]] = {}
+        self._keyboard: hooks.Keyboard | None = None
+        self._has_a_session = False
 
     def report(self, event: dict[str, Any]) -> None:
         with self._lock:
             self._socket.sendall(json.dumps(event, default=str).encode() + b"\n")
 
     def run(self, path: str) -> None:
+        """A file with `WorkerOptions` makes them only when it is the main module."""
+        try:
+            private.require(private.IN_A_CONSOLE)
+        except SetupError as error:
+            sys.exit(str(error))
+        from livekit.agents.__main__ import _discover_server
+        from livekit.agents.cli.discover import get_module_data_from_path
+
         threading.Thread(target=self._read, daemon=True).start()
-        self._catch_room_calls()
-        self._mend_audio_output()
-        server = _discover_server(path)
-        server._host, server._port, server._prometheus_port = "127.0.0.1", 0, None
+        self._room.answer_the_api()
+        source = Path(path).read_bytes()
+        if b"run_app" in source and b"AgentServer" not in source:
+            cli.run_app = self._serve  # type: ignore[assignment]
+            sys.argv[:] = [path, "console"]
+            sys.path.insert(0, str(get_module_data_from_path(Path(path)).extra_sys_path))
+            runpy.run_path(path, run_name="__main__")
+        else:
+            self._serve(_discover_server(path))
+
+    def _serve(self, given: Any) -> None:
+        from livekit.agents.cli.cli import AgentsConsole, _run_tcp_console
+        from livekit.agents.inference_runner import _InferenceRunner
+
+        server = given if isinstance(given, AgentServer) else AgentServer.from_server_options(given)
+        server._host, server._port, server._prometheus_port, server._ws_url = "127.0.0.1", 0, None, ""
+        server._api_key, server._api_secret = server._api_key or "none", server._api_secret or "none" * 8
         entrypoint, start = server._entrypoint_fnc, AgentSession.start
-        assert entrypoint, f"{path} has no function with @server.rtc_session()"
+        assert entrypoint, "the file has no function with @server.rtc_session()"
 
         async def enter(job: JobContext) -> None:
-            self._set_up_room(job)
+            self._room.enter(job)
+            self._context, self._loop = contextvars.copy_context(), asyncio.get_running_loop()
+            job.add_shutdown_callback(self._hang_up)
             try:
                 await entrypoint(job)
             except Exception as error:
@@ -68,64 +93,75 @@ class Launcher:
                 raise
 
         async def attach(session: AgentSession[Any], *args: Any, **kwargs: Any) -> Any:
-            hooks.attach(session, self.report, self._call["tools"], self._run_tool)
-            return await start(session, *args, **kwargs)
+            is_first = self._attach(session)
+            result = await start(session, *args, **kwargs)
+            if is_first:
+                self.report({"started": True})
+            return result
 
+        def update_io(console: Any, session: AgentSession[Any], *_: Any) -> None:
+            if self._keyboard:
+                self._keyboard.attach_screen()
+
+        if self._call["text"]:
+            AgentsConsole._update_sess_io = update_io  # type: ignore[method-assign, assignment]
+            _InferenceRunner.registered_runners.clear()  # They only tell when a spoken turn is over.
+            for name in _KEYS:
+                os.environ[name] = os.environ.get(name) or "none" * 8
+        self._mend_audio_output()
         server._entrypoint_fnc = enter
         AgentSession.start = attach  # type: ignore[method-assign, assignment]
         _run_tcp_console(server=server, connect_addr=self._call["console"])
 
+    def _attach(self, session: AgentSession[Any]) -> bool:
+        """The first session holds the call. Of any other, only the tools concern us."""
+        call, is_first, self._has_a_session = self._call, not self._has_a_session, True
+        Tools(self.report, call["tools"], self._run_tool, call["faults"], self._meet_fault).attach(session)
+        if call["text"]:
+            hooks.without_audio(session)
+        if is_first:
+            hooks.report_events(session, self.report)
+            self._keyboard = hooks.Keyboard(session, self.report) if call["text"] else None
+        return is_first
+
     def _read(self) -> None:
         for line in self._lines:
-            digit = json.loads(line)["key"]
-            if self._loop:
-                pressed = rtc.SipDTMF(code=_CODES.index(digit), digit=digit, participant=self._caller)
-                self._loop.call_soon_threadsafe(self._room.emit, "sip_dtmf_received", pressed)
+            if self._loop and not self._loop.is_closed():
+                self._loop.call_soon_threadsafe(self._take, json.loads(line), context=self._context)
         threading.Event().wait(10)  # The test has gone. If it was killed, nothing else will stop this process.
         os._exit(1)
 
-    async def _run_tool(self, name: str, args: dict[str, Any]) -> str:
-        return (await asyncio.to_thread(self._http.post, f"{self._call['tools_url']}/{name}", json=args)).text
+    def _take(self, message: dict[str, Any]) -> None:
+        match message:
+            case {"key": digit}:
+                self._room.press(digit)
+            case {"text": text} if self._keyboard:
+                self._keyboard.type(text)
+            case {"fault": fault, "id": key}:
+                self._faults.pop(key).set_result(fault)
+            case {"leave": _}:
+                self._leaving = asyncio.create_task(self._room.leave())
+                self._leaving.add_done_callback(lambda _: self.report({"left": installed(list(sys.modules))}))
 
-    def _set_up_room(self, job: JobContext) -> None:
-        """Give the console's mock room a caller with attributes, events and a keypad."""
-        room: Any = job.room
-        parameters = self._call["parameters"]
-        [self._caller] = room.remote_participants.values()
-        number = {"sip.phoneNumber": parameters["from_number"]} if "from_number" in parameters else {}
-        self._caller.attributes, self._caller.metadata = parameters | number, ""
-        job.job.metadata = parameters.get("metadata", "")
-        room.on, room.once, room.off = self._room.on, self._room.once, self._room.off
-        room.local_participant.publish_dtmf.side_effect = lambda *, code, digit: self.report({"key": digit})
-        self._loop = asyncio.get_running_loop()
+    async def _hang_up(self) -> None:
+        self.report({"hang_up": True})
 
-    def _catch_room_calls(self) -> None:
-        """These would only log a warning, or reach LiveKit's cloud if keys are set."""
+    async def _meet_fault(self, key: str) -> dict[str, Any]:
+        self._faults[key] = asyncio.get_running_loop().create_future()
+        self.report({"fault_for": key})
+        return await self._faults[key]
 
-        def reporting(event: dict[str, Any] | None, reply: Callable[[], object]) -> Any:
-            def method(*_: Any, **__: Any) -> asyncio.Future[object]:
-                if event:
-                    self.report(event)
-                done: asyncio.Future[object] = asyncio.get_running_loop().create_future()
-                done.set_result(reply())
-                return done
+    async def _run_tool(self, name: str, args: Any) -> Any:
+        return (await asyncio.to_thread(self._http.post, f"{self._call['tools_url']}/{name}", json=args)).json()
 
-            return method
-
-        caught = {
-            "delete_room": reporting({"hang_up": True}, api.DeleteRoomResponse),
-            "remove_participant": reporting({"hang_up": True}, api.RemoveParticipantResponse),
-            "transfer_sip_participant": reporting({"transfer": True}, api.SIPParticipantInfo),
-            "create_sip_participant": reporting(None, api.SIPParticipantInfo),
-        }
-        for owner in (JobContext, RoomService, SipService):
-            for name in caught.keys() & vars(owner).keys():
-                setattr(owner, name, caught[name])
-        job: Any = JobContext
-        job.api = property(functools.cache(lambda _: api.LiveKitAPI("ws://127.0.0.1", "none", "none")))
+    @functools.cached_property
+    def _http(self) -> httpx.Client:
+        return httpx.Client(trust_env=False, timeout=None)
 
     def _mend_audio_output(self) -> None:
         """The console ignores a pause, drops speech before its socket is open, and delays audio to resample it."""
+        from livekit.agents.cli import tcp_console
+
         console: Any = tcp_console
         console.WIRE_SAMPLE_RATE = console.AGENT_SAMPLE_RATE
         same_rate = SimpleNamespace(push=lambda frame: [frame])
@@ -143,5 +179,9 @@ class Launcher:
         output.resume = lambda _: self.report({"pause": False})
 
 
+def main(path: str, port: str) -> None:
+    Launcher(int(port)).run(path)
+
+
 if __name__ == "__main__":
-    Launcher(int(sys.argv[2])).run(sys.argv[1])
+    main(*sys.argv[1:])

@@ -12,6 +12,7 @@ from pytest_voiceeval.audio.pcm import Pcm, join
 from pytest_voiceeval.audio.units import RATE
 from pytest_voiceeval.call.phone import Phone
 from pytest_voiceeval.call.playout import Playback
+from pytest_voiceeval.conversation.relay import Relay
 from pytest_voiceeval.errors import AgentError
 from pytest_voiceeval.files import data_or_text
 from pytest_voiceeval.secrets import excerpt
@@ -22,10 +23,14 @@ class Listener:
 
     Args:
         finished: Told when a flushed segment has been played to its end.
+        relay: For a call in text.
         cuts_text: Whether the session itself cuts an interrupted message down to the words that were played.
     """
 
-    def __init__(self, phone: Phone, finished: Callable[[float], None], *, cuts_text: bool) -> None:
+    def __init__(
+        self, phone: Phone, finished: Callable[[float], None], relay: Relay | None, *, cuts_text: bool
+    ) -> None:
+        self._relay, self._work = relay, 0
         self._phone, self._finished, self._cuts_text = phone, finished, cuts_text
         self._segment: Playback | None = None
         self._unlabelled: Playback | None = None
@@ -40,6 +45,26 @@ class Listener:
         await self._ended.wait()
         if self._failure:
             raise self._failure
+
+    async def hold_in_text(self, send: Callable[[str], object]) -> None:
+        """As `ended`, and pass on the caller's turns until then."""
+        assert self._relay
+
+        def type_in(text: str) -> None:
+            self._work += 1
+            send(text)
+
+        await self._relay.run(type_in, lambda: self._work > 0)
+        await self.ended()
+
+    async def meet_fault(self, key: str) -> dict[str, Any]:
+        """Wait out the delay of the fault that a call of the agent's own tool meets, and return the fault."""
+        control, begun = self._phone.control, asyncio.Event()
+        self._relay.post(begun.set) if self._relay else begun.set()
+        await begun.wait()
+        fault = control.own_tools.meet_fault(key)
+        await control.hold_back(fault)
+        return fault.model_dump() if fault else {}
 
     def play(self, pcm: Pcm) -> None:
         if self._segment is None:
@@ -68,7 +93,21 @@ class Listener:
         self._unlabelled = segment
         return segment.played / RATE
 
+    @property
+    def has_crashed(self) -> bool:
+        return self._failure is not None
+
+    def end_at_once(self, event: dict[str, Any]) -> None:
+        """Take a hang-up or a crash that comes before there is a call to put it in order on."""
+        self._apply(event)
+
     def take(self, event: dict[str, Any]) -> None:
+        if self._relay is None or event.keys() & {"crash", "no_stand_in"}:
+            self._apply(event)
+        else:
+            self._relay.post(event.get("wrote") or partial(self._apply, event))
+
+    def _apply(self, event: dict[str, Any]) -> None:
         phone = self._phone
         match event:
             case {"heard": str(text)}:
@@ -77,8 +116,17 @@ class Listener:
                 segment.text, self._unlabelled = text, None
                 if event["interrupted"] and self._cuts_text:
                     segment.queued = segment.played
-            case {"tool": str(name), "args": args}:
-                phone.report_tool(name, data_or_text(args), data_or_text(event.get("result")), event.get("error"))
+            case {"work": int(change)}:
+                self._work += change
+            case {"tool": str(name), "id": key, "args": args}:
+                phone.begin_tool(key, name, args)
+            case {"ended": key}:
+                result, crashed = data_or_text(event.get("result")), bool(event.get("crashed"))
+                phone.end_tool(key, result, event.get("error"), crashed=crashed)
+            case {"no_stand_in": str(name), "reason": str(reason)}:
+                phone.control.cannot_stand_in(name, reason)
+            case {"handoff": str(name), "id": str(other_name)}:
+                phone.report_handoff(name, other_name)
             case {"usage": dict(totals)}:
                 for model, amounts in totals.items():
                     before, self._usage[model] = self._usage.get(model, {}), amounts
@@ -92,9 +140,14 @@ class Listener:
                 phone.transfer()
             case {"crash": problem} if not self._ended.is_set():
                 self._failure = AgentError(f"the agent crashed: {excerpt(problem)}")
-                self._ended.set()
+                self._end()
             case {"hang_up": _}:
-                self._ended.set()
+                self._end()
+
+    def _end(self) -> None:
+        self._ended.set()
+        if self._relay:
+            self._relay.end()
 
     def _reached(self, mark: int) -> None:
         if mark == self._mark and (segment := self._segment):

@@ -18,8 +18,10 @@ from pipecat.services.ai_service import AIService
 from pipecat.utils.errors import ErrorCategory
 
 from pytest_voiceeval.agents.base import Agent
+from pytest_voiceeval.agents.pipecat.inside import report_nodes
 from pytest_voiceeval.agents.pipecat.transport import PhoneTransport
 from pytest_voiceeval.call.phone import Phone
+from pytest_voiceeval.conversation.driver import first_of
 from pytest_voiceeval.errors import AgentError, ProviderError, VoiceEvalError
 from pytest_voiceeval.secrets import excerpt
 
@@ -32,6 +34,7 @@ _OUTAGES = (ErrorCategory.RATE_LIMIT, ErrorCategory.QUOTA, ErrorCategory.SERVER,
 class PipecatAgent(Agent):
     """`bot(transport)` builds a pipeline on the transport and runs it to its end, once for each call."""
 
+    takes_text = is_fast_in_text = reports_tools = reports_handoffs = has_only_flows = True
     services: Mapping[str, str] = {}
     """As `RtviBot` takes them."""
 
@@ -50,6 +53,7 @@ class PipecatAgent(Agent):
         return None
 
     async def connect(self, phone: Phone) -> None:
+        report_nodes()
         transport = PhoneTransport(phone, self.services)
         self._running = transport, asyncio.create_task(self._host(transport))
         try:
@@ -65,9 +69,18 @@ class PipecatAgent(Agent):
         transport = self._running[0]
         carrier = asyncio.create_task(transport.carry())
         try:
-            await self._follow(transport, EndFrame)
+            await (self._in_text(transport) if phone.text_only else self._follow(transport, EndFrame))
         finally:
             carrier.cancel()
+
+    async def _in_text(self, transport: PhoneTransport) -> None:
+        async def follow() -> None:
+            assert transport.relay
+            await self._follow(transport, EndFrame)
+            transport.relay.post(transport.relay.end)
+            await asyncio.Event().wait()
+
+        await first_of(transport.hold_in_text(), follow())
 
     async def aclose(self) -> None:
         running, self._running = self._running, None
@@ -100,7 +113,7 @@ class PipecatAgent(Agent):
             if isinstance(news, ErrorFrame):
                 if error := self.blame(news):
                     raise error
-                transport.phone.note("bot_error", error=describe(news))
+                transport.bot.report({"type": "error", "data": {"error": describe(news)}})
         return True
 
 

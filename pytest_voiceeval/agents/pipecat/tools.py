@@ -37,8 +37,13 @@ class TrialTools:
     now: str | None
     tools: list[dict[str, Any]]
     call: Callable[[str, Any], Awaitable[Any]]
+    give_up: Callable[[str, str], Awaitable[Any]]
+    """Tells the trial that nothing can stand in for a tool, and why."""
 
     async def handle(self, params: FunctionCallParams) -> None:
+        if _is_a_flows(params):
+            await self.give_up(params.function_name, "its handler is a flow's, and chooses the next node")
+            return
         result = await self.call(params.function_name, params.arguments)
         await params.result_callback(result or {"result": result})  # Pipecat shows the model no empty result.
 
@@ -71,6 +76,12 @@ async def use_trial_tools(
     return trial
 
 
+def _is_a_flows(params: FunctionCallParams) -> bool:
+    tools = params.context.tools.standard_tools if isinstance(params.context.tools, ToolsSchema) else []
+    handlers = (tool.handler for tool in tools if tool.name == params.function_name)
+    return any(getattr(handler, "__module__", "").startswith("pipecat.flows") for handler in handlers)
+
+
 def function_schema(tool: dict[str, Any]) -> FunctionSchema:
     parameters = tool["parameters"]
     return FunctionSchema(tool["name"], tool["description"], parameters["properties"], parameters.get("required", []))
@@ -80,7 +91,10 @@ def trial_on(phone: Phone) -> TrialTools:
     async def call(name: str, args: Any) -> Any:
         return (await phone.call_tool(name, args)).value
 
-    return TrialTools(phone.policy, phone.now, phone.tools, call)
+    async def give_up(name: str, reason: str) -> None:
+        phone.control.cannot_stand_in(name, reason)
+
+    return TrialTools(phone.policy, phone.now, phone.tools, call, give_up)
 
 
 async def _trial_of(socket: Any, hosts: Collection[str]) -> TrialTools | None:
@@ -119,10 +133,13 @@ async def _trial_at(url: str) -> TrialTools:
     async def call(name: str, args: Any) -> Any:
         return await asyncio.to_thread(_fetch, f"{url}/{quote(name, safe='')}", json.dumps(args).encode())
 
+    async def give_up(name: str, reason: str) -> None:
+        await call("no-stand-in", {"tool": name, "reason": reason})
+
     about = await asyncio.to_thread(_fetch, url, None)
     for tool in about["tools"]:  # A malformed one must raise before any of the bot's tools is replaced.
         function_schema(tool)
-    return TrialTools(about["policy"], about["now"], about["tools"], call)
+    return TrialTools(about["policy"], about["now"], about["tools"], call, give_up)
 
 
 def _fetch(url: str, body: bytes | None) -> Any:

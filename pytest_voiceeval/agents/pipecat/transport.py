@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Mapping
+from typing import Any
 
 from pipecat.audio.dtmf.types import KeypadEntry
 from pipecat.frames.frames import (
@@ -11,29 +12,44 @@ from pipecat.frames.frames import (
     EndFrame,
     ErrorFrame,
     Frame,
+    FunctionCallCancelFrame,
+    FunctionCallInProgressFrame,
+    FunctionCallResultFrame,
+    FunctionCallsStartedFrame,
     InputAudioRawFrame,
     InputDTMFFrame,
     InputTransportMessageFrame,
     InterruptionFrame,
+    LLMFullResponseEndFrame,
+    LLMFullResponseStartFrame,
+    LLMMessagesAppendFrame,
+    LLMTextFrame,
     OutputAudioRawFrame,
     OutputTransportMessageFrame,
     OutputTransportMessageUrgentFrame,
     StartFrame,
 )
 from pipecat.processors.frame_processor import FrameDirection, FrameProcessor, FrameProcessorSetup
+from pipecat.processors.frameworks.rtvi import RTVIServerMessageFrame
 from pipecat.transports.base_input import BaseInputTransport
 from pipecat.transports.base_output import BaseOutputTransport
 from pipecat.transports.base_transport import BaseTransport, TransportParams
+from pydantic_core import to_jsonable_python
 
+from pytest_voiceeval.agents.pipecat.inside import leave_out_speech
 from pytest_voiceeval.audio.pcm import Pcm
 from pytest_voiceeval.audio.resample import Resampler
 from pytest_voiceeval.audio.units import FRAME, RATE
 from pytest_voiceeval.call.phone import Phone
+from pytest_voiceeval.conversation.relay import Relay
 from pytest_voiceeval.errors import AgentError
 from pytest_voiceeval.transports.serializers.rtvi_bot import RtviBot, client_ready
+from pytest_voiceeval.transports.serializers.rtvi_text import RtviText
 
 # The pipeline takes audio for said once it is written, so it may run no further ahead of the line than keeps it fed.
 _LEAD = 4 * FRAME
+# A bot may have turned these RTVI messages off, or cut them short.
+_SEEN_AS_FRAMES = ("error", "bot-interrupted", "bot-llm-", "llm-function-call", "server-message")
 
 
 class PhoneTransport(BaseTransport):
@@ -45,7 +61,9 @@ class PhoneTransport(BaseTransport):
         self.bot = RtviBot(phone, phone.queue, services)
         self.news: asyncio.Queue[StartFrame | EndFrame | ErrorFrame | Exception] = asyncio.Queue()
         """What the agent that runs the pipeline has to know."""
-        self._inbox: asyncio.Queue[Pcm | str] = asyncio.Queue()
+        self.relay = Relay(phone) if phone.text_only else None
+        self._text = RtviText(self.relay, self.bot.report) if self.relay else None
+        self._inbox: asyncio.Queue[Pcm | str | Frame] = asyncio.Queue()
         phone.on_frame(self._inbox.put_nowait)
         phone.on_dtmf(self._inbox.put_nowait)
         params = TransportParams(audio_in_enabled=True, audio_out_enabled=True, audio_out_end_silence_secs=0)
@@ -68,13 +86,55 @@ class PhoneTransport(BaseTransport):
         await source.broadcast_frame(InputTransportMessageFrame, message=client_ready())
         while True:
             item = await self._inbox.get()
-            if isinstance(item, str):
+            if isinstance(item, Frame):
+                await source.push_frame(item)
+            elif isinstance(item, str):
                 await source.push_frame(InputDTMFFrame(KeypadEntry(item)))
             else:
                 await source.push_audio_frame(InputAudioRawFrame(resample(item).tobytes(), source.sample_rate, 1))
 
+    async def hold_in_text(self) -> None:
+        """Give the pipeline the caller's turns as an RTVI client's text comes, until the bot hangs up."""
+        assert self.relay and self._text
+
+        def send(text: str) -> None:
+            self._inbox.put_nowait(LLMMessagesAppendFrame([{"role": "user", "content": text}], run_llm=True))
+
+        await self.relay.run(send, self._text.is_busy)
+
+    def report(self, message: dict[str, Any]) -> None:
+        try:
+            self._text.take(message) if self._text else self.bot.report(message)
+        except AgentError as error:
+            self.news.put_nowait(error)
+
     async def disconnect(self) -> None:
         await self._call_event_handler("on_client_disconnected", self.phone)
+
+
+def _as_rtvi(frame: Frame) -> dict[str, Any] | None:
+    data: dict[str, Any] = {"tool_call_id": getattr(frame, "tool_call_id", None)}
+    match frame:
+        case LLMFullResponseStartFrame():
+            kind = "bot-llm-started"
+        case LLMTextFrame():
+            kind, data = "bot-llm-text", {"text": frame.text}
+        case LLMFullResponseEndFrame():
+            kind = "bot-llm-stopped"
+        case FunctionCallsStartedFrame():
+            kind = "llm-function-call-started"
+        case FunctionCallInProgressFrame():
+            kind = "llm-function-call-in-progress"
+            data |= {"function_name": frame.function_name, "arguments": frame.arguments}
+        case FunctionCallResultFrame() if frame.properties is None or frame.properties.is_final:
+            kind, data = "llm-function-call-stopped", data | {"result": to_jsonable_python(frame.result, fallback=str)}
+        case FunctionCallCancelFrame():
+            kind, data = "llm-function-call-stopped", data | {"cancelled": True}
+        case RTVIServerMessageFrame():
+            kind, data = "server-message", frame.data
+        case _:
+            return None
+    return {"type": kind, "data": data}
 
 
 def phone_in(processor: FrameProcessor) -> Phone | None:
@@ -104,7 +164,15 @@ class _Output(BaseOutputTransport):
     def __init__(self, transport: PhoneTransport, params: TransportParams) -> None:
         super().__init__(params)
         self._phone, self._bot, self._news = transport.phone, transport.bot, transport.news
-        self._runs_out = 0
+        self._report, self._runs_out = transport.report, 0
+
+    def link(self, processor: FrameProcessor) -> None:
+        """By now, all that comes before the output is linked."""
+        super().link(processor)
+        earlier = self.previous
+        while earlier and self._phone.text_only:
+            leave_out_speech([earlier])
+            earlier = earlier.previous
 
     async def start(self, frame: StartFrame) -> None:
         await super().start(frame)
@@ -115,18 +183,16 @@ class _Output(BaseOutputTransport):
         self._news.put_nowait(frame)
 
     async def process_frame(self, frame: Frame, direction: FrameDirection) -> None:
+        if direction is FrameDirection.DOWNSTREAM and (message := _as_rtvi(frame)):
+            self._report(message)
         await super().process_frame(frame, direction)
         if isinstance(frame, InterruptionFrame):
             self._bot.interrupted()
             self._runs_out = 0
 
     async def send_message(self, frame: OutputTransportMessageFrame | OutputTransportMessageUrgentFrame) -> None:
-        # Errors and interruptions have reached us as frames already.
-        if isinstance(frame.message, dict) and frame.message.get("type") not in ("error", "bot-interrupted"):
-            try:
-                self._bot.report(frame.message)
-            except AgentError as error:
-                self._news.put_nowait(error)
+        if isinstance(frame.message, dict) and not str(frame.message.get("type")).startswith(_SEEN_AS_FRAMES):
+            self._report(frame.message)
 
     async def write_audio_frame(self, frame: OutputAudioRawFrame) -> bool:
         phone = self._phone

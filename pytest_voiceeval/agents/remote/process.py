@@ -54,7 +54,7 @@ def serve(profile: Profile, settings: Settings, log: Path) -> Iterator[None]:
         )
     tail: deque[str] = deque(maxlen=_TAIL_LINES)
     with _open_log(log) as file:
-        process = _start(profile.start, settings.root)
+        process = _start(profile.start, settings.root, environment() | _for_pipecat(profile, settings))
         keeper = threading.Thread(target=_keep, args=(process.stdout, file, tail), daemon=True)
         try:
             keeper.start()
@@ -84,9 +84,15 @@ def environment() -> dict[str, str]:
     return without_loopback_proxy(os.environ) | {"PATH": path, "PYTHONUNBUFFERED": "1", bot_mode.VARIABLE: "1"}
 
 
-def _start(command: str | list[str], root: Path) -> subprocess.Popen[bytes]:
+def _for_pipecat(profile: Profile, settings: Settings) -> dict[str, str]:
+    if not profile.use.startswith("pipecat+"):
+        return {}
+    folders = [str(Path(__file__).with_name("at_start")), *filter(None, [os.environ.get("PYTHONPATH")])]
+    return {"PYTHONPATH": os.pathsep.join(folders), bot_mode.TEXT_VARIABLE: "1" if settings.text else ""}
+
+
+def _start(command: str | list[str], root: Path, variables: dict[str, str]) -> subprocess.Popen[bytes]:
     """Text goes to the shell, and a list is run as it is. Either way, `python` is the one that runs the tests."""
-    variables = environment()
     if isinstance(command, str):
         command = expand_variables(command)
     else:

@@ -4,6 +4,8 @@
     POST <url>/<tool>        the arguments as a JSON object -> the tool's result
     POST <url>/mcp           the same tools over MCP
     POST <url>/tool-calls    {"name", "args", "result" or "error"}: a call of one of the agent's own tools
+    POST <url>/handoffs      {"to"}: another agent has taken the call over
+    POST <url>/no-stand-in   {"tool", "reason"}: the trial's tool cannot run in place of the agent's
     POST <url>/.../Calls.json   as Twilio's API: the agent places the call of an outbound scenario
 
 A call that a tool refuses is answered with status 200 too, and its error is the result: that is for the model to read.
@@ -114,6 +116,8 @@ class ToolsUrl:
             return await _serve_mcp(phone, body)
         if tool == "tool-calls":
             return _take_report(phone, body)
+        if tool in ("handoffs", "no-stand-in"):
+            return _take_news(phone, body)
         try:
             status, args = HTTPStatus.OK, from_json(body.strip() or b"{}", allow_inf_nan=False)
         except ValueError:  # Still a call that the agent made, so it is refused by the database and recorded.
@@ -133,12 +137,26 @@ async def _serve_mcp(phone: Phone, body: bytes) -> Response:
 def _take_report(phone: Phone, body: bytes) -> Response:
     with suppress(ValueError):
         match from_json(body, allow_inf_nan=False):
-            case {"name": str(name), **rest} if rest.keys() <= {"args", "result", "error"}:
+            case {"name": str(name), **rest} if rest.keys() <= {"args", "result", "error", "crashed"}:
                 args, error = rest.get("args"), rest.get("error")
                 args = from_json(args, allow_inf_nan=False) if isinstance(args, str) else args  # As a model gives them.
-                phone.report_tool(name, args, rest.get("result"), str(error) if error else None)
+                phone.begin_tool(key := object(), name, args)
+                crashed = bool(error and rest.get("crashed"))
+                phone.end_tool(key, rest.get("result"), str(error) if error else None, crashed=crashed)
                 return _json({"status": "ok"})
     return _refusal(HTTPStatus.BAD_REQUEST, 'Send {"name": ..., "args": {...}}, with "result" or "error".')
+
+
+def _take_news(phone: Phone, body: bytes) -> Response:
+    with suppress(ValueError):
+        match from_json(body):
+            case {"to": str(name)}:
+                phone.report_handoff(name)
+                return _json({"status": "ok"})
+            case {"tool": str(tool), "reason": str(reason)}:
+                phone.control.cannot_stand_in(tool, reason)
+                return _json({"status": "ok"})
+    return _refusal(HTTPStatus.BAD_REQUEST, 'Send {"to": NAME}.')
 
 
 def _json(value: object, status: HTTPStatus = HTTPStatus.OK) -> Response:

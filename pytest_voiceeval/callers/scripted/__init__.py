@@ -73,6 +73,7 @@ class ScriptedCaller(SpeakingCaller):
 
     def _listening(self, spec: CallerSpec, now: str | None) -> Brain:
         language, chance = self.briefing.language, self.briefing.random("wording")
+        now = str(self.briefing.scenario.today) if self.briefing.scenario.floats else now
         dialogue: Script | OnlyReplies
         if isinstance(language, English):
             dialogue = Script(spec, language, now, chance, self.briefing.scenario.load_domain().vocabulary)

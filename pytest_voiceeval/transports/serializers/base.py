@@ -38,6 +38,14 @@ class Serializer(Protocol):
         """The messages to send before we close the socket."""
         return ()
 
+    def text_message(self, text: str) -> Message:
+        """For a protocol that can carry a call with no audio."""
+        raise TypeError("this protocol carries only audio")
+
+    def is_busy(self) -> bool:
+        """In such a call: whether the agent has more to do before the caller may answer."""
+        return False
+
     def audio_message(self, frame: Pcm) -> Message: ...
 
     def key_message(self, digit: str) -> Message: ...

@@ -13,6 +13,7 @@ from pytest_voiceeval.transports.serializers import protobuf
 from pytest_voiceeval.transports.serializers.base import Message, Send, Serializer, decode_base64, json_object
 from pytest_voiceeval.transports.serializers.protobuf import Interruption, RawAudio
 from pytest_voiceeval.transports.serializers.rtvi_bot import RtviBot, client_message, client_ready
+from pytest_voiceeval.transports.serializers.rtvi_text import RtviText
 
 _Frame = RawAudio | dict[str, Any]
 
@@ -20,7 +21,8 @@ _Frame = RawAudio | dict[str, Any]
 class ProtobufEncoding:
     """As Pipecat's WebSocket transport talks to a web client."""
 
-    preamble: Sequence[_Frame] = ()
+    def preamble(self, text_only: bool) -> Sequence[_Frame]:
+        return ()
 
     def write(self, frame: _Frame) -> Message:
         return protobuf.write(frame if isinstance(frame, RawAudio) else json.dumps(frame))
@@ -35,11 +37,13 @@ class ProtobufEncoding:
 class JsonEncoding:
     """As Pipecat's eval endpoint talks: JSON text, with the audio inside the messages."""
 
-    # The first message is how Pipecat tells an eval from a phone call. Without its flag, no audio comes back.
-    preamble: Sequence[_Frame] = (
-        client_message("client-message", {"t": "eval-connect", "d": {"capture_bot_audio": True}}),
-        client_message("client-message", {"t": "eval-configure", "d": {"function_call_report_level": {"*": "full"}}}),
-    )
+    def preamble(self, text_only: bool) -> Sequence[_Frame]:
+        """The first message is how Pipecat tells an eval from a phone call. Without its flag, no audio comes back."""
+        flags, level = {"skip_tts" if text_only else "capture_bot_audio": True}, {"*": "full"}
+        return (
+            client_message("client-message", {"t": "eval-connect", "d": flags}),
+            client_message("client-message", {"t": "eval-configure", "d": {"function_call_report_level": level}}),
+        )
 
     def write(self, frame: _Frame) -> Message:
         if isinstance(frame, RawAudio):
@@ -64,6 +68,7 @@ class RtviSerializer(Serializer):
         self.sample_rate = rate
         self._encoding, self._parameters = encoding, call.parameters
         self._bot = RtviBot(call.phone, call.play)
+        self._text = RtviText(call.relay, self._bot.report) if call.relay else None
 
     @property
     def ready(self) -> bool:
@@ -71,7 +76,15 @@ class RtviSerializer(Serializer):
 
     def handshake(self) -> Sequence[Message]:
         parameters = client_message("client-message", {"t": "voiceeval", "d": self._parameters})
-        return [self._encoding.write(frame) for frame in (*self._encoding.preamble, parameters, client_ready())]
+        preamble = self._encoding.preamble(self._text is not None)
+        return [self._encoding.write(frame) for frame in (*preamble, parameters, client_ready())]
+
+    def text_message(self, text: str) -> Message:
+        options = {"run_immediately": True, "audio_response": False}
+        return self._encoding.write(client_message("send-text", {"content": text, "options": options}))
+
+    def is_busy(self) -> bool:
+        return self._text is not None and self._text.is_busy()
 
     def audio_message(self, frame: Pcm) -> Message:
         return self._encoding.write(RawAudio(frame.astype("<i2", copy=False).tobytes(), self.sample_rate, 1))
@@ -81,7 +94,9 @@ class RtviSerializer(Serializer):
 
     def receive(self, message: Message) -> None:
         match self._encoding.read(message):
-            case RawAudio(samples, rate, channels):
+            case dict(report) if self._text and report.get("type") != "bot-ready":
+                self._text.take(report)
+            case RawAudio(samples, rate, channels) if not self._text:
                 self._bot.audio(samples, rate, channels)
             case Interruption():
                 self._bot.interrupted()

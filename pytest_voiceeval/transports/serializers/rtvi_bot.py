@@ -10,6 +10,7 @@ import io
 import logging
 import wave
 from collections.abc import Callable, Mapping
+from itertools import product
 from typing import Any
 
 from pytest_voiceeval.audio.pcm import Pcm, from_bytes, from_float, rms
@@ -22,10 +23,12 @@ from pytest_voiceeval.errors import AgentError
 from pytest_voiceeval.record.model import ToolCall
 from pytest_voiceeval.secrets import excerpt
 from pytest_voiceeval.tooldb.db import refusal
+from pytest_voiceeval.transports import bot_mode
 
 log = logging.getLogger(__name__)
 
 SAMPLE_RATES = (8_000, 11_025, 12_000, 16_000, 22_050, 24_000, 32_000, 44_100, 48_000)
+_CRASHED = "The function `{}` failed and returned no result."
 _VERSION = "2.0.0"
 # A bot reports that it has begun to speak a moment after its first audio. Any earlier sound was its background.
 _LATEST_REPORT = RATE // 2
@@ -65,8 +68,10 @@ class RtviBot:
         self._worded = 0
         """How much of the stretch's audio it has reported the words of."""
         self._sends_user_input = False
-        self._tool_calls: dict[str, ToolCall | None] = {}
-        """The calls of its own tools that have yet to end."""
+        self._tool_calls: dict[str, str] = {}
+        """The tool of each call that has yet to end."""
+        self._errors: list[str] = []
+        self._crashed: list[ToolCall] = []
 
     def audio(self, data: bytes, rate: int, channels: int = 1) -> int:
         """Play 16-bit audio. Returns its length on the timeline."""
@@ -123,18 +128,34 @@ class RtviBot:
             case "user-transcription", {"text": str(text), "final": True} if not self._sends_user_input:
                 phone.note_heard(_bounded(text))  # The older name. Some releases send both.
             case "llm-function-call-in-progress", {"function_name": str(name), **rest}:
-                phone.note("bot_tool", name=excerpt(name))
-                self._tool_calls[str(rest.get("tool_call_id"))] = phone.report_tool(name, rest.get("arguments"))
-            case "llm-function-call-stopped", {"tool_call_id": str(key), **rest}:
-                if call := self._tool_calls.pop(key, None):
-                    call.ok = not rest.get("cancelled")
-                    call.value = rest.get("result") if call.ok else refusal("cancelled", "The call was cancelled.")
+                self._tool_calls[key := str(rest.get("tool_call_id"))] = name
+                phone.begin_tool(key, name, rest.get("arguments"))
+            case "llm-function-call-stopped", {"tool_call_id": str(key), **rest} if key in self._tool_calls:
+                self._end_tool(key, rest)
+            case "server-message", {bot_mode.NODE: str(node), "first": bool(is_first)}:
+                phone.note("first_node", name=node) if is_first else phone.report_handoff(node)
             case "metrics", dict(metrics):
                 self._note_usage(metrics)
             case "error", {"error": str(error), "fatal": True}:
                 raise AgentError(f"the agent reported a fatal error: {excerpt(error)}")
             case (("error" | "error-response"), {"error": str(error)}):
+                self._errors.append(error)
+                self._explain_crashes()
                 phone.note("bot_error", error=excerpt(error))
+
+    def _end_tool(self, key: str, outcome: Mapping[Any, Any]) -> None:
+        name, result = self._tool_calls.pop(key), outcome.get("result")
+        if result != _CRASHED.format(name):
+            self._phone.end_tool(key, result, "The call was cancelled." if outcome.get("cancelled") else None)
+        elif call := self._phone.end_tool(key, None, "an exception", crashed=True):
+            self._crashed.append(call)
+            self._explain_crashes()
+
+    def _explain_crashes(self) -> None:
+        """Pipecat answers for a handler that raised, and tells why in an error that may come before or after."""
+        for call, error in product(self._crashed, self._errors):
+            if cause := error.partition(f"[{call.name}]: ")[2]:
+                call.value = refusal("execution_error", excerpt(cause))
 
     def _begin(self) -> None:
         self._speaking = True

@@ -1,0 +1,91 @@
+"""Dates that go by the day of the run: `<today>`, `<today+3>` and `<next monday>`."""
+
+from __future__ import annotations
+
+import datetime
+import re
+from collections.abc import Iterator
+from difflib import get_close_matches
+from typing import Any
+
+from pytest_voiceeval.language.english.words import WEEKDAYS
+from pytest_voiceeval.tooldb.paths import Address
+
+#: A scenario is filled in for this day too, so that its digests are the same whenever it is run.
+ANY_DAY = datetime.date(2099, 1, 7)
+_PLACEHOLDER = re.compile(r"<(?:today|next (\w+))([^<>]*)>", re.IGNORECASE)
+_SHIFT = re.compile(r" ?(?:([+-]) ?(\d{1,5}))?")
+_DATE = re.compile(r"(?<!\d)\d{4}-(?:0[1-9]|1[0-2])-[0-3]\d(?!\d)")
+_WEEKDAYS = [name.lower() for name in WEEKDAYS]
+FIX = "write <today>, <today+3>, <today-1> or <next monday>"
+
+
+class BadDate(ValueError):
+    """A placeholder that names no day."""
+
+    def __init__(self, placeholder: str, address: Address) -> None:
+        super().__init__(f"{placeholder} is no date")
+        self.address = address
+
+
+def may_have_dates(content: bytes) -> bool:
+    return b"<today" in content.lower() or b"<next " in content.lower()
+
+
+def filled(data: Any, today: datetime.date, at: Address = ()) -> Any:
+    """A copy with an ISO date for each placeholder, in keys too. Raises `BadDate`."""
+    if isinstance(data, dict):
+        return {filled(key, today, (*at, key)): filled(value, today, (*at, key)) for key, value in data.items()}
+    if isinstance(data, list):
+        return [filled(item, today, (*at, index)) for index, item in enumerate(data)]
+    if isinstance(data, str) and "<" in data:
+        return _PLACEHOLDER.sub(lambda found: str(_day(found, today, at) or found[0]), data)
+    return data
+
+
+def placeholders(text: str, today: datetime.date) -> Iterator[tuple[str, datetime.date]]:
+    """Those in a text, each with its day."""
+    return ((found[0].lower(), day) for found in _PLACEHOLDER.finditer(text) if (day := _day(found, today, ())))
+
+
+def floated(text: str, written: list[str], today: datetime.date) -> str:
+    """A text with a placeholder for each date that follows from the day of the run.
+
+    Args:
+        written: What the user wrote, with what bears most on the outcome first. A date that stands there stays.
+
+    Raises `ValueError` for a date that two placeholders stand for today, and not on other days.
+    """
+    known = [dict(placeholders(part, today)) for part in written]
+
+    def placeholder(found: re.Match[str]) -> str:
+        day = datetime.date.fromisoformat(found[0])
+        same = next(filter(None, ([name for name in part if part[name] == day] for part in known)), [])
+        if len({_anchor(name) for name in same}) > 1:
+            raise ValueError(f"{day} may be {' or '.join(same)}")
+        if same or any(found[0] in part for part in written):
+            return same[0] if same else found[0]
+        nearest = min((name for part in known for name in part), key=lambda name: abs(_of(name, today) - day))
+        shift = (day - _of(anchor := _anchor(nearest), today)).days
+        return f"{anchor[:-1]}{shift:+}>" if shift else anchor
+
+    return _DATE.sub(placeholder, text) if any(known) else text
+
+
+def _of(placeholder: str, today: datetime.date) -> datetime.date:
+    return next(placeholders(placeholder, today))[1]
+
+
+def _anchor(placeholder: str) -> str:
+    return _SHIFT.sub(lambda shift: "" if shift[1] else shift[0], placeholder)
+
+
+def _day(found: re.Match[str], today: datetime.date, at: Address) -> datetime.date | None:
+    """None for such as `<next step>`, which is not meant for a date."""
+    weekday, shift = (found[1] or "").lower(), _SHIFT.fullmatch(found[2])
+    if weekday and weekday not in ("week", "month") and not get_close_matches(weekday, _WEEKDAYS, 1, 0.65):
+        return None
+    if not shift or (weekday and weekday not in _WEEKDAYS):
+        raise BadDate(found[0], at)
+    ahead = (_WEEKDAYS.index(weekday) - today.weekday() - 1) % 7 + 1 if weekday else 0
+    return today + datetime.timedelta(ahead + int(f"{shift[1] or '+'}{shift[2] or 0}"))

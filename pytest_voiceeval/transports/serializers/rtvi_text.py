@@ -1,0 +1,62 @@
+"""A Pipecat bot in a call with no audio: its words, and whether it is still at work, from its RTVI messages."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+from pytest_voiceeval.conversation.relay import Relay
+
+# Seconds. One reply may follow another at once, and a tool's result is followed by one unless the tool says not.
+_SETTLES, _FOR_A_REPLY = 0.03, 0.5
+
+
+class RtviText:
+    """Keeps the reply that is being written, and the tool calls that are under way."""
+
+    def __init__(self, relay: Relay, report: Callable[[Mapping[str, Any]], None]) -> None:
+        self._relay, self._report = relay, report
+        self._text, self._replies, self._is_speaking = "", 0, False
+        self._calls: set[object] = set()
+        self._busy_until = 0.0
+
+    def is_busy(self) -> bool:
+        return self._replies > 0 or self._is_speaking or bool(self._calls) or time.monotonic() < self._busy_until
+
+    def take(self, message: Mapping[str, Any]) -> None:
+        wait = _SETTLES
+        match message.get("type"), message.get("data"):
+            case "bot-llm-started", _:
+                self._replies += 1
+            case "bot-llm-text", {"text": str(text)}:
+                self._text += text
+            case (("bot-llm-stopped" | "bot-interrupted") as kind, _):
+                self._replies = max(0, self._replies - 1) if kind == "bot-llm-stopped" else 0
+                self._say()
+            # A server that we did not start still speaks its fixed lines.
+            case (("bot-started-speaking" | "bot-stopped-speaking") as kind, _):
+                self._is_speaking = kind == "bot-started-speaking"
+            case "bot-tts-text", {"text": str(text)} if self._is_speaking:
+                self._relay.post(text)
+            case "llm-function-call-started", _:
+                wait = _FOR_A_REPLY
+            case "llm-function-call-in-progress", {"tool_call_id": key}:
+                self._calls.add(key)
+                self._say()
+                self._relay.post(partial(self._report, message))
+            case "llm-function-call-stopped", {"tool_call_id": key}:
+                self._calls.discard(key)
+                self._relay.post(partial(self._report, message))
+                wait = _FOR_A_REPLY
+            case _:
+                self._relay.post(partial(self._report, message))
+                return
+        is_a_reply = message["type"] == "bot-llm-started"
+        self._busy_until = max(0 if is_a_reply else self._busy_until, time.monotonic() + wait)
+
+    def _say(self) -> None:
+        text, self._text = self._text.strip(), ""
+        if text:
+            self._relay.post(text)

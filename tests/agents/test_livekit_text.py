@@ -1,0 +1,115 @@
+"""An unchanged LiveKit agent in text, with its own tools, in this process and in its own."""
+
+import pytest
+
+pytest.importorskip("livekit.agents")
+
+from pytest_voiceeval import LiveKitAgent
+from pytest_voiceeval.agents.livekit import private
+from pytest_voiceeval.errors import SetupError
+from tests.support import livekit_desk
+from tests.support.calls import call
+
+FILE = f"livekit:{livekit_desk.__file__}"
+SHIRT = 'tool wash {"item": "shirt"}'
+
+
+@pytest.fixture(autouse=True)
+def left(tmp_path, monkeypatch):
+    monkeypatch.setenv("LEFT", str(tmp_path / "left"))
+    monkeypatch.setenv("LIVEKIT_URL", "ws://127.0.0.1:9")  # As on a fork's pull request: a URL, and no keys.
+    livekit_desk.washed.clear()
+    return tmp_path / "left"
+
+
+@pytest.fixture(params=["here", "apart"])
+def desk(request):
+    return FILE if request.param == "apart" else LiveKitAgent(livekit_desk.build)
+
+
+def ring(agent, *lines, **scenario):
+    return call({"caller": {"lines": [*lines, "Goodbye."]}, **scenario}, agent, text=True)
+
+
+def said(trial):
+    return [utterance.text for utterance in trial.record.utterances if utterance.party == "agent"]
+
+
+def gates(trial):
+    return [failure.gate for failure in trial.verdict.failures]
+
+
+async def test_its_own_tools_and_handoffs_are_gated_with_no_domain(desk):
+    lines = [{"text": SHIRT, "expect": {"calls": "wash", "handoffs": []}}, "tool to_billing"]
+    expect = {"calls": {"call": "wash", "args": {"item": "shirt"}}, "handoffs": "Billing", "says": "billing"}
+    trial = await ring(desk, *lines, expect=expect)
+    assert trial.passed, trial
+    assert [(one.name, one.value) for one in trial.record.calls] == [
+        ("wash", {"load": 1, "price": 4}),
+        ("to_billing", None),
+    ]
+    assert (said(trial)[0], said(trial)[2:]) == ("Launderette.", ["This is billing.", "Goodbye."])
+
+
+async def test_a_crash_fails_the_trial_and_a_refusal_does_not(desk):
+    trial = await ring(desk, 'tool wash {"item": "silk"}', 'tool wash {"item": "rug"}', "tool wash {}")
+    assert [(one.ok, one.crashed) for one in trial.record.calls] == [(False, False), (False, True), (False, False)]
+    assert gates(trial) == ["tool_crash"]
+    assert "KeyError: 'rug'" in trial.verdict.failures[0].problems[0]
+
+
+async def test_faults_apply_to_its_own_tools(desk):
+    faults = [{"call": "wash", "error": "No water."}, {"call": "wash", "lose_reply": True, "delay": 2}]
+    trial = await ring(desk, SHIRT, SHIRT, SHIRT, faults=faults)
+    assert [(one.ok, one.fault and one.fault.kind) for one in trial.record.calls] == [
+        (False, "error"),
+        (True, "lose_reply"),
+        (True, None),
+    ]
+    assert said(trial)[1:3] == ["It gave No water.", "It gave wash did not answer in time."]
+    assert trial.record.calls[2].value["load"] == 2
+
+
+async def test_a_stand_in_runs_in_place_of_a_tool_behind_a_proxy(desk):
+    line = 'tool call_tool {"name": "starch", "parameters": {"item": "collar"}}'
+    trial = await ring(desk, line, tools={"starch": {"returns": "the stand-in"}})
+    assert [(one.name, one.value) for one in trial.record.calls] == [("starch", "the stand-in")]
+    assert livekit_desk.washed == []
+
+
+@pytest.mark.parametrize(("tool", "reason"), [("to_billing", "hands the call over"), ("sign_in", "userdata")])
+async def test_a_stand_in_that_would_break_the_flow_stops_the_run(desk, tool, reason):
+    with pytest.raises(SetupError, match=f"nothing can stand in for the bot's {tool}, since it .*{reason}"):
+        await ring(desk, f"tool {tool}", tools={tool: {"returns": "ok"}})
+
+
+async def test_words_that_come_late_are_waited_for(desk):
+    assert (await ring(desk, {"text": "tool remind", "expect": {"says": "ready"}})).passed
+
+
+async def test_the_caller_is_a_sip_participant_who_leaves(left):
+    trial = await ring(FILE, "tool who", connection={"from_number": "+12025550123"})
+    assert trial.record.calls[0].value == ["sip_+12025550123", "+12025550123", "console"]
+    assert (trial.record.ending.by, left.read_text()) == ("caller", "sip_+12025550123")
+
+
+async def test_calls_share_no_state_and_a_tool_may_end_one():
+    for _ in range(2):
+        trial = await ring(FILE, SHIRT, "tool end_call", expect={"hangs_up": True, "calls": "end_call"})
+        assert trial.record.calls[0].value["load"] == 1
+        assert not {"hangs_up", "calls"} & set(gates(trial))
+
+
+async def test_an_outbound_agent_names_the_caller_or_is_refused(left):
+    outbound = {"direction": "outbound", "connection": {"parameters": {"metadata": '{"dial": "patient"}'}}}
+    assert (await ring(FILE, "Hello?", **outbound)).passed
+    assert left.read_text() == "patient"
+    busy = await call({"caller": {"kind": "busy"}, **outbound}, FILE, text=True)
+    assert (busy.passed, busy.record.ending.reason) == (True, "busy")
+    assert "refused with 486" in busy.agent_log
+
+
+def test_a_private_name_that_has_gone_is_named():
+    private.require(private.IN_A_CONSOLE)
+    with pytest.raises(SetupError, match=r"has no livekit.agents:AgentSession._gone, which we need"):
+        private.require(("livekit.agents:AgentSession._gone",))

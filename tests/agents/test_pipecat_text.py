@@ -1,0 +1,61 @@
+"""A Pipecat bot in text, with its own tools and a flow, in this process and on its own server."""
+
+import socket
+
+import pytest
+
+pytest.importorskip("pipecat")
+
+from pytest_voiceeval import PipecatAgent
+from pytest_voiceeval.agents.remote.process import serve
+from pytest_voiceeval.config import Profile, Settings
+from pytest_voiceeval.errors import SetupError
+from tests.support import pipecat_desk
+from tests.support.calls import call
+
+
+@pytest.fixture(scope="module")
+def profile(tmp_path_factory):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    command = ["python", pipecat_desk.__file__, "--host", "127.0.0.1", "--port", str(port)]
+    profile = Profile(use=f"pipecat+ws://127.0.0.1:{port}/ws", start=command)
+    with serve(profile, Settings(text=True), tmp_path_factory.mktemp("bot") / "log"):
+        yield profile
+
+
+@pytest.fixture(params=["here", "apart"])
+def ring(request):
+    profiles = {"bot": request.getfixturevalue("profile")} if request.param == "apart" else {}
+
+    def ring(*lines, **scenario):
+        agent = "bot" if profiles else PipecatAgent(pipecat_desk.run_bot)
+        return call({"caller": {"lines": [*lines, "Goodbye."]}, **scenario}, agent, text=True, agents=profiles)
+
+    return ring
+
+
+async def test_its_tools_and_nodes_are_gated_and_no_speech_is_used(ring):
+    line = {"text": "tool to_refunds", "expect": {"calls": "to_refunds", "handoffs": "refunds", "says": "refunds"}}
+    trial = await ring(line)
+    assert trial.passed, trial
+    said = [utterance.text for utterance in trial.record.utterances if utterance.party == "agent"]
+    assert said == ["Post office.", "How can I help?", "This is refunds.", "Goodbye."]
+    assert [(one.name, one.value) for one in trial.record.calls] == [("to_refunds", {"queue": 2})]
+
+
+async def test_a_handler_that_raises_fails_the_trial(ring):
+    [failure] = (await ring("tool weigh")).verdict.failures
+    assert (failure.gate, "scales" in failure.problems[0]) == ("tool_crash", True)
+
+
+async def test_a_stand_in_is_recorded_once(ring):
+    trial = await ring("tool weigh", tools={"weigh": {"returns": {"grams": 40}}})
+    assert [(one.value, one.reported) for one in trial.record.calls] == [({"grams": 40}, False)]
+
+
+async def test_nothing_stands_in_for_a_transition(ring):
+    with pytest.raises(
+        SetupError, match="nothing can stand in for the bot's to_refunds, since its handler is a flow's"
+    ):
+        await ring("tool to_refunds", tools={"to_refunds": {"returns": "ok"}})

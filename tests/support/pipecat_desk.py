@@ -1,0 +1,103 @@
+"""A Pipecat bot on Flows. Its model does what the caller types: `tool NAME`, or else it says goodbye."""
+
+import dataclasses
+import uuid
+
+from pipecat.evals.transport import EvalTransportParams
+from pipecat.flows import FlowManager, FlowsFunctionSchema
+from pipecat.frames.frames import (
+    FunctionCallFromLLM,
+    LLMContextFrame,
+    LLMFullResponseEndFrame,
+    LLMFullResponseStartFrame,
+    LLMTextFrame,
+)
+from pipecat.pipeline.pipeline import Pipeline
+from pipecat.pipeline.worker import PipelineWorker
+from pipecat.processors.aggregators.llm_context import LLMContext
+from pipecat.processors.aggregators.llm_response_universal import LLMContextAggregatorPair
+from pipecat.runner.utils import create_transport
+from pipecat.services.llm_service import LLMService
+from pipecat.services.settings import LLMSettings
+from pipecat.services.tts_service import TTSService
+from pipecat.workers.runner import WorkerRunner
+
+from pytest_voiceeval import use_trial_tools
+
+
+class Model(LLMService):
+    def __init__(self):
+        unused = [field.name for field in dataclasses.fields(LLMSettings) if field.name != "extra"]
+        super().__init__(settings=LLMSettings(**dict.fromkeys(unused)))
+
+    async def process_frame(self, frame, direction):
+        await super().process_frame(frame, direction)
+        if not isinstance(frame, LLMContextFrame):
+            return await self.push_frame(frame, direction)
+        last = frame.context.messages[-1]
+        await self.push_frame(LLMFullResponseStartFrame())
+        if last["role"] != "user":
+            await self.push_frame(LLMTextFrame(last["content"]))
+        elif last["content"].startswith("tool "):
+            await self.run_function_calls(
+                [FunctionCallFromLLM(last["content"][5:], uuid.uuid4().hex, {}, frame.context)]
+            )
+        else:
+            await self.push_frame(LLMTextFrame("Goodbye."))
+        return await self.push_frame(LLMFullResponseEndFrame())
+
+
+class Unheard(TTSService):
+    async def setup(self, setup):
+        raise AssertionError("speech was used")
+
+    async def run_tts(self, text, context_id):
+        raise AssertionError("speech was used")
+        yield
+
+
+def node(name, words, *functions, **rest):
+    return {"name": name, "task_messages": [{"role": "developer", "content": words}], "functions": [*functions], **rest}
+
+
+async def to_refunds(args, flow):
+    return {"queue": 2}, node("refunds", "This is refunds.")
+
+
+async def weigh(params):
+    raise KeyError("scales")
+
+
+async def run_bot(transport, connection=None):
+    llm, context = Model(), LLMContext()
+    llm.register_function("weigh", weigh)
+    await use_trial_tools(connection or transport, llm, context)
+    pair = LLMContextAggregatorPair(context)
+    worker = PipelineWorker(
+        Pipeline([transport.input(), pair.user(), llm, Unheard(), transport.output(), pair.assistant()])
+    )
+    flow = FlowManager(worker=worker, llm=llm, context_aggregator=pair)
+    tool = FlowsFunctionSchema("to_refunds", "Go to refunds.", {}, [], handler=to_refunds)
+    greeting = [{"type": "tts_say", "text": "Post office."}]
+
+    @transport.event_handler("on_client_connected")
+    async def begin(*_):
+        await flow.initialize(node("counter", "How can I help?", tool, pre_actions=greeting))
+
+    @transport.event_handler("on_client_disconnected")
+    async def stop(*_):
+        await worker.cancel()
+
+    runner = WorkerRunner(handle_sigint=False)
+    await runner.add_workers(worker)
+    await runner.run()
+
+
+async def bot(args):
+    await run_bot(await create_transport(args, {"eval": EvalTransportParams}), args.websocket)
+
+
+if __name__ == "__main__":
+    from pipecat.runner.run import main
+
+    main()
