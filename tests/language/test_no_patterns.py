@@ -35,6 +35,7 @@ NOT_ENGLISH = {
     "providers/realtime/vapi.py": (2, "the service's codes for the end of a call"),
     "reports/html/data.py": (1, "file names"),
     "scenario/cuts.py": (1, "YAML comments"),
+    "scenario/dates.py": (1, "the placeholders of a scenario's dates"),
     "scenario/documents.py": (2, "the YAML parser's error messages"),
     "scenario/sniff.py": (1, "a scenario's keys"),
     "secret_places.py": (6, "secrets' names"),

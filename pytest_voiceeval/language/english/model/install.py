@@ -57,7 +57,8 @@ def tensors(base: Mapping[str, Any], ours: Mapping[str, Any]) -> Iterator[tuple[
     for name in sorted(name for name in base if name.startswith(("embeddings.", "encoder.")) and "_ids" not in name):
         tensor = (ours[name] if name in ours else base[name]).astype(np.float32)
         if f"{name}.up" in ours:
-            tensor += ours[f"{name}.up"].astype(np.float32) @ ours[f"{name}.down"].astype(np.float32)
+            # In 32 bits the sums would depend on the order in which a machine's BLAS adds.
+            tensor += (ours[f"{name}.up"].astype(float) @ ours[f"{name}.down"].astype(float)).astype(np.float32)
         if name.startswith("encoder.") and tensor.ndim == 2:
             scale = np.abs(tensor).max(axis=1) / _MAX_INTEGER
             yield name, np.round(tensor.T / scale).astype(np.int8)
