@@ -124,7 +124,8 @@ async def test_the_helper_sends_the_trial_s_tools_to_its_url_and_leaves_the_bot_
     async with Trial() as server:
         trial = await use_trial_tools(SimpleNamespace(headers={HEADER: server.url}), llm, context)
         for name, args in (("cancel_order", {"order_id": "A1"}), ("list_coupons", {})):
-            await llm.handlers[name](SimpleNamespace(function_name=name, arguments=args, result_callback=collect))
+            params = SimpleNamespace(function_name=name, arguments=args, result_callback=collect, context=context)
+            await llm.handlers[name](params)
     assert results == [{"status": "cancelled"}, {"result": []}]
     assert (server.status, trial.policy) == ("cancelled", "Cancel an order when asked.")
     offered = {tool.name: tool.description for tool in context.tools.standard_tools}

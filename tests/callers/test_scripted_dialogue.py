@@ -272,7 +272,8 @@ def test_noise_and_loops_are_the_agents_fault(turn):
 
 
 def test_a_question_that_changes_each_time_is_not_the_scripts_fault():
-    _, ending = fault_after([f"What is the {thing}?" for thing in ("moon", "tide", "wind", "fog", "ice", "dew")])
+    things = ("moon", "tide", "wind", "fog", "ice", "dew", "sun", "sky", "sea", "rain", "snow", "hail")
+    _, ending = fault_after([f"What is the {thing}?" for thing in things])
     assert ending.fault == "agent"
 
 

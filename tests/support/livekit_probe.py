@@ -6,7 +6,7 @@ import os
 import time
 
 import numpy as np
-from livekit import rtc
+from livekit import api, rtc
 from livekit.agents import Agent, AgentServer, AgentSession, JobContext
 
 server = AgentServer()
@@ -55,7 +55,7 @@ async def answer(ctx: JobContext):
 
     actions = {
         "1": lambda: ctx.transfer_sip_participant(caller, "tel:+15555550123"),
-        "2": lambda: ctx.api.room.delete_room(None),
+        "2": lambda: asyncio.ensure_future(ctx.api.room.delete_room(api.DeleteRoomRequest(room=ctx.room.name))),
         "3": lambda: os._exit(9),
         "4": pause,
     }

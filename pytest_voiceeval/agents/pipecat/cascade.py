@@ -46,6 +46,8 @@ _REFUSED = re.compile(r"Error code: 40[13]\b")
 class Cascade(PipecatAgent):
     """STT, an LLM and TTS in a Pipecat pipeline."""
 
+    reports_tools = reports_handoffs = False  # All its tools are the trial's, and ending the call is no tool call.
+
     def __init__(self, profile: Profile, settings: Settings, model: str, ears: str, voice: str) -> None:
         super().__init__(self._run_pipeline)
         self._profile, self._settings = profile, settings

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
@@ -189,5 +190,5 @@ def _odds(logits: Floats, party: Party, *, is_question: bool) -> dict[Act, float
         weights[Act.OFFER] += weights[Act.PROPOSE]
         weights[Act.MAY_HOLD] += weights[Act.HOLD]
         weights = {act: weight for act, weight in weights.items() if act in QUESTIONS}
-    total = sum(weights.values())
+    total = math.fsum(weights.values())  # The same in any order.
     return {act: weight / total for act, weight in weights.items()}
