@@ -50,7 +50,7 @@ def _tally(oldest_first: Sequence[Tally]) -> Tally:
     # A Python test's digest lacks the scenarios that its code names. What its calls were made from has them.
     sources = {found.source for found in expected}
     tallies = [tally for tally in tallies if not tally.expected or sources & {found.source for found in tally.expected}]
-    tallies = _since_mended(tallies)
+    tallies = list(_since_mended(tallies))
     scores, spreads, sizes = {}, {}, {}
     for name in dict.fromkeys(name for tally in tallies if tally.trials for name in tally.scores):
         samples = [tally.sample(name) for tally in tallies if tally.trials and name in tally.scores]
