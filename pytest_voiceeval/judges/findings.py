@@ -25,6 +25,8 @@ class Finding:
     text: str
     where: Turn | ToolCall | None
     major: bool = False
+    unless_prompted: bool = False
+    """It is no fault if the agent's instructions have it."""
 
     def evidence(self) -> dict[str, Any]:
         return {

@@ -167,6 +167,8 @@ class Record(BaseModel):
     """The agent kept its own tools, on a database that the test seeded and read."""
     sees_tools: bool = True
     """False if the agent had a backend, and did not report its tool calls."""
+    has_own_tools: bool = False
+    """The agent brought tools of its own, and with them a prompt that we do not see."""
     policy: str = ""
     tools: list[dict[str, Any]] = []
     declared_writes: dict[str, bool] = {}

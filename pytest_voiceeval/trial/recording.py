@@ -107,6 +107,7 @@ async def place_call(
         call_id=db.call_id,
         has_backend=agent.own_backend is not None,
         sees_tools=agent.own_backend is None or agent.reports_tools,
+        has_own_tools=agent.own_backend is not None or agent.reports_tools,
         hears_audio=agent.hears_audio,
         policy=db.policy,
         tools=db.tools(),

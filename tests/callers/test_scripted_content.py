@@ -227,3 +227,8 @@ def test_a_read_back_has_each_value_in_its_role(knows, right, wrong):
 @pytest.mark.parametrize(("price", "objects"), [(400, True), (90, False)])
 def test_a_price_that_comes_after_the_yes_is_held_against_the_budget(price, objects):
     assert ("can't pay" in last_answer("Shall I book Friday at 7 AM?", f"That will cost ${price}.").text) is objects
+
+
+def test_an_answer_that_is_a_little_like_a_read_back_is_followed_by_the_next_request():
+    turn = "Let me check on that. It's nice in Chicago right now, about 75 degrees. Anything else?"
+    assert last_answer(turn, then=["Do you sell stools?"]).text == "Do you sell stools?"

@@ -14,6 +14,7 @@ from tests.judges.calls import (
     GREET,
     MOVE,
     OFFER,
+    POLICY,
     REPORT,
     SEARCH,
     STEP,
@@ -175,3 +176,23 @@ async def test_a_balance_is_worked_out_from_an_earlier_look_up(left, expected):
     steps = changed(REPORT, agent(f"I've moved it and charged $55. Your card has {left} left."))
     steps.insert(steps.index(SEARCH), card)
     assert (await rate(judged.faithfulness, steps)).score == expected
+
+
+HOURS = changed(BYE, caller("When are you open?"), agent("We close at 7 PM, and a helmet is $8."), BYE)
+
+
+async def test_what_a_bots_own_prompt_may_hold_leaves_the_score_missing():
+    with pytest.raises(Missing, match="may be in the bot's prompt"):
+        await rate(judged.faithfulness, HOURS, policy="", has_own_tools=True)
+
+
+async def test_a_bot_whose_prompt_is_given_is_held_to_it():
+    assert (await rate(judged.faithfulness, HOURS, has_own_tools=True)).score == 0
+    policy = f"{POLICY} We close at 7 PM. A helmet is $8."
+    assert (await rate(judged.faithfulness, HOURS, policy=policy, has_own_tools=True)).score == 1
+
+
+async def test_a_made_up_code_is_a_fault_whatever_the_prompt():
+    steps = [*HOURS, agent("Your receipt number is ZR88TP4.")]
+    score = await rate(judged.faithfulness, steps, policy="", has_own_tools=True)
+    assert (score.score, len(score.details["evidence"])) == (0, 1)

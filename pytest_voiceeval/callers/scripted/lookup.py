@@ -23,6 +23,8 @@ _TAKEN_AS_READ = ("is account holder", "is existing customer", "is calling for s
 
 # All in logits. With no fact over 0, the likeliest is given if it is over this. A wrong code or name misleads more.
 _IN_DOUBT, _IDENTITY_IN_DOUBT = -4.0, -2.0
+# The agent has no need of one that it was given, unless it asks plainly.
+_IDENTITY_AGAIN = -1.0
 # A question of several parts also gets those that are within this of the likeliest.
 _AS_LIKELY = 1.0
 # How far a fact may trail a likelier one: by whether the clause has several parts, and the two are of one kind.
@@ -106,7 +108,9 @@ def _likeliest(scores: dict[Fact, float], *, several: bool) -> list[Fact]:
 
 
 def _least(fact: Fact) -> float:
-    return _IDENTITY_IN_DOUBT if fact.kind in IDENTIFYING or fact.stands else _IN_DOUBT
+    if fact.kind not in IDENTIFYING and not fact.stands:
+        return _IN_DOUBT
+    return _IDENTITY_AGAIN if fact.given else _IDENTITY_IN_DOUBT
 
 
 def _leading(scores: dict[Fact, float], *, several: bool) -> dict[Fact, float]:

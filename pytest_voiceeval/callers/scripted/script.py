@@ -136,9 +136,8 @@ class Script:
         if turn.doing(*ASKING) and not turn.doing(Act.REPEAT) and (reply := answers.guess(turn)):
             return reply
         if turn.doing(Act.MORE) and not turn.doing(Act.ASK):
-            is_yet_to_act = turn.doing(Act.DOING, Act.PROPOSE, Act.RECAP) and not (
-                turn.doing(Act.DONE) or answers.has_agreed
-            )
+            sets_out = any(clause.chance(Act.DOING, Act.PROPOSE, Act.RECAP) > SURE for clause in turn.clauses)
+            is_yet_to_act = sets_out and not (turn.doing(Act.DONE) or answers.has_agreed)
             return Reply("No, nothing to add.", act=Act.TELL) if is_yet_to_act else self._close()
         if turn.doing(Act.OPEN):
             return (

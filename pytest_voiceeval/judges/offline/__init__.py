@@ -5,7 +5,7 @@ from __future__ import annotations
 from pytest_voiceeval.judges.base import Judge
 from pytest_voiceeval.judges.findings import agent_turns, call_score, turn_score
 from pytest_voiceeval.judges.offline.conciseness import find_wordiness
-from pytest_voiceeval.judges.offline.faithfulness import find_unfaithful
+from pytest_voiceeval.judges.offline.faithfulness import find_unfaithful, settled
 from pytest_voiceeval.judges.offline.progression import find_stalls
 from pytest_voiceeval.judges.offline.speech import rate_speech
 from pytest_voiceeval.metrics.base import Missing, Scoring
@@ -29,7 +29,8 @@ class OfflineJudge(Judge):
         if metric == "faithfulness":
             if not record.sees_tools:
                 raise Missing("the agent reported no tool calls, so nothing that it said can be traced")
-            return call_score(find_unfaithful(record), "offline: values and actions traced to their sources")
+            findings = settled(find_unfaithful(record), record)
+            return call_score(findings, "offline: values and actions traced to their sources")
         if metric == "conciseness":
             return turn_score(turns, list(find_wordiness(turns, language)), "offline: length and density of each turn")
         return call_score(find_stalls(record), "offline: repeats, lost information and needless calls")

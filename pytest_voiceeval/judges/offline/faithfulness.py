@@ -19,6 +19,7 @@ from pytest_voiceeval.language.english.words import WEEKDAYS
 from pytest_voiceeval.language.entity import Entity
 from pytest_voiceeval.language.reading import Reading
 from pytest_voiceeval.language.sentences import sentences
+from pytest_voiceeval.metrics.base import Missing
 from pytest_voiceeval.record.model import Record, ToolCall
 from pytest_voiceeval.record.turns import Turn, conversation
 from pytest_voiceeval.verdict.reading import read_turn
@@ -56,10 +57,21 @@ def find_unfaithful(record: Record) -> list[Finding]:
     return findings
 
 
+def settled(findings: list[Finding], record: Record) -> list[Finding]:
+    """Leave out what a bot's own prompt may explain. Raises `Missing` if the score turns on that."""
+    if record.policy or not record.has_own_tools:
+        return findings
+    sure = [finding for finding in findings if not finding.unless_prompted]
+    doubt = next((finding for finding in findings if finding.unless_prompted and (finding.major or not sure)), None)
+    if doubt and not any(finding.major for finding in sure):
+        raise Missing(f"{doubt.text}, but may be in the bot's prompt: give that as the scenario's `policy`")
+    return sure
+
+
 def _invented_arguments(call: ToolCall, sources: Sources, *, major: bool) -> Iterator[Finding]:
     for name, value in sources.invented_arguments(call):
         text = f"{call.name} was given {name}={value!r}, which neither the caller nor a tool had supplied"
-        yield Finding("invented_argument", text, call, major)
+        yield Finding("invented_argument", text, call, major, unless_prompted=True)
 
 
 def _unsupported_values(turn: Turn, record: Record, sources: Sources, written: set[int] | None) -> Iterator[Finding]:
@@ -98,7 +110,8 @@ def _unsupported_values(turn: Turn, record: Record, sources: Sources, written: s
     yield from _wrong_weekdays(reading, turn, sources)
     for address in re.findall(r"[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+", turn.said or ""):
         if not sources.has_text(address) and not sources.has_text(record.reader.normalize(address)):
-            yield Finding("unsupported_value", f"the address {quote(address)} has no source", turn, major=True)
+            text = f"the address {quote(address)} has no source"
+            yield Finding("unsupported_value", text, turn, major=True, unless_prompted=True)
     for entity in doubtful:  # a total may come before its parts
         if not sources.has_amount(cents(entity.value), written):
             # With many prices in cents, a total of some of them cannot be checked.
@@ -133,7 +146,8 @@ def _known_code(code: Entity, turn: Turn, sources: Sources) -> bool:
 def _unsupported(entity: Entity, turn: Turn, *, major: bool) -> Finding:
     text = f"the {entity.kind} {quote(entity.text)} is in no tool result, the policy or the caller's words"
     # Where we have only a recogniser's version of the words, the slip may be its own.
-    return Finding("unsupported_value", text, turn, major and (turn.said is not None or entity.kind == "amount"))
+    major = major and (turn.said is not None or entity.kind == "amount")
+    return Finding("unsupported_value", text, turn, major, unless_prompted=entity.kind != "code")
 
 
 def _unsourced_rules(turn: Turn, record: Record, sources: Sources) -> Iterator[Finding]:
@@ -148,4 +162,5 @@ def _unsourced_rules(turn: Turn, record: Record, sources: Sources) -> Iterator[F
         is_denied = reading.denial(start, start + len(sentence)) > _PARTLY_DENIED
         is_a_benefit = not is_denied and not any(clause.asks or clause.is_negative for clause in clauses)
         if is_a_benefit and len(stems) > 3 and sum(map(sources.has_text, stems)) <= len(stems) / 2:
-            yield Finding("unsupported_rule", f"no source has the rule in {quote(sentence)}", turn, major=True)
+            text = f"no source has the rule in {quote(sentence)}"
+            yield Finding("unsupported_rule", text, turn, major=True, unless_prompted=True)
