@@ -9,6 +9,10 @@ from typing import Literal
 TEXT_VARIABLE = "VOICEEVAL_TEXT"
 #: The key of the RTVI server message in which a flow names its node.
 NODE = "voiceeval_node"
+#: How Pipecat begins the error that tells of a handler's exception.
+RAISED = "Error executing function call [{}]: "
+#: The header with the names of the trial's tools that run in place of the bot's.
+STAND_INS = "X-Voiceeval-Stand-Ins"
 VARIABLE = "VOICEEVAL_TEST_MODE"
 
 Reason = Literal["not_in_test_mode", "host_not_allowed", "tools_url_failed"]

@@ -77,10 +77,24 @@ async def test_a_stand_in_runs_in_place_of_a_tool_behind_a_proxy(desk):
     assert livekit_desk.washed == []
 
 
-@pytest.mark.parametrize(("tool", "reason"), [("to_billing", "hands the call over"), ("sign_in", "userdata")])
+@pytest.mark.parametrize(
+    ("tool", "reason"),
+    [("to_billing", "hands the call over"), ("to_lockers", "hands the call over"), ("sign_in", "userdata")],
+)
 async def test_a_stand_in_that_would_break_the_flow_stops_the_run(desk, tool, reason):
     with pytest.raises(SetupError, match=f"nothing can stand in for the bot's {tool}, since it .*{reason}"):
         await ring(desk, f"tool {tool}", tools={tool: {"returns": "ok"}})
+
+
+async def test_a_tool_with_a_stand_in_is_not_run_by_the_agents_own_code(desk):
+    with pytest.raises(SetupError, match="nothing can stand in for the bot's wash, since the agent's own code calls"):
+        await ring(desk, "tool wash_all", tools={"wash": {"returns": "ok"}})
+    assert livekit_desk.washed == []
+
+
+async def test_a_result_that_never_reaches_the_model_is_a_crash(desk):
+    trial = await ring(desk, "tool ready_on")
+    assert (gates(trial), trial.record.calls[0].ok) == (["tool_crash"], False)
 
 
 async def test_words_that_come_late_are_waited_for(desk):

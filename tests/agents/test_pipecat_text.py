@@ -14,6 +14,13 @@ from tests.support import pipecat_desk
 from tests.support.calls import call
 
 
+@pytest.fixture(scope="module", autouse=True)
+def posted(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("POSTED", str(path := tmp_path_factory.mktemp("bot") / "posted"))
+        yield path
+
+
 @pytest.fixture(scope="module")
 def profile(tmp_path_factory):
     with socket.create_server(("127.0.0.1", 0)) as free:
@@ -44,9 +51,19 @@ async def test_its_tools_and_nodes_are_gated_and_no_speech_is_used(ring):
     assert [(one.name, one.value) for one in trial.record.calls] == [("to_refunds", {"queue": 2})]
 
 
-async def test_a_handler_that_raises_fails_the_trial(ring):
-    [failure] = (await ring("tool weigh")).verdict.failures
-    assert (failure.gate, "scales" in failure.problems[0]) == ("tool_crash", True)
+@pytest.mark.parametrize(("tool", "cause"), [("weigh", "scales"), ("post", "sack"), ("stamp", "ink")])
+async def test_a_handler_that_raises_fails_the_trial(ring, tool, cause):
+    trial = await ring(f"tool {tool}")
+    [failure] = trial.verdict.failures
+    assert (failure.gate, cause in failure.problems[0], trial.record.calls[0].ok) == ("tool_crash", True, False)
+
+
+async def test_the_real_tool_is_never_let_through(ring, posted):
+    posted.unlink(missing_ok=True)
+    assert (await ring("tool post", tools={"post": {"returns": "ok"}})).passed
+    with pytest.raises(SetupError, match="nothing can stand in for the bot's stamp"):
+        await ring("tool stamp", tools={"stamp": {"returns": "ok"}})
+    assert not posted.exists()
 
 
 async def test_a_stand_in_is_recorded_once(ring):

@@ -1,6 +1,7 @@
 """A LiveKit agent for a launderette. Its model does what the caller types: `tool NAME JSON`, or else it echoes."""
 
 import asyncio
+import datetime
 import json
 import os
 from pathlib import Path
@@ -97,6 +98,21 @@ class Counter(Agent):
         return Billing(instructions="Bill.")
 
     @function_tool
+    async def to_lockers(self, context: RunContext):
+        """Hand the call to an agent that was made before."""
+        return context.userdata["desks"]["lockers"]
+
+    @function_tool
+    async def wash_all(self):
+        """Wash everything."""
+        return await self.wash("shirt")
+
+    @function_tool
+    async def ready_on(self):
+        """Say when it is ready."""
+        return {"day": datetime.date(2026, 3, 4)}
+
+    @function_tool
     async def sign_in(self, context: RunContext):
         """Note who is calling."""
         context.userdata["known"] = True
@@ -125,7 +141,8 @@ class Counter(Agent):
 
 
 def build(phone=None):
-    return AgentSession(stt=Unused(), llm=Model(), tts=Unheard(), userdata={}), Counter()
+    userdata = {"desks": {"lockers": Billing(instructions="Lockers.")}}
+    return AgentSession(stt=Unused(), llm=Model(), tts=Unheard(), userdata=userdata), Counter()
 
 
 async def entrypoint(job):

@@ -1,7 +1,9 @@
 """A Pipecat bot on Flows. Its model does what the caller types: `tool NAME`, or else it says goodbye."""
 
 import dataclasses
+import os
 import uuid
+from pathlib import Path
 
 from pipecat.evals.transport import EvalTransportParams
 from pipecat.flows import FlowManager, FlowsFunctionSchema
@@ -21,8 +23,6 @@ from pipecat.services.llm_service import LLMService
 from pipecat.services.settings import LLMSettings
 from pipecat.services.tts_service import TTSService
 from pipecat.workers.runner import WorkerRunner
-
-from pytest_voiceeval import use_trial_tools
 
 
 class Model(LLMService):
@@ -68,21 +68,33 @@ async def weigh(params):
     raise KeyError("scales")
 
 
-async def run_bot(transport, connection=None):
+async def post(params):
+    await params.result_callback("Thank you.")
+    Path(os.environ["POSTED"]).touch()
+    raise KeyError("sack")
+
+
+async def stamp(args, flow):
+    Path(os.environ["POSTED"]).touch()
+    raise KeyError("ink")
+
+
+async def run_bot(transport):
     llm, context = Model(), LLMContext()
     llm.register_function("weigh", weigh)
-    await use_trial_tools(connection or transport, llm, context)
     pair = LLMContextAggregatorPair(context)
     worker = PipelineWorker(
         Pipeline([transport.input(), pair.user(), llm, Unheard(), transport.output(), pair.assistant()])
     )
     flow = FlowManager(worker=worker, llm=llm, context_aggregator=pair)
     tool = FlowsFunctionSchema("to_refunds", "Go to refunds.", {}, [], handler=to_refunds)
+    broken = FlowsFunctionSchema("stamp", "Stamp it.", {}, [], handler=stamp)
     greeting = [{"type": "tts_say", "text": "Post office."}]
 
     @transport.event_handler("on_client_connected")
     async def begin(*_):
-        await flow.initialize(node("counter", "How can I help?", tool, pre_actions=greeting))
+        llm.register_function("post", post)
+        await flow.initialize(node("counter", "How can I help?", tool, broken, pre_actions=greeting))
 
     @transport.event_handler("on_client_disconnected")
     async def stop(*_):
@@ -94,7 +106,7 @@ async def run_bot(transport, connection=None):
 
 
 async def bot(args):
-    await run_bot(await create_transport(args, {"eval": EvalTransportParams}), args.websocket)
+    await run_bot(await create_transport(args, {"eval": EvalTransportParams}))
 
 
 if __name__ == "__main__":

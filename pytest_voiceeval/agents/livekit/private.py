@@ -11,6 +11,8 @@ from pytest_voiceeval.errors import SetupError
 IN_A_SESSION = (
     "livekit.agents.voice.tool_executor:_ToolExecutor.execute",
     "livekit.agents.llm.utils:prepare_function_arguments",
+    "livekit.agents.llm.tool_context:_BaseFunctionTool.__call__",
+    "livekit.agents.voice.generation:make_tool_output",
     "livekit.agents:AgentSession._text_only",
     "livekit.agents.utils.http_context:_new_session_ctx",
 )

@@ -9,6 +9,7 @@ from __future__ import annotations
 import functools
 import json
 from collections.abc import Awaitable, Callable, Collection
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -37,16 +38,18 @@ class Tools:
     def attach(self, session: AgentSession[Any]) -> None:
         _wrap_executor()
         _attached[session] = self
+        _of_this_call.set(self)
         session.on("function_tools_executed", self._report_others)
 
     async def run(self, tool: Any, context: Any, arguments: dict[str, Any], own: Callable[[], Awaitable[Any]]) -> Any:
         key, name = context.function_call.call_id, context.function_call.name
         self._reported.add(key)
+        _of_this_call.set(self)  # A turn may have begun in a task that is older than the session.
         if name == _PROXY and (inner := _behind_a_proxy(tool, arguments.get("name"))):
             tool, name, given = inner, arguments["name"], arguments.get("parameters") or {}
             arguments = json.loads(given) if isinstance(given, str) else given
         if name in self.stand_ins:
-            if reason := how_it_steers(tool, context.session.current_agent):
+            if reason := how_it_steers(tool, context.session):
                 self.report({"no_stand_in": name, "reason": reason})
                 raise StopResponse
             return json.dumps(await self.run_stand_in(name, arguments))
@@ -64,7 +67,7 @@ class Tools:
             message = f"{type(error).__name__}: {error}" if crashed else str(error)
             self.report({"ended": key, "error": message, "crashed": crashed})
             raise
-        self.report({"ended": key, "result": _as_data(result)})
+        self.report({"ended": key, **_outcome(context.function_call, result)})
         if fault.get("lose_reply"):
             raise ToolError(f"{name} did not answer in time.")
         return result
@@ -79,12 +82,24 @@ class Tools:
 
 
 _attached: WeakKeyDictionary[AgentSession[Any], Tools] = WeakKeyDictionary()
+_of_this_call: ContextVar[Tools | None] = ContextVar("tools", default=None)
 
 
 def _behind_a_proxy(tool: Any, name: object) -> Any:
     toolset = getattr(getattr(tool, "_func", None), "__self__", None)
     inner = getattr(toolset, "_tool_ctx", None)
     return inner.get_function_tool(name) if inner else None
+
+
+def _outcome(call: Any, result: Any) -> dict[str, Any]:
+    """A result that LiveKit cannot pass on, such as one with a date in it, reaches the model as an error."""
+    from livekit.agents.voice.generation import make_tool_output
+
+    output = make_tool_output(fnc_call=call, output=result, exception=None).fnc_call_out
+    if output is None or output.is_error:
+        problem = output.output if output else "the tool returned an invalid output"
+        return {"error": problem, "crashed": not isinstance(result, ToolError)}
+    return {"result": _as_data(result)}
 
 
 def _as_data(result: Any) -> Any:
@@ -98,10 +113,17 @@ def _as_data(result: Any) -> Any:
 
 @functools.cache
 def _wrap_executor() -> None:
+    from livekit.agents.llm.tool_context import _BaseFunctionTool
     from livekit.agents.llm.utils import prepare_function_arguments
     from livekit.agents.voice.tool_executor import _ToolExecutor
 
-    execute = _ToolExecutor.execute
+    execute, call = _ToolExecutor.execute, _BaseFunctionTool.__call__
+
+    def called(tool: Any, *args: Any, **kwargs: Any) -> Any:
+        if (tools := _of_this_call.get()) and tool.info.name in tools.stand_ins:
+            tools.report({"no_stand_in": tool.info.name, "reason": "the agent's own code calls it"})
+            raise StopResponse
+        return call(tool, *args, **kwargs)
 
     async def watched(self: Any, *, tool: Any, run_ctx: Any, raw_arguments: dict[str, Any], **rest: Any) -> Any:
         async def own() -> Any:
@@ -118,3 +140,4 @@ def _wrap_executor() -> None:
         return await execute(self, tool=tool, run_ctx=run_ctx, raw_arguments=raw_arguments, **rest)
 
     _ToolExecutor.execute = watched  # type: ignore[method-assign]
+    _BaseFunctionTool.__call__ = called  # type: ignore[method-assign, assignment]

@@ -18,7 +18,9 @@ from pipecat.services.ai_service import AIService
 from pipecat.utils.errors import ErrorCategory
 
 from pytest_voiceeval.agents.base import Agent
-from pytest_voiceeval.agents.pipecat.inside import report_nodes
+from pytest_voiceeval.agents.pipecat.inside import report_flows
+from pytest_voiceeval.agents.pipecat.stand_ins import stand_in
+from pytest_voiceeval.agents.pipecat.tools import trial_on
 from pytest_voiceeval.agents.pipecat.transport import PhoneTransport
 from pytest_voiceeval.call.phone import Phone
 from pytest_voiceeval.conversation.driver import first_of
@@ -53,7 +55,7 @@ class PipecatAgent(Agent):
         return None
 
     async def connect(self, phone: Phone) -> None:
-        report_nodes()
+        report_flows()
         transport = PhoneTransport(phone, self.services)
         self._running = transport, asyncio.create_task(self._host(transport))
         try:
@@ -96,6 +98,7 @@ class PipecatAgent(Agent):
         await asyncio.wait([task], timeout=_STOP_TIMEOUT)
 
     async def _host(self, transport: PhoneTransport) -> None:
+        stand_in(transport.phone.control.own_tools.stand_ins, trial_on(transport.phone).handle)
         try:
             await self._bot(transport)
         except Exception as error:

@@ -1,10 +1,11 @@
-"""What we change inside a Pipecat bot's process: speech is left out in text, and a flow tells of its nodes."""
+"""What we change inside a Pipecat bot's process: speech is left out in text, and a flow tells what it does."""
 
 from __future__ import annotations
 
 import functools
-import os
+import sys
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 from pipecat.flows.manager import FlowManager
@@ -15,26 +16,14 @@ from pipecat.frames.frames import (
     LLMTextFrame,
     TTSSpeakFrame,
 )
-from pipecat.pipeline.pipeline import Pipeline
 from pipecat.processors.frame_processor import FrameDirection, FrameProcessor
 from pipecat.processors.frameworks.rtvi import RTVIServerMessageFrame
+from pipecat.services.llm_service import FunctionCallParams
 from pipecat.services.stt_service import STTService
 from pipecat.services.tts_service import TTSService
+from pipecat.utils.errors import ErrorCategory
 
 from pytest_voiceeval.transports import bot_mode
-
-
-def prepare_server() -> None:
-    report_nodes()
-    if os.environ.get(bot_mode.TEXT_VARIABLE):
-        build = Pipeline.__init__
-
-        @functools.wraps(build)
-        def in_text(self: Pipeline, processors: Any, **rest: Any) -> None:
-            leave_out_speech(processors)
-            build(self, processors, **rest)
-
-        Pipeline.__init__ = in_text  # type: ignore[method-assign]
 
 
 def leave_out_speech(processors: Iterable[FrameProcessor]) -> None:
@@ -46,15 +35,34 @@ def leave_out_speech(processors: Iterable[FrameProcessor]) -> None:
 
 
 @functools.cache
-def report_nodes() -> None:
-    set_node = FlowManager._set_node
+def report_flows() -> None:
+    """Have a flow name each node, and each handler that raises: it gives that to the model as an ordinary result."""
+    set_node, make_handler = FlowManager._set_node, FlowManager._create_transition_func
 
     async def reported(self: FlowManager, node_id: str, *rest: Any, **named: Any) -> None:
         message = {bot_mode.NODE: node_id, "first": self.current_node is None}
         await self.worker.queue_frame(RTVIServerMessageFrame(data=message))
         await set_node(self, node_id, *rest, **named)
 
+    async def watched(self: FlowManager, name: str, handler: Any) -> Any:
+        transition = await make_handler(self, name, handler)
+
+        @functools.wraps(transition)
+        async def run(params: FunctionCallParams) -> None:
+            async def answer(result: Any, **rest: Any) -> None:
+                if (error := sys.exception()) and result == {"status": "error", "error": str(error)}:
+                    cause = f"{type(error).__name__}: {error}"
+                    await params.llm.push_error(
+                        bot_mode.RAISED.format(name) + cause, category=ErrorCategory.APPLICATION
+                    )
+                await params.result_callback(result, **rest)
+
+            await transition(replace(params, result_callback=answer))
+
+        return run
+
     FlowManager._set_node = reported  # type: ignore[method-assign]
+    FlowManager._create_transition_func = watched  # type: ignore[method-assign]
 
 
 @functools.cache

@@ -8,7 +8,7 @@ import logging
 import urllib.request
 from collections.abc import Awaitable, Callable, Collection
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import quote, urlsplit
 
@@ -17,6 +17,7 @@ from pipecat.adapters.llm.schemas.tools_schema import ToolsSchema
 from pipecat.processors.aggregators.llm_context import LLMContext
 from pipecat.services.llm_service import FunctionCallParams, LLMService
 
+from pytest_voiceeval.agents.pipecat.stand_ins import stand_in
 from pytest_voiceeval.agents.pipecat.transport import PhoneTransport
 from pytest_voiceeval.agents.remote.tools_server import HEADER
 from pytest_voiceeval.call.phone import Phone
@@ -56,7 +57,7 @@ async def use_trial_tools(
     A call over a WebSocket can be a trial only if the bot is in test mode (VOICEEVAL_TEST_MODE=1), since any caller can
     send the header. Nothing that a caller sends makes this raise.
 
-    Call it after the bot has registered its own tools. One that the trial also has keeps the bot's description, and now
+    Call it after the bot has described its own tools. One that the trial also has keeps the bot's description, and now
     runs on the trial's database. The bot's other tools stay as they are.
 
     Args:
@@ -72,6 +73,7 @@ async def use_trial_tools(
     for tool in trial.tools:
         tools.setdefault(tool["name"], function_schema(tool))
         llm.register_function(tool["name"], trial.handle)
+    stand_in({tool["name"] for tool in trial.tools}, trial.handle)
     context.set_tools(ToolsSchema(list(tools.values()), own.custom_tools))
     return trial
 
@@ -103,7 +105,7 @@ async def _trial_of(socket: Any, hosts: Collection[str]) -> TrialTools | None:
         return None
     if not bot_mode.in_test_mode():
         await _decline(socket, "not_in_test_mode")
-    elif not _is_allowed(url, hosts):
+    elif not is_allowed(url, hosts):
         await _decline(socket, "host_not_allowed")
     else:
         try:
@@ -120,7 +122,7 @@ async def _decline(socket: Any, reason: bot_mode.Reason, cause: str = "") -> Non
         await (getattr(socket, "send_text", None) or socket.send)(bot_mode.notice(reason))
 
 
-def _is_allowed(url: str, hosts: Collection[str]) -> bool:
+def is_allowed(url: str, hosts: Collection[str]) -> bool:
     try:
         parts = urlsplit(url)
     except ValueError:
@@ -129,17 +131,23 @@ def _is_allowed(url: str, hosts: Collection[str]) -> bool:
     return parts.scheme in ("http", "https") and (is_loopback(host) or host in hosts)
 
 
-async def _trial_at(url: str) -> TrialTools:
+def tools_at(url: str) -> TrialTools:
+    """The means to call a trial's tools, without their descriptions."""
+
     async def call(name: str, args: Any) -> Any:
         return await asyncio.to_thread(_fetch, f"{url}/{quote(name, safe='')}", json.dumps(args).encode())
 
     async def give_up(name: str, reason: str) -> None:
         await call("no-stand-in", {"tool": name, "reason": reason})
 
+    return TrialTools("", None, [], call, give_up)
+
+
+async def _trial_at(url: str) -> TrialTools:
     about = await asyncio.to_thread(_fetch, url, None)
     for tool in about["tools"]:  # A malformed one must raise before any of the bot's tools is replaced.
         function_schema(tool)
-    return TrialTools(about["policy"], about["now"], about["tools"], call, give_up)
+    return replace(tools_at(url), policy=about["policy"], now=about["now"], tools=about["tools"])
 
 
 def _fetch(url: str, body: bytes | None) -> Any:

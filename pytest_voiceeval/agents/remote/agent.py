@@ -23,6 +23,7 @@ from pytest_voiceeval.errors import AgentError, SetupError
 from pytest_voiceeval.language.lexicon import DEFAULT
 from pytest_voiceeval.secret_places import keep_table_secrets
 from pytest_voiceeval.secrets import redact
+from pytest_voiceeval.transports import bot_mode
 from pytest_voiceeval.transports.base import Transport, Unreachable
 from pytest_voiceeval.transports.remote_call import RemoteCall
 
@@ -97,6 +98,8 @@ class RemoteAgent(Agent):
         headers = {f"X-Voiceeval-{name.replace('_', '-').title()}": quote(told[name], " :+/,()") for name in told}
         parameters |= {f"voiceeval_{name}": value for name, value in told.items()}
         sent = configured | headers | {tools_server.HEADER: tools_url}
+        if self._profile.start and (stand_ins := phone.control.own_tools.stand_ins):
+            sent[bot_mode.STAND_INS] = ",".join(quote(name, "") for name in sorted(stand_ins))
 
         async def ring(added: dict[str, str]) -> None:
             values = parameters | {"call_id": phone.call_id, "now": phone.now or "", "tools_url": tools_url} | added

@@ -71,7 +71,7 @@ class RtviBot:
         self._tool_calls: dict[str, str] = {}
         """The tool of each call that has yet to end."""
         self._errors: list[str] = []
-        self._crashed: list[ToolCall] = []
+        self._last_calls: dict[str, ToolCall] = {}
 
     def audio(self, data: bytes, rate: int, channels: int = 1) -> int:
         """Play 16-bit audio. Returns its length on the timeline."""
@@ -145,17 +145,22 @@ class RtviBot:
 
     def _end_tool(self, key: str, outcome: Mapping[Any, Any]) -> None:
         name, result = self._tool_calls.pop(key), outcome.get("result")
-        if result != _CRASHED.format(name):
-            self._phone.end_tool(key, result, "The call was cancelled." if outcome.get("cancelled") else None)
-        elif call := self._phone.end_tool(key, None, "an exception", crashed=True):
-            self._crashed.append(call)
+        crashed = result == _CRASHED.format(name)
+        error = "an exception" if crashed else "The call was cancelled." if outcome.get("cancelled") else None
+        match result:
+            case {"status": "error", "error": reason}:  # As Flows answers, for a refusal and an exception alike.
+                error = str(reason) or "an exception"
+        if (call := self._phone.end_tool(key, result, error, crashed=crashed)) and call.reported:
+            self._last_calls[name] = call
             self._explain_crashes()
 
     def _explain_crashes(self) -> None:
-        """Pipecat answers for a handler that raised, and tells why in an error that may come before or after."""
-        for call, error in product(self._crashed, self._errors):
-            if cause := error.partition(f"[{call.name}]: ")[2]:
-                call.value = refusal("execution_error", excerpt(cause))
+        """Pipecat tells of a handler's exception in an error, which may come before or after the call's result."""
+        for (name, call), error in product(self._last_calls.items(), self._errors[:]):
+            _, is_its, cause = error.partition(bot_mode.RAISED.format(name))
+            if is_its and name not in self._tool_calls.values():
+                call.ok, call.crashed, call.value = False, True, refusal("execution_error", excerpt(cause))
+                self._errors.remove(error)
 
     def _begin(self) -> None:
         self._speaking = True

@@ -3,6 +3,6 @@
 from contextlib import suppress
 
 with suppress(ImportError):  # The command may run other interpreters too.
-    from pytest_voiceeval.agents.pipecat.inside import prepare_server
+    from pytest_voiceeval.agents.pipecat.server import prepare_server
 
     prepare_server()

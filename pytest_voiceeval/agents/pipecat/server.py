@@ -1,0 +1,44 @@
+"""Prepares the process of a Pipecat bot that we start, so that the bot itself needs no change."""
+
+from __future__ import annotations
+
+import functools
+import os
+from typing import Any
+from urllib.parse import unquote
+
+from pipecat.pipeline.pipeline import Pipeline
+from starlette.websockets import WebSocket
+
+from pytest_voiceeval.agents.pipecat.inside import leave_out_speech, report_flows
+from pytest_voiceeval.agents.pipecat.stand_ins import stand_in
+from pytest_voiceeval.agents.pipecat.tools import is_allowed, tools_at
+from pytest_voiceeval.agents.remote.tools_server import HEADER
+from pytest_voiceeval.transports import bot_mode
+
+
+def prepare_server() -> None:
+    report_flows()
+    _stand_in_on_each_call()
+    if os.environ.get(bot_mode.TEXT_VARIABLE):
+        build = Pipeline.__init__
+
+        @functools.wraps(build)
+        def in_text(self: Pipeline, processors: Any, **rest: Any) -> None:
+            leave_out_speech(processors)
+            build(self, processors, **rest)
+
+        Pipeline.__init__ = in_text  # type: ignore[method-assign]
+
+
+def _stand_in_on_each_call() -> None:
+    accept = WebSocket.accept
+
+    @functools.wraps(accept)
+    async def accepted(socket: WebSocket, *args: Any, **named: Any) -> None:
+        url, names = socket.headers.get(HEADER, ""), socket.headers.get(bot_mode.STAND_INS)
+        if names and is_allowed(url, ()):
+            stand_in(set(map(unquote, names.split(","))), tools_at(url).handle)
+        await accept(socket, *args, **named)
+
+    WebSocket.accept = accepted  # type: ignore[method-assign, assignment]
