@@ -376,3 +376,19 @@ async def test_the_present_time_in_a_row_that_was_there(empty, assignments, want
     seed = {"visits": {"1": {"status": "open", "starts": "2026-03-24 15:30"}}}
     trial = await place(empty, runs(empty, f"UPDATE visits SET {assignments}"), seed, db={"visits.1": wanted})
     assert trial.passed is passes
+
+
+@pytest.mark.parametrize(
+    ("written", "expected", "passes"),
+    [
+        ('{"size":"L","qty":3}', {"orders.1.extra.qty": 3}, True),
+        ('{"size": "L", "qty": 3}', {"orders.1.extra": '{"qty": 3, "size": "L"}'}, True),
+        ('{"size": "L", "qty": 4}', {"orders.1.extra.qty": 3}, False),
+    ],
+)
+async def test_json_in_a_text_column_of_sqlite_is_compared_as_data(tmp_path, written, expected, passes):
+    url = f"sqlite:///{tmp_path}/shop_test.db"
+    execute(url, 'CREATE TABLE orders (id {key}, "extra" text NOT NULL CHECK (JSON_VALID("extra")))')
+    seed = {"orders": {"1": {"extra": {"qty": 2, "size": "L"}}}}
+    trial = await place(url, runs(url, f"UPDATE orders SET extra = '{written}'"), seed, db=expected)
+    assert trial.passed is passes, problems(trial)

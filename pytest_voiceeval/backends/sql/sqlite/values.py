@@ -48,11 +48,11 @@ def normalized(kind: Any, value: Any) -> Any:
     if isinstance(kind, sa.JSON) or value is None:
         return as_json(value)
     if isinstance(value, dict | list):
-        return json.dumps(value)
+        return value if _is_text(kind) else json.dumps(value)
     value = int(value) if isinstance(value, bool) else value
     if isinstance(kind, sa.Integer | sa.Numeric | sa.Float) and isinstance(value, str):
         return _try(_number, value)
-    return _try(_reader(kind) or (str if isinstance(kind, sa.String) else _same), value)
+    return _try(_reader(kind) or _same, str(value) if isinstance(kind, sa.String) else value)
 
 
 def _reader(kind: Any) -> Convert | None:
@@ -65,7 +65,9 @@ def _reader(kind: Any) -> Convert | None:
         return lambda value: time.fromisoformat(value).isoformat()
     if isinstance(kind, sa.Boolean):
         return lambda value: _TRUTH[str(value).lower()]
-    return (lambda value: str(uuid.UUID(str(value)))) if _may_be_uuid(kind) else None
+    if _may_be_uuid(kind):
+        return lambda value: str(uuid.UUID(str(value)))
+    return as_json if _is_text(kind) else None
 
 
 def writer(kind: Any, maker: Maker) -> Convert:
@@ -99,6 +101,11 @@ def _timestamp(text: str, maker: Maker, digits: str) -> str:
 def _may_be_uuid(kind: Any) -> bool:
     """SQLAlchemy and Django keep a UUID as 32 hex digits."""
     return isinstance(kind, sa.CHAR) and kind.length == 32
+
+
+def _is_text(kind: Any) -> bool:
+    """SQLite has no type for JSON, so Django and others keep it in such a column."""
+    return isinstance(kind, sa.String | sa.types.NullType)
 
 
 def _number(text: str) -> int | float:
