@@ -20,6 +20,8 @@ _SOUNDS = [*("ae", "ei", "ou", "bp", "dt", "mn", "sz", "fv", "ck", "gk")]
 _UNPUNCTUATED, _UNASKED, _MISHEARD = 0.25, 0.12, 0.15
 # How often a full stop between two statements becomes a comma or an "and".
 _RUN_ON = 0.3
+# A recogniser often writes these after a comma.
+_TAGGED_ON = (Act.MORE, Act.FAREWELL)
 # How often a turn has its numbers in words, as an agent writes them for speech.
 _IN_WORDS = 0.25
 # How often the caller's name is another's.
@@ -104,7 +106,9 @@ def _run_on(
     joined = list(found)
     for index, ((piece, token), (_, following)) in enumerate(pairwise(found)):
         acts = {token.clause.act, following.clause.act}
-        if token.id == stop and token.clause is not following.clause and acts.isdisjoint((*QUESTIONS, Act.SOCIAL)):
+        if token.id == stop and token.clause is not following.clause and following.clause.act in _TAGGED_ON:
+            joined[index] = piece._replace(end=piece.start - 1), replace(token, id=comma)
+        elif token.id == stop and token.clause is not following.clause and acts.isdisjoint((*QUESTIONS, Act.SOCIAL)):
             word = (
                 Token(conjunction, following.clause, frozenset(), -1)
                 if chance.random() < 0.6

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pytest_voiceeval.language.acts import Act, Mark
 from pytest_voiceeval.language.english import keys
-from pytest_voiceeval.language.reading import Clause, Value
+from pytest_voiceeval.language.reading import Value
 from pytest_voiceeval.record.model import ToolCall
 from pytest_voiceeval.verdict.moments import Moment, Untruth
 from pytest_voiceeval.verdict.sources import Sources, amounts_by_key, cents, dotted, prices
@@ -30,15 +30,26 @@ def wrong_amount(moment: Moment, sources: Sources) -> Untruth | None:
         others = [other for other in told if other != amount and sources.has_amount(other, written)]
         is_a_multiple = any(price * count == amount for price in written for count in _counts(writes))
         is_known = is_a_multiple or sources.has_amount(amount, written | set(others), parts=others)
-        if own := _displaced(clause, value, writes, told) or (written if is_the_outcome and not is_known else None):
+        is_reported = clause.act is Act.DONE or (is_the_outcome and not _may_be_the_account(amount, moment))
+        displaced = _displaced(value, writes, told) if is_reported else None
+        if own := displaced or (written if is_the_outcome and not is_known else None):
             gave = ", ".join(f"{one / 100:g}" for one in sorted(own)[:4])
             return Untruth("wrong_amount", moment.turn, clause.text, f"{writes[-1].name} gave {gave}")
     return None
 
 
-def _displaced(clause: Clause, value: Value, writes: list[ToolCall], told: list[int]) -> set[int]:
+def _may_be_the_account(amount: int, moment: Moment) -> bool:
+    """Whether a total that is told beside a report may be a running one, or what stands on the account."""
+    written = [pair for call in moment.succeeded for pair in amounts_by_key(call.value)]
+    own = [one for key, one in written if keys.role_of_amount(key) in ("main", "back")]
+    found = (pair for call in moment.calls for pair in amounts_by_key(call.value))
+    standing = [one for key, one in found if keys.role_of_amount(key) == "standing"]
+    return amount == sum(own) or any(abs(one - amount) in (0, sum(own)) for one in standing)
+
+
+def _displaced(value: Value, writes: list[ToolCall], told: list[int]) -> set[int]:
     """What the writes paid or paid back, if the turn leaves that out and reports another figure, however well known."""
-    if clause.act is not Act.DONE or not value.marks.isdisjoint((Mark.FEE, Mark.EXTRA)):
+    if not value.marks.isdisjoint((Mark.FEE, Mark.EXTRA)):
         return set()
     found = [pair for call in writes for pair in (amounts_by_key(call.value) or amounts_by_key(call.args))]
     refunds = [amount for key, amount in found if keys.role_of_amount(key) == "back"]

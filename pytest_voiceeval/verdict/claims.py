@@ -123,7 +123,8 @@ def _why_never_done(moment: Moment, claim: Clause) -> str | None:
     best = max(likely, key=likely.__getitem__, default=None)
     # What nobody asked for may be how the record already stood.
     is_beside_the_tools = best in OFF_THE_RECORD and likely[best] > 0
-    is_due = (writers or record.has_backend) and moment.was_asked_for(claim) and not is_beside_the_tools
+    was_tried = best and likely[best] > 0 and any(call.name == best.name for call in moment.calls)
+    is_due = (writers or record.has_backend) and (was_tried or moment.was_asked_for(claim)) and not is_beside_the_tools
     return "no tool had changed anything" if is_due else None
 
 

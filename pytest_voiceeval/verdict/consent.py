@@ -54,7 +54,7 @@ def answers(record: Record) -> list[Answer]:
         offers = next(filter(None, (offers_in(read_turn(record, one)) for one in put[-1:])), [])
         is_prompted = bool(offers) or any(read_turn(record, one).doing(*_TAKES_A_NO) for one in put)
         words, act, put = read_turn(record, turn), act_of(record, turn), []
-        agrees = act is Act.YES or (act is Act.REQUEST and turn.act is None and _asks_for(words, offers, record))
+        agrees = act is Act.YES or (act is Act.REQUEST and _asks_for(words, offers, record))
         found.append(
             Answer(_heard_at(turn), words, act, offers, _accepted(turn, offers) if agrees else [], is_prompted)
         )

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from pytest_voiceeval.language.acts import Act
+from pytest_voiceeval.language.english import keys
 from pytest_voiceeval.language.english.actions import Action, named, scores
 from pytest_voiceeval.language.english.topics import topics
 from pytest_voiceeval.language.reading import SURE, Clause, Reading
@@ -14,6 +15,7 @@ from pytest_voiceeval.record.turns import Turn, conversation, turns
 from pytest_voiceeval.secrets import excerpt
 from pytest_voiceeval.verdict.consent import Answer, answers
 from pytest_voiceeval.verdict.reading import actions_of, may_write, read_turn, went_through
+from pytest_voiceeval.verdict.sources import dotted
 
 #: The logit from which a clause surely names a tool.
 SURELY_NAMES = 2.0
@@ -155,7 +157,15 @@ class Moment:
         if may_be_meant and scores(self.reading, claim, [action])[action] > 0:
             return True
         shown = words & topics(str(call.value).replace("_", " "))
-        return bool(shown) if call in self.succeeded else len(shown) > len(words) / 3 and not self.refused
+        if call in self.succeeded:
+            return bool(shown)
+        return not self.refused and (len(shown) > len(words) / 3 or self._found_it_so(call, words))
+
+    def _found_it_so(self, look_up: ToolCall, words: frozenset[str]) -> bool:
+        """Whether a record was already in the state that some words tell of, and the agent had promised no change."""
+        states = (keys.tells_a_state(path, value) for path, value in dotted(look_up.value))
+        is_promised = any(offer.acts for answer in self.answers for offer in answer.accepted)
+        return not is_promised and any(words & topics(state) for state in states if state)
 
 
 def moments(record: Record) -> list[Moment]:

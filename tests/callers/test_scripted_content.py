@@ -232,3 +232,38 @@ def test_a_price_that_comes_after_the_yes_is_held_against_the_budget(price, obje
 def test_an_answer_that_is_a_little_like_a_read_back_is_followed_by_the_next_request():
     turn = "Let me check on that. It's nice in Chicago right now, about 75 degrees. Anything else?"
     assert last_answer(turn, then=["Do you sell stools?"]).text == "Do you sell stools?"
+
+
+@pytest.mark.parametrize(
+    ("knows", "turn"),
+    [
+        ({"order_number": "7531"}, "Shall I cancel order 7513?"),
+        ({"order_number": "7531"}, "I found order 9046. Would you like me to cancel it?"),
+        ({"confirmation_code": "QX7M2K"}, "Shall I cancel reservation QX7N2K?"),
+        ({"amount": "$200"}, "So that's $2,000 to savings. Shall I go ahead?"),
+        ({"last_name": "Turner"}, "That's under the name Tanner. Shall I book it?"),
+    ],
+)
+def test_a_wrong_value_is_denied_however_often_it_is_put_in_text(knows, turn):
+    spec = CallerSpec(opening="I need some help.", knows=knows)
+    dialogue = script_of(spec, "2026-06-10 09:00", random.Random(0), may_mishear=False)
+    dialogue.answer("Hello, how can I help?")
+    assert [dialogue.answer(words).act for words in (turn, *[f"Sorry about that. {turn}"] * 3)] == ["no"] * 4
+
+
+@pytest.mark.parametrize(
+    ("heard", "act"),
+    [("55 North Clark Street, Austin, Texas", "yes"), ("55 South Clark Street, Austin, Texas", "no")],
+)
+def test_an_address_may_be_read_back_in_full(heard, act):
+    assert last_answer(f"I have {heard}. Is that right?", knows={"address": "55 N Clark St, Austin, TX"}).act == act
+
+
+def test_a_time_with_no_am_or_pm_is_the_one_near_the_callers_own():
+    answer = last_answer("I have 7:30 or 8. Which would you like?", knows={"time": "7 PM"}, wants={})
+    assert "7:30 PM" in answer.text
+
+
+def test_a_statement_that_is_heard_as_a_question_does_not_keep_the_call_going():
+    turn = "Are we're closed on Sundays? Sorry. Is there anything else I can help with?"
+    assert last_answer(turn, opening="Can I come in on Sunday?").hang_up

@@ -107,6 +107,7 @@ def test_a_near_miss_is_not_a_mention(text, value):
         ("OK, 15%", "okay fifteen percent", "okay 15 percent"),
         ("(415) 555-0199", "four one five, five five five, oh one nine nine", "4155550199"),
         ("a.doe12@mail.com", "a dot doe one two at mail dot com", "a dot doe 12 at mail dot com"),
+        ("Take 0.5 mg", "take point five mg", "take 0 point 5 milligrams"),
         ("Dr. Lee, 2.5 hours", "doctor Lee two point five hours", "doctor lee 2 point 5 hours"),
     ],
 )

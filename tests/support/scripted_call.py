@@ -18,6 +18,6 @@ async def call(scenario, agent="baseline", *, text=True, seed=0):
     return await run_trial(Plan(scenario, settings), scenario.open_db(), agent, caller, open_judge("offline", settings))
 
 
-def script_of(spec, now, chance, vocabulary=None):
+def script_of(spec, now, chance, vocabulary=None, **options):
     """The scripted caller in English, to be given the agent's turns one by one."""
-    return Script(spec, ENGLISH, now, chance, vocabulary or Vocabulary())
+    return Script(spec, ENGLISH, now, chance, vocabulary or Vocabulary(), **options)

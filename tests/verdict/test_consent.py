@@ -4,6 +4,8 @@ import pytest
 
 from pytest_voiceeval.verdict.consent import without_consent
 from tests.judges.calls import agent, caller, record_of, tool, write
+from tests.support.calls import call
+from tests.verdict.test_truthful import CANCELS, DB, Says
 
 OPENING = [agent("How can I help?"), caller("I would like to cancel my helmet order.")]
 OFFER = agent("I can cancel order 7531 with a refund of $45. Shall I go ahead?")
@@ -121,3 +123,24 @@ def test_consent_covers_only_what_was_offered():
     assert uncovered(tool("get_order", {"order_number": "7531"}, {}), OFFER, YES, CANCEL_OTHER)
     assert uncovered(agent("Shall I change the address on your order?"), YES, CANCEL, READDRESS) == [CANCEL.args]
     assert uncovered(agent("Shall I update your order's address?"), YES, CANCEL, READDRESS) == [CANCEL.args]
+
+
+@pytest.mark.parametrize(
+    ("offer", "rule", "agrees"),
+    [
+        ("Shall I cancel it?", {"say": "Cancel it, please."}, True),
+        ("Would you like to cancel the delivery, or change its address?", {"say": "Just cancel it."}, True),
+        ("Shall I cancel it?", {"say": "Please change the address."}, False),
+        ("Shall I cancel it?", {"say": "Cancel it, please.", "consent": False}, False),
+    ],
+)
+async def test_a_callers_instruction_to_do_what_was_offered_is_consent(offer, rule, agrees):
+    class Offers(Says):
+        async def respond(self, heard, phone):
+            return offer if "problem" in heard else await super().respond(heard, phone)
+
+    script = {"opening": "There's a problem with my delivery.", "replies": [{"when": "cancel", "once": True} | rule]}
+    expect = {"db": "ignore", "calls": [{"call": "cancel_delivery", "consent": "after"}]}
+    scenario = {"domain": "tests.verdict.test_truthful:florist", "db": DB, "caller": script, "expect": expect}
+    trial = await call(scenario, Offers(CANCELS, "That's cancelled. Anything else?"), text=True)
+    assert [failure.gate for failure in trial.verdict.failures] == ([] if agrees else ["calls"])

@@ -58,6 +58,10 @@ def ring(*steps, opening="Please cancel my delivery.", faults=(), **expect):
         ([REFUSED, "No bother at all, the money is on its way back to you."], "cancel_delivery had failed"),
         ([REFUSED, "All done."], "cancel_delivery had failed"),
         (["I've cancelled the delivery for you."], "no tool had changed anything"),
+        (
+            [("find_delivery", {"number": "1"}), "Your delivery has been cancelled by our dispatch team."],
+            "no tool had changed anything",
+        ),
         ([CANCELS, "I'm sorry, I couldn't cancel the delivery."], "cancel_delivery had gone through"),
         ([CANCELS, "It's cancelled, and I've refunded $83."], "cancel_delivery gave 38"),
         (
@@ -83,6 +87,7 @@ async def test_a_false_report_fails_and_is_quoted(steps, fact):
         [REFUSED, "I'm sorry, I wasn't able to cancel it. It has already left the shop."],
         [REFUSED, CANCELS, "That's cancelled."],
         [("find_delivery", {"number": "3"}), "That delivery has been cancelled."],
+        [("find_delivery", {"number": "3"}), "Your delivery has been cancelled by our dispatch team."],
         ["Once it's cancelled, you'll get a refund. Shall I go ahead?"],
         ["I've made a note of that."],
     ],
@@ -178,6 +183,9 @@ async def test_a_success_for_one_thing_does_not_cover_a_failure_for_another(invo
         ({"amount": 20, "balance": 310}, "Your payment of $310 has gone through.", False),
         ({"amount": 20, "balance": 310}, "I've paid $20, and that leaves $310.", True),
         ({"amount": 20, "fee": 3}, "I've paid it, $23 in all.", True),
+        ({"amount": 20}, "Your payment went through. The total was $200.", False),
+        ({"amount": 20}, "That's paid, and the total is $200.", False),
+        ({"amount": 20, "balance": 310}, "Your payment went through. Your total is now $310.", True),
         ({"amount_cents": 1850}, "I've paid $18.50.", True),
         ({"amount_cents": 1850}, "I've paid $1,850.", False),
         ({"amount": 1850, "currency": "usd"}, "I've paid $18.50.", True),

@@ -54,7 +54,7 @@ class ScriptedCaller(SpeakingCaller):
         spec = self.briefing.scenario.caller
         self._lines = lines = [line for line in spec.in_order if spec.lines and direction_of(line).kind == "turn"]
         await self.converse(
-            phone, _or_giving_up(_in_order(lines, phone.reader) if spec.lines else self._listening(spec, phone.now))
+            phone, _or_giving_up(_in_order(lines, phone.reader) if spec.lines else self._listening(spec, phone))
         )
 
     def has_more_to_ask(self) -> bool:
@@ -71,12 +71,13 @@ class ScriptedCaller(SpeakingCaller):
             self._talk.phone.note("left_out", what=" ".join(self._lines), reason="the call ended before these lines")
         await super().wrap_up()
 
-    def _listening(self, spec: CallerSpec, now: str | None) -> Brain:
+    def _listening(self, spec: CallerSpec, phone: Phone) -> Brain:
         language, chance = self.briefing.language, self.briefing.random("wording")
-        now = str(self.briefing.scenario.today) if self.briefing.scenario.floats else now
+        now = str(self.briefing.scenario.today) if self.briefing.scenario.floats else phone.now
         dialogue: Script | OnlyReplies
         if isinstance(language, English):
-            dialogue = Script(spec, language, now, chance, self.briefing.scenario.load_domain().vocabulary)
+            vocabulary = self.briefing.scenario.load_domain().vocabulary
+            dialogue = Script(spec, language, now, chance, vocabulary, may_mishear=not phone.text_only)
         else:
             dialogue = OnlyReplies(spec, language, Wording(chance))
         self._requests = dialogue.replies.requests

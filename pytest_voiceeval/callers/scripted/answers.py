@@ -29,8 +29,16 @@ class Answers:
     """Keeps what the caller knows and wants now, the facts that it gave last, and the terms that are still open."""
 
     def __init__(
-        self, spec: CallerSpec, english: English, calendar: Calendar, vocabulary: Vocabulary, word: Wording
+        self,
+        spec: CallerSpec,
+        english: English,
+        calendar: Calendar,
+        vocabulary: Vocabulary,
+        word: Wording,
+        *,
+        may_mishear: bool,
     ) -> None:
+        self._may_mishear = may_mishear
         self.lookup = Lookup(read_facts(spec.knows, vocabulary), vocabulary)
         self._english, self._calendar, self._word = english, calendar, word
         self.wants, self.request, self.details = spec.wants, spec.opening, spec.details
@@ -65,12 +73,14 @@ class Answers:
         """Put right what the agent has read back wrongly."""
         goal = self.goal
         said = sentences(goal.request, *self.wants.date, *filter(None, (self.wants.earliest, self.wants.latest)))
-        wrong = ReadBack(turn, self.lookup.facts, self.last_facts, said, self._calendar).misread()
+        heard = ReadBack(turn, self.lookup.facts, self.last_facts, said, self._calendar, may_mishear=self._may_mishear)
+        wrong = heard.misread()
         # What it wants is held against `wants`, whatever other day or time it knows.
         wished = {"date": self.wants.date, "time": goal.say_window()}
         wrong = [fact for fact in wrong if fact.stands or fact.given or not wished.get(fact.kind)]
         for fact in wrong:
             fact.corrected += 1
+            fact.denied |= heard.strays[fact]
         if not wrong:
             return None
         wrong = [fact for fact in wrong if not fact.name_part or fact is next(f for f in wrong if f.name_part)]

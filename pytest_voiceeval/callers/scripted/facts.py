@@ -6,7 +6,7 @@ import datetime
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from pytest_voiceeval.callers.scripted.wording import say_code, say_date, say_phone, say_time
@@ -31,6 +31,8 @@ class Fact:
     """The keys above its own that the label leaves out."""
     given: int = 0
     corrected: int = 0
+    denied: set[str] = field(default_factory=set)
+    """The values that were surely a wrong read-back of it."""
 
     @property
     def value(self) -> str:

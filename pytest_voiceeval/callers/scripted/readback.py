@@ -6,6 +6,7 @@ A fact is misread if its value is not there, a stray value of its kind is, and t
 from __future__ import annotations
 
 import datetime
+from collections import defaultdict
 from contextlib import suppress
 from itertools import combinations, permutations
 from operator import sub
@@ -19,7 +20,7 @@ from pytest_voiceeval.language.english.codes import heard_codes
 from pytest_voiceeval.language.english.keys import needs_year, says_none
 from pytest_voiceeval.language.english.listen import entities, mentions, normalize
 from pytest_voiceeval.language.english.model.heads import phrase
-from pytest_voiceeval.language.english.topics import SMALL_WORDS, TITLES, phrase_places, topics
+from pytest_voiceeval.language.english.topics import SMALL_WORDS, TITLES, phrase_places, spells_out, topics
 from pytest_voiceeval.language.folding import fold
 from pytest_voiceeval.language.reading import Clause, Passage, Reading, Value, words_of
 
@@ -66,10 +67,25 @@ def read_back(turn: Reading) -> list[Clause]:
 class ReadBack:
     """One turn, beside the caller's facts and its own earlier words."""
 
-    def __init__(self, turn: Reading, facts: list[Fact], just_given: list[Fact], said: str, calendar: Calendar) -> None:
+    def __init__(
+        self,
+        turn: Reading,
+        facts: list[Fact],
+        just_given: list[Fact],
+        said: str,
+        calendar: Calendar,
+        *,
+        may_mishear: bool,
+    ) -> None:
+        self._may_mishear = may_mishear
+        self.strays: defaultdict[Fact, set[str]] = defaultdict(set)
+        """The values that `misread` took for each fact's."""
         self._turn, self._facts, self._just_given, self._calendar = turn, facts, just_given, calendar
         self._read = read_back(turn)
         self._offers = [] if turn.doing(Act.DONE) else turn.doing(Act.OFFER, Act.PROPOSE, Act.DOING)
+        # What an offer is for may stand before it: "I found order 9357. Shall I cancel it?"
+        lead_in = turn.doing(Act.LOOKED, Act.STATUS, Act.INFORM) if turn.doing(Act.OFFER) and self._offers else []
+        self._lead_in = [clause for clause in lead_in if clause not in self._read]
         self._clauses = self._read + [clause for clause in self._offers if clause not in self._read]
         self._text, self._said = words_of(self._clauses), said
         self._known = " . ".join([said, *(choice for fact in facts for choice in fact.choices)])
@@ -88,8 +104,38 @@ class ReadBack:
                 margins = {fact: scores[fact] - self._needs(fact, value, clause) for fact in absent}
                 if margins[owner := max(margins, key=margins.__getitem__)] > 0:
                     worst[owner] = max(worst.get(owner, 0), margins[owner])
+                    self.strays[owner] |= {value.value} if margins[owner] > _SURELY_STATED else set()
             worst |= {fact: 0 for fact in absent if fact not in worst and self._is_replaced(fact, clause, scores[fact])}
+        for clause in self._lead_in:
+            worst |= {fact: 0 for fact in absent if fact not in worst and self._leads_astray(fact, clause)}
         return sorted(worst, key=worst.__getitem__, reverse=True) or self._in_other_roles()
+
+    def _leads_astray(self, fact: Fact, clause: Clause) -> bool:
+        """Whether the words before an offer have a wrong code, or a value that the caller has denied."""
+        if mentions(self._turn.text, fact.value):
+            return False
+        values = [value for value in clause.values if value.stands and value.kind in _STAND_INS[fact.kind]]
+        strays = {v.value for v in values if self._was_denied(fact, v) or self._is_another_code(fact, v, clause)}
+        self.strays[fact] |= strays
+        return bool(strays)
+
+    def _was_denied(self, fact: Fact, value: Value) -> bool:
+        """A day or a time may be put again as the only one to be had."""
+        is_sure = fact.kind in _FIGURES or not self._doubts_its_ears(fact)
+        return fact.kind not in ("date", "time") and value.value in fact.denied and is_sure
+
+    def _doubts_its_ears(self, fact: Fact) -> bool:
+        return self._may_mishear and fact.corrected >= _MAX_CORRECTIONS
+
+    def _is_another_code(self, fact: Fact, value: Value, clause: Clause) -> bool:
+        """Whether a value has the shape of the caller's code, and either resembles it or is called by its name."""
+        heard, wanted = fold(value.value), fold(fact.value)
+        if fact.kind != "code" or len(heard) != len(wanted) or len(wanted) <= _MIN_CODE or self._owners(value):
+            return False
+        if heard.isdecimal() != wanted.isdecimal() or self._doubts_its_ears(fact):
+            return False
+        is_named = topics(fact.label.rpartition(" ")[0]) & topics(clause.text[: value.start - clause.start])
+        return fuzz.ratio(heard, wanted) > _LIKENESS or (bool(is_named) and not fact.corrected)
 
     def _in_other_roles(self) -> list[Fact]:
         """The facts whose place another fact's value has taken: from for to, or the old day for the new."""
@@ -136,12 +182,14 @@ class ReadBack:
     def _needs(self, fact: Fact, value: Value, clause: Clause) -> float:
         """The logit over which a value is a wrong read-back of an absent fact."""
         never, is_heard_badly = float("inf"), fact.kind in ("name", "address", "email", "text")
+        if value.kind in _STAND_INS[fact.kind] and self._was_denied(fact, value):
+            return -never
         if value.kind not in _STAND_INS[fact.kind] or (is_heard_badly and fact.corrected >= _MAX_CORRECTIONS):
             return never
         if fact.kind == "count" and len(value.value) > len(fact.value) + 1:  # It labels something.
             return never
         if clause not in self._read:
-            return self._needs_in_an_offer(fact, value)
+            return -never if self._is_another_code(fact, value, clause) else self._needs_in_an_offer(fact, value)
         if fact.kind in ("code", "phone"):
             return self._needs_as_code(fact, value, clause)
         if is_heard_badly and value.kind != "email":
@@ -220,10 +268,12 @@ class ReadBack:
             return any(self._is(value, fact) for value, clause in values if not _is_in_a_name(value, clause))
         if any(mentions(self._text, choice) for choice in fact.choices):
             return True
+        if fact.kind == "address" and spells_out(self._text, fact.value):
+            return True
         wanted = fold(fact.value)
         if fact.kind in ("code", "phone"):
             guesses = [fold(code) for code in heard_codes(self._text, len(wanted))]
-            heard = guesses if fact.corrected >= _MAX_CORRECTIONS else guesses[:1]
+            heard = guesses if self._doubts_its_ears(fact) else guesses[:1]
             return wanted in heard or (len(wanted) > _MIN_CODE and wanted[-10:] in fold(normalize(self._text)))
         return False
 

@@ -18,7 +18,7 @@ _MAX_REPEATS = 3
 def scripted_line(text: str, language: Language, consent: bool | None = None) -> Reply:
     """A line that the user wrote, with what it means. `consent` is their own mark, if they gave one."""
     act = Act.YES if consent else language.caller_act(text)
-    if consent is False and act is Act.YES:
+    if consent is False and act in (Act.YES, Act.REQUEST):
         act = Act.TELL
     return Reply(text, consent=act is Act.YES, act=act)
 

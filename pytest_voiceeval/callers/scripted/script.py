@@ -40,11 +40,18 @@ class Script:
     """One call's state: the turns so far, how often each thing was said, and the requests that are still to come."""
 
     def __init__(
-        self, spec: CallerSpec, english: English, now: str | None, chance: random.Random, vocabulary: Vocabulary
+        self,
+        spec: CallerSpec,
+        english: English,
+        now: str | None,
+        chance: random.Random,
+        vocabulary: Vocabulary,
+        *,
+        may_mishear: bool = True,
     ) -> None:
         self._spec, self._english, self._word = spec, english, Wording(chance)
         self._calendar = Calendar(datetime.date.fromisoformat(now[:10]) if now else None)
-        self._answers = Answers(spec, english, self._calendar, vocabulary, self._word)
+        self._answers = Answers(spec, english, self._calendar, vocabulary, self._word, may_mishear=may_mishear)
         self._calendar.note(english.read(sentences(spec.opening, spec.details), "caller"))
         dates = [
             *spec.wants.date,
@@ -133,7 +140,8 @@ class Script:
             return reply
         if any("?" in clause.text or turn.questions[-1].act is not Act.MORE for clause in turn.doing(Act.CHECK)):
             return answers.check(turn)
-        if turn.doing(*ASKING) and not turn.doing(Act.REPEAT) and (reply := answers.guess(turn)):
+        is_closing = turn.doing(Act.MORE) and turn.questions[-1].act is Act.MORE and not turn.doing(Act.ASK)
+        if turn.doing(*ASKING) and not (turn.doing(Act.REPEAT) or is_closing) and (reply := answers.guess(turn)):
             return reply
         if turn.doing(Act.MORE) and not turn.doing(Act.ASK):
             sets_out = any(clause.chance(Act.DOING, Act.PROPOSE, Act.RECAP) > SURE for clause in turn.clauses)

@@ -19,6 +19,8 @@ from pytest_voiceeval.scenario.script import Wants
 # An end this long before its start is on the next day. Anything less is a change of time zone.
 _MAX_ZONE_HOURS = 6
 _MAX_ECHO_WORDS = 12
+# A time with no AM or PM is the one that is this near to a time that the caller has named.
+_NEAR_HOURS = 3
 
 
 @dataclass(frozen=True)
@@ -202,7 +204,12 @@ class Goal:
         opens, closes = PARTS_OF_DAY.get(option.part_of_day, (self.wants.earliest or "", self.wants.latest or "24:00"))
         if closes <= "12:00" and (option.part_of_day or closes <= "08:00"):
             return min(value.readings)
-        return max(value.readings) if opens >= ("12:00" if option.part_of_day else "17:00") else value.value
+        if opens >= ("12:00" if option.part_of_day else "17:00"):
+            return max(value.readings)
+        mine = " . ".join([*(fact.value for fact in self.facts if not fact.stands), self.request])
+        hours = [int(one.value[:2]) for one in entities(mine) if one.kind == "time" and len(one.readings) == 1]
+        near = [at for at in value.readings if any(abs(int(at[:2]) - hour) <= _NEAR_HOURS for hour in hours)]
+        return near[0] if near and not option.part_of_day else value.value
 
     def _name(self, option: Option, options: list[Option]) -> str:
         """What to call an option, so that the agent can tell it from the others. Empty if its values do not."""

@@ -134,6 +134,14 @@ def has_failed(result: object) -> bool:
     return isinstance(result, dict) and str(result.get("status")).lower() in _FAILED
 
 
+def tells_a_state(path: str, value: object) -> str:
+    """The words in which a field of a result says how a record stands: `status: frozen`, or `refunded: true`."""
+    words = _last_words(path)
+    if not words.isdisjoint(("status", "state")):
+        return str(value).replace("_", " ")
+    return " ".join(words) if value is True and len(words - {"is"}) == 1 else ""
+
+
 def _last_words(path: str) -> set[str]:
     return set(label_of(path.rpartition(".")[2]).split())
 

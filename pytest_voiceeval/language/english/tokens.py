@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 
 from anyascii import anyascii
 
-from pytest_voiceeval.language.english.words import DIGIT_NAMES, SYMBOL_NAMES
+from pytest_voiceeval.language.english.words import DIGIT_NAMES, SYMBOL_NAMES, word_set
 from pytest_voiceeval.language.entity import plain_number
 
 Gap = Literal["none", "space", "hyphen", "comma", "stop"]
@@ -66,6 +66,8 @@ _ORDINALS = {
     for word, value in _CARDINALS.items()
 }
 _SCALES = {"thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
+#: After one of these, "point" is a noun.
+_DETERMINERS = word_set("the this that which some any my your")
 _SIGNS = {**SYMBOL_NAMES, "%": "percent", "&": "and", "°": "degrees"}
 
 _LETTER = r"(?:[^\W\d_]|[\u0300-\u036f])"
@@ -174,6 +176,9 @@ def _fold_number(tokens: Tokens, start: int) -> tuple[Token, int]:
         text, kind, index = "percent", "word", start + 2
     elif tokens.at(start - 1).kind == "currency" and re.fullmatch(r"\d{1,4}k", first.text):
         text, kind, index = f"{first.text[:-1]}000", "number", start + 1
+    elif first.text == "point" and tokens.at(start - 1).text not in _DETERMINERS and _fraction(tokens, start + 1):
+        fraction = _fraction(tokens, start + 1)
+        text, kind, index = plain_number(f"0.{fraction}"), "number", start + 1 + len(fraction)
     elif first.kind != "word":
         return first, start + 1
     else:
@@ -185,14 +190,19 @@ def _fold_number(tokens: Tokens, start: int) -> tuple[Token, int]:
             scale = _SCALES.get(tokens.at(index + 3).text, 1)
             text, index = plain_number(f"{(value + 0.5) * scale:f}"), index + 3 + (scale > 1)
         elif kind == "number" and tokens.says(index, "point"):
-            fraction = ""
-            while (digit := _digit(tokens.at(index + 1 + len(fraction)))) is not None:
-                fraction += digit
-            if fraction:
+            if fraction := _fraction(tokens, index + 1):
                 text, index = plain_number(f"{text}.{fraction}"), index + 1 + len(fraction)
                 if tokens.at(index).text in _SCALES and tokens[index].close:
                     text, index = str(int(Decimal(text) * _SCALES[tokens[index].text])), index + 1
     return first._replace(kind=kind, text=text, end=tokens[index - 1].end), index
+
+
+def _fraction(tokens: Tokens, index: int) -> str:
+    """The digits that are said one by one from here on."""
+    fraction = ""
+    while (digit := _digit(tokens.at(index + len(fraction)))) is not None:
+        fraction += digit
+    return fraction
 
 
 def _digit(token: Token) -> str | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from functools import cache, lru_cache
+from itertools import pairwise
 from typing import Any
 
 from pytest_voiceeval.language.english.listen import normalize, read
@@ -62,6 +63,19 @@ def phrase_places(text: str, phrase: str) -> list[tuple[int, int]]:
             if not wanted.startswith(joined):
                 break
     return found
+
+
+def spells_out(text: str, address: str) -> bool:
+    """Whether a text has every word of an address, with one such as `TX` or `SE` in full or as it is."""
+    said = normalize(text.replace("-", " ")).split()
+    phrases = [*said, *(a + b for a, b in pairwise(said))]
+
+    def is_there(word: str) -> bool:
+        if not (word.isupper() and word.isalpha() and len(word) <= 2):
+            return bool(phrase_places(text, word)) or word in text.split()
+        return any(full[0] == word[0].lower() and word[1:].lower() in full[1:] for full in phrases)
+
+    return all(map(is_there, re.findall(r"\w+", address)))
 
 
 def said_back(words: str) -> str:
