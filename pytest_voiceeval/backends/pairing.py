@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
 from pytest_voiceeval.backends.made_up import MadeUp, is_label, is_uuid, label
@@ -81,15 +81,16 @@ class Ids:
         return 2 if same_value(expected, found) or expected == str(found) else 0
 
     def _pair_table(self, at: Address, expected: dict[str, Any], found: dict[str, Any], seed: dict[str, Any]) -> None:
-        new = [key for key in found if key not in seed]
-        self.new[at] = {key for key in new if isinstance(found[key], dict)}
         column = self._structure.key_column(at)
+        kept = seed if column in self._structure.volatile else _still_there(seed, expected, found)
+        new = [key for key in found if key not in kept]
+        self.new[at] = {key for key in new if isinstance(found[key], dict)}
         if self._structure.parent(column) or (not at and self._structure.keys):
             return
         rows = [key for key, row in expected.items() if key not in seed and (isinstance(row, dict) or is_label(key))]
         is_typed = len(at) == 1 and at[0] in self._structure.typed_keys
         labels = {key for key in rows if is_label(key) or (is_typed and not (_is_count(key) or is_uuid(key)))}
-        counted, counted_too = (next_numbers(keys, seed) for keys in (rows, new))
+        counted, counted_too = next_numbers(rows, seed), next_numbers(new, seed) | next_numbers(new, kept)
         if column in self._structure.volatile:  # A sequence can skip numbers.
             counted_too = set(filter(_is_count, new))
         random = {
@@ -111,6 +112,18 @@ class Ids:
         # A row that is missing must not share its key with one that was paired.
         taken = set(pairs.values())
         self.got[at] = pairs | {old: f"new{old}" for old in rows if old not in pairs and old in taken}
+
+
+def _still_there(seed: dict[str, Any], expected: dict[str, Any], found: dict[str, Any]) -> Collection[str]:
+    """The seed's keys, less those of rows that were to go and whose numbers are free again.
+
+    Without a sequence, as in SQLite, a new row gets the number after the highest that is left.
+    """
+    gone = {key for key in seed.keys() - expected.keys() if _is_count(key) and found.get(key) != seed[key]}
+    if not gone:
+        return seed
+    highest = max((int(key) for key in seed.keys() - gone if _is_count(key)), default=0)
+    return seed.keys() - {key for key in gone if int(key) > highest}
 
 
 def best_pairs(

@@ -263,3 +263,38 @@ async def test_a_table_that_cannot_be_read_can_be_ignored(postgresql, limited):
     url, role = limited
     execute(postgresql, f"REVOKE ALL ON secrets FROM {role}")
     assert (await place(url, seed=SEED, profile={"backend_ignore": "secrets"})).passed
+
+
+async def test_a_materialized_view_shows_the_seed_and_nothing_of_an_earlier_call(postgresql):
+    execute(
+        postgresql,
+        "CREATE TABLE orders (id {key}, status TEXT)",
+        "CREATE VIEW open_orders AS SELECT id FROM orders WHERE status = 'open'",
+        "CREATE MATERIALIZED VIEW kept AS SELECT id FROM open_orders",
+        "CREATE MATERIALIZED VIEW counted AS SELECT count(*) FROM kept",
+        "CREATE SEQUENCE ticket_no START 100",
+    )
+    seen = []
+
+    def act(phone):
+        seen.append(execute(postgresql, "SELECT *, nextval('ticket_no') FROM counted"))
+        refreshes = (f"REFRESH MATERIALIZED VIEW {name}" for name in ("kept", "counted"))
+        execute(postgresql, "INSERT INTO orders (status) VALUES ('open')", *refreshes)
+
+    for _ in range(2):
+        await place(postgresql, act, SEED)
+    assert seen == [[(1, 100)]] * 2
+    release_backends()
+    assert execute(postgresql, "SELECT * FROM counted") == [(0,)]
+
+
+@pytest.mark.parametrize("seeded", [["1"], ["1", "2"], ["1", "5"]])
+async def test_a_new_row_may_get_the_id_of_one_that_was_removed(shop, seeded):
+    seed, last = {"orders": {key: {"status": "open"} for key in seeded}}, seeded[-1]
+    db = {f"orders.{last}": None, "orders.new": {"status": "moved"}, "refunds.new": {"order_id": "new", "amount": 5}}
+    cancel, refund = f"DELETE FROM orders WHERE id = {last}", "INSERT INTO refunds SELECT 1, max(id), 5 FROM orders"
+    book = "INSERT INTO orders (status) VALUES ('{}')".format
+    for steps in ([cancel, book("moved")], [book("moved"), cancel]):
+        assert not problems(await place(shop, runs(shop, *steps, refund), seed, db=db))
+    for steps in ([cancel, book("lost")], [book("moved")], []):
+        assert problems(await place(shop, runs(shop, *steps, refund), seed, db=db))

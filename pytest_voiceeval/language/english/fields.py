@@ -66,7 +66,9 @@ def replace_id(text: str, key: str, new: str, *, introduced_as: str | None = Non
 
     With `introduced_as`, only after `#`, a prefix such as `A-`, or that word: "order 7", "order no. 7".
     """
-    lead = "" if introduced_as is None else rf"#|[a-z][-/=]|{re.escape(introduced_as)}\w*[ :_]+(?:id |no\.? |number )?"
+    lead = (
+        "" if introduced_as is None else rf"#|[a-z][-/]|id=|{re.escape(introduced_as)}\w*[ :_=]+(?:id |no\.? |number )?"
+    )
     pattern = rf"({lead})(?<![^\W_]){re.escape(key)}(?![^\W_]|[.,:]\d)"
     return re.sub(pattern, lambda found: found[1] + new, text, flags=re.IGNORECASE)
 

@@ -17,7 +17,7 @@ from pydantic import BaseModel
 
 from pytest_voiceeval.backends.sql.copy import Changes, Copy, TableChange
 from pytest_voiceeval.backends.sql.dialect import quote, run
-from pytest_voiceeval.backends.sql.postgres import catalog, sequences
+from pytest_voiceeval.backends.sql.postgres import catalog, sequences, views
 from pytest_voiceeval.backends.sql.postgres.catalog import Relation
 from pytest_voiceeval.backends.sql.schema import Row, Schema, Table
 from pytest_voiceeval.errors import SetupError
@@ -96,6 +96,7 @@ class PostgresCopy(Copy):
             else:
                 attempt.rollback()
                 self._write_anew(connection, schema, tables, schema.descendants(changes))
+        views.refresh(connection, schema, changes)
         sequences.put_back(connection, schema, self._manifest.positions, self.left_alone)
         self._save()
 

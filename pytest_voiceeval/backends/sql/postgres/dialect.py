@@ -18,7 +18,7 @@ from psycopg.types.json import set_json_loads
 
 from pytest_voiceeval.backends.sql import dialect
 from pytest_voiceeval.backends.sql.dialect import Activity, Dialect, Seed, as_json, in_utc, quote, run
-from pytest_voiceeval.backends.sql.postgres import catalog, sequences
+from pytest_voiceeval.backends.sql.postgres import catalog, sequences, views
 from pytest_voiceeval.backends.sql.postgres.catalog import Trigger
 from pytest_voiceeval.backends.sql.postgres.copy import PostgresCopy, fingerprint_query, watched
 from pytest_voiceeval.backends.sql.postgres.url import read_url
@@ -128,6 +128,11 @@ class Postgres(Dialect):
         for key in outside:  # ON UPDATE CASCADE, from a column other than the primary key.
             if run(connection, f"SELECT FROM {schema.own_rows(key.table)} c WHERE NOT {_STALE.format('c')}").rowcount:
                 raise dialect.referred_to(key.table, key.parent)
+        if stale := views.refresh(connection, schema, tables):
+            raise SetupError(
+                f"the materialized view {stale[0]} would not show the seed, and only its owner can refresh it: "
+                "give `backend` the owner's login"
+            )
         sequences.move_past(connection, schema, seed)
 
     def read(self, connection: sa.Connection, table: Table) -> list[Row]:

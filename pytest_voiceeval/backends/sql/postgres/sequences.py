@@ -27,6 +27,10 @@ _USES = """SELECT DISTINCT format('%I.%I', sn.nspname, s.relname), tn.nspname, t
     JOIN pg_class t ON t.oid = coalesce(pg_partition_root(relation), relation)
     JOIN pg_namespace tn ON tn.oid = t.relnamespace
     WHERE has_schema_privilege(sn.oid, 'USAGE')"""
+_SETTABLE = """SELECT format('%I.%I', nspname, relname)
+    FROM pg_sequence JOIN pg_class c ON c.oid = seqrelid JOIN pg_namespace n ON n.oid = relnamespace
+    WHERE relpersistence <> 't' AND has_schema_privilege(n.oid, 'USAGE')
+        AND has_sequence_privilege(seqrelid, 'SELECT') AND has_sequence_privilege(seqrelid, 'UPDATE')"""
 
 Positions = dict[str, tuple[int, bool]]
 
@@ -43,7 +47,9 @@ class _Use(NamedTuple):
 def positions(connection: sa.Connection, schema: Schema, left_alone: Collection[str]) -> Positions:
     """Where each sequence stands that can be put back: no table that keeps its new rows draws on it."""
     uses = _uses(connection, schema)
-    names = {use.sequence for use in uses if use.may_read and use.may_set}
+    names = set(run(connection, _SETTABLE).scalars())
+    if left_alone:  # The bot may fill one of these from a sequence that no column names.
+        names &= {use.sequence for use in uses}
     return _read(connection, names - {use.sequence for use in uses if use.table in left_alone})
 
 
