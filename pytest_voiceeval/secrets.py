@@ -19,7 +19,7 @@ _SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL", re.IGNORECASE
 _API_KEY = re.compile(r"\bsk[-_][\w*-]{16,}")
 _SECRET_IN_MESSAGE = re.compile(
     r"(?<=://)[^/\s@\"]+(?=@)"  # user:password@ or token@ in a URL
-    r"|(?P<keep>[?&](?:[\w-]*(?:key|token|secret|signature|password|auth|authorization|credentials?|jwt)"
+    r"|(?P<keep>[?&;](?:[\w-]*(?:key|token|secret|signature|password|auth|authorization|credentials?|jwt)"
     r"|sig|pass|pwd|code(?!=\d+\b))=)[^&\s\"'\\]+"
     r"|(?P<scheme>\bBearer )[\w.~+/=-]{12,}",
     re.IGNORECASE,

@@ -172,7 +172,7 @@ class _Aligner:
 
     def _quotes(self, expected: str, found: str, at: Address) -> bool:
         """Whether a value is the expected text with a new row's id in place of the key that the scenario gave it."""
-        if found in self._ids.could_mean(expected, at):
+        if found in self._ids.could_mean(expected, at) and not fields.holds_a_state(at[-1]):
             return True
         keys = {old for ids in self._ids.got.values() for old in ids if old in expected and not is_label(old)}
         if not keys:

@@ -6,10 +6,11 @@ import json
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
+from functools import partial
 from typing import Any
 
 from pytest_voiceeval.backends.made_up import MadeUp, label
-from pytest_voiceeval.backends.pairing import by_id, id_field, next_numbers
+from pytest_voiceeval.backends.pairing import ID_FIELDS, by_id, id_field, next_numbers
 from pytest_voiceeval.language.english import fields, writing
 from pytest_voiceeval.tooldb.copy_on_write import State
 from pytest_voiceeval.tooldb.paths import Address, format_path
@@ -23,7 +24,7 @@ _MAYBE_ID = r"\d{10}\.\d+|[\w-]{5,}"
 
 
 def portable(seeded: State, found: State, made_up: MadeUp) -> State:
-    writer = _Writer(made_up)
+    writer = _Writer(made_up, seeded)
     writer.label((), seeded, found)
     writer.rewrite((), seeded, found)  # This finds the ids that other values may quote.
     state: State = writer.rewrite((), seeded, found)
@@ -59,10 +60,15 @@ def settle_ids(data: Any, loose: Collection[str]) -> Any:
 class _Writer:
     """Keeps the label of each new row whose id was made up, by its table's address and that id; and other ids."""
 
-    def __init__(self, made_up: MadeUp) -> None:
+    def __init__(self, made_up: MadeUp, seeded: State) -> None:
         self._made_up, self._structure = made_up, made_up.structure
         self._labels: dict[Address, dict[str, str]] = {}
         self._ids: dict[str, str] = {}
+        self._keys: dict[Address, Collection[str]] = {
+            (name,): by_id(rows) if isinstance(rows, list) else rows
+            for name, rows in seeded.items()
+            if isinstance(rows, dict | list)
+        }
 
     def label(self, at: Address, seed: Any, found: Any) -> None:
         if seed == found:
@@ -131,12 +137,12 @@ class _Writer:
             return self._placeholder(parent, str(value)) or value
         if value is None or isinstance(value, bool):
             return value
-        for table in self._labels:
-            if self._quotes(table, at[-1], str(value)) and (quoted := self._placeholder(table, str(value))):
-                return quoted
+        name = fields.snake_case(at[-1]) if fields.names_an_id(at[-1]) else ""
+        if quoted := self._quoted(at, str(value), name, fields.refers_to_any_row(at[-1])):
+            return quoted
         if moment := self._made_up.time_placeholder(value, at[-1]):
             return moment
-        text = self._with_quotes(value) if isinstance(value, str) else value
+        text = self._with_quotes(at, value) if isinstance(value, str) else value
         if type(value) is int and column in self._structure.volatile:
             return "<id>"
         if text == value and self._made_up.is_id(value, at[-1]):
@@ -158,17 +164,27 @@ class _Writer:
         name = self._labels.get(table, {}).get(key)
         return name and f"<{format_path((*table, name))}>"
 
-    def _quotes(self, table: Address, field: object, key: str) -> bool:
-        """Whether a field that holds a new row's id does so on purpose. A small number may be any other count."""
-        is_named = fields.names_an_id(field) and _singular(table) in fields.snake_case(field)
-        return len(key) >= _TELLING_LENGTH or fields.refers_to_any_row(field) or is_named
+    def _quoted(self, at: Address, key: str, word: str, is_an_id: bool) -> str | None:
+        """The placeholder for a value, or a part of one, that is a new row's id. A small number may be any other count.
 
-    def _with_quotes(self, text: str) -> str:
-        """A small number counts as an id only after `#`, a prefix such as `A-`, or its table's name."""
-        for table, labels in self._labels.items():
-            for key in (key for key in labels if key in text):
-                word = None if len(key) >= _TELLING_LENGTH else _singular(table)
-                text = fields.replace_id(text, key, str(self._placeholder(table, key)), introduced_as=word)
+        `word` may name its table. If the number is the id of several rows and nothing tells which, any id will do.
+        """
+        tables = [table for table, labels in self._labels.items() if key in labels]
+        named = [table for table in (*tables, *self._keys) if _singular(table) and _singular(table) in word]
+        if not tables or len(key) >= _TELLING_LENGTH or named:
+            return next((self._placeholder(table, key) for table in (*named, *tables)), None)
+        is_seeded = any(key in keys for keys in self._keys.values())
+        # A row is written before its own id is known, so it is the last that it would quote.
+        others = [table for table in tables if at[: len(table)] != table]
+        tables = tables if at[-1] in ID_FIELDS else others or ([] if is_seeded else tables)
+        if not (tables and is_an_id):
+            return None
+        own = [table for table in tables if at[-1] in ID_FIELDS and at[:-2] == table]
+        return self._placeholder((own or tables)[0], key) if own or not (tables[1:] or is_seeded) else "<id>"
+
+    def _with_quotes(self, at: Address, text: str) -> str:
+        for key in {key: None for labels in self._labels.values() for key in labels if key in text}:
+            text = fields.replace_id(text, key, partial(self._quoted, at, key))
         return text
 
 

@@ -14,6 +14,7 @@ import pytest
 from pytest_voiceeval.backends.made_up import MadeUp
 from pytest_voiceeval.backends.portable import loose_ids, settle_ids
 from pytest_voiceeval.backends.present import Present
+from pytest_voiceeval.trial.backend import release_backends
 from pytest_voiceeval.trial.pins import Pin, write_pin
 from tests.backends.bots import execute, place, problems, runs
 
@@ -392,3 +393,31 @@ async def test_json_in_a_text_column_of_sqlite_is_compared_as_data(tmp_path, wri
     seed = {"orders": {"1": {"extra": {"qty": 2, "size": "L"}}}}
     trial = await place(url, runs(url, f"UPDATE orders SET extra = '{written}'"), seed, db=expected)
     assert trial.passed is passes, problems(trial)
+
+
+@pytest.mark.parametrize(
+    ("column", "written", "pinned"),
+    [
+        ("object_id", "max(id)", "<id>"),
+        ("body", "'Your order number is ' || max(id) || '.'", "Your order number is <orders.new>."),
+        ("body", "'See /orders/' || max(id) || '?page=1'", "See /orders/<orders.new>?page=1"),
+        ("body", "'Welcome, member #1.'", "Welcome, member #1."),
+    ],
+)
+async def test_a_pin_of_small_ids_holds_on_a_database_that_has_been_used(empty, accepted, column, written, pinned):
+    tables = ("members (id {key})", "orders (id {key}, item TEXT)", "log (id {key}, object_id INTEGER, body TEXT)")
+    execute(empty, *(f"CREATE TABLE {table}" for table in tables))
+    order = "INSERT INTO orders (item) VALUES ('tea')"
+    act = runs(empty, order, f"INSERT INTO log ({column}) SELECT {written} FROM orders LIMIT 1")
+    pin, again = await accepted(empty, act, {"members": {"1": {}}})
+    assert pin["db"]["log.new"][column] == pinned
+    release_backends()
+    execute(empty, order, order)
+    assert not problems(await again(act))
+
+
+async def test_a_status_that_is_new_is_no_id(sqlite):
+    execute(sqlite, "CREATE TABLE tickets (id {key}, status TEXT)")
+    for status in ("new", "1"):
+        act = runs(sqlite, f"INSERT INTO tickets (status) VALUES ('{status}')")
+        assert (await place(sqlite, act, db={"tickets.new": {"status": "new"}})).passed is (status == "new")

@@ -6,6 +6,7 @@ A name may be written in any style: `createdAt`, `created-at` and `created_at` s
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 
 _ID = re.compile(
     r"(?:^|_)(?:id|ids|uuid|uid|guid|sid|token|ref|reference|pnr|locator)$|^code$|confirmation"
@@ -56,21 +57,30 @@ def names_an_id(field: object) -> bool:
     return _ID.search(snake_case(field)) is not None
 
 
+def holds_a_state(field: object) -> bool:
+    """Whether `new` in a field is a word, and no row's id."""
+    return snake_case(field).rpartition("_")[2] in ("status", "state", "stage", "type", "condition")
+
+
 def refers_to_any_row(field: object) -> bool:
     """Whether a field, such as `entity_id`, holds an id and does not say of which table."""
     return snake_case(field) in _ID_OF_ANY_ROW
 
 
-def replace_id(text: str, key: str, new: str, *, introduced_as: str | None = None) -> str:
-    """The text with `new` wherever `key` is a whole word.
+def replace_id(text: str, key: str, replace: Callable[[str, bool], str | None]) -> str:
+    """The text with what `replace` gives, if anything, wherever `key` is a whole word.
 
-    With `introduced_as`, only after `#`, a prefix such as `A-`, or that word: "order 7", "order no. 7".
+    It gets the word that may name the id's table, as in "order no. 7" and "/orders/7", and whether a `#` or a prefix
+    such as `A-` marks it as an id.
     """
-    lead = (
-        "" if introduced_as is None else rf"#|[a-z][-/]|id=|{re.escape(introduced_as)}\w*[ :_=]+(?:id |no\.? |number )?"
-    )
-    pattern = rf"({lead})(?<![^\W_]){re.escape(key)}(?![^\W_]|[.,:]\d)"
-    return re.sub(pattern, lambda found: found[1] + new, text, flags=re.IGNORECASE)
+
+    def replaced(found: re.Match[str]) -> str:
+        before = text[max(0, found.start() - 60) : found.start()].lower()
+        word = re.search(r"([a-z]+)(?:[ _](?:id|no\.?|number)(?: is)?)?[ :_#=/-]+$", before)
+        is_marked = re.search(r"(?:#|[a-z][-/]|id=)$", before) is not None
+        return replace(word[1] if word else "", is_marked) or key
+
+    return re.sub(rf"(?<![^\W_]){re.escape(key)}(?![^\W_]|[.,:]\d)", replaced, text, flags=re.IGNORECASE)
 
 
 def notes_a_write(field: object) -> bool:
