@@ -14,7 +14,7 @@ from pytest_voiceeval.callers.scripted.wording import Wording, say_amount, say_d
 from pytest_voiceeval.conversation.converse import Reply
 from pytest_voiceeval.language.acts import Act, Course
 from pytest_voiceeval.language.english.language import English
-from pytest_voiceeval.language.english.topics import phrase_places, said_back
+from pytest_voiceeval.language.english.topics import phrase_places, topics, said_back
 from pytest_voiceeval.language.reading import Clause, Reading, words_of
 from pytest_voiceeval.language.vocabulary import Vocabulary
 from pytest_voiceeval.scenario.script import CallerSpec
@@ -97,6 +97,8 @@ class Answers:
             return None
         named, asked = self.lookup.asked_for(turn, requests).facts, self.asked_for(turn)
         other = [] if asked.is_guess else asked.facts
+        if self.last_facts and turn.questions == turn.doing(Act.SPELL) and len(topics(words_of(requests))) < 2:
+            named, other = [], []  # "Could you spell that?" has no subject of its own.
         is_its_own_question = not named and any(clause.text.endswith("?") for clause in requests)
         repeats = not (named or other) or (failed and requests) or is_its_own_question
         facts = [*(self.last_facts if repeats else ()), *named, *other]

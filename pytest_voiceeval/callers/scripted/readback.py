@@ -6,7 +6,9 @@ A fact is misread if its value is not there, a stray value of its kind is, and t
 from __future__ import annotations
 
 import datetime
+import re
 from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import combinations, permutations
 from operator import sub
@@ -22,7 +24,7 @@ from pytest_voiceeval.language.english.listen import entities, mentions, normali
 from pytest_voiceeval.language.english.model.heads import phrase
 from pytest_voiceeval.language.english.topics import SMALL_WORDS, TITLES, phrase_places, spells_out, topics
 from pytest_voiceeval.language.folding import fold
-from pytest_voiceeval.language.reading import Clause, Passage, Reading, Value, words_of
+from pytest_voiceeval.language.reading import SURE, Clause, Passage, Reading, Value, words_of
 
 #: The kinds of value that can stand in a fact's place.
 _STAND_INS = {
@@ -57,11 +59,22 @@ _ABOUT_SOMETHING_ELSE = (Act.DONE, Act.FAILED, Act.UNAVAILABLE)
 def read_back(turn: Reading) -> list[Clause]:
     """The clauses that give the caller's facts back. A question such as "Is that right?" takes in all before it."""
     own = [c for c in turn.clauses if c.act is Act.NOT_FOUND or c.chance(Act.RECAP, Act.CHECK) > _MAY_READ_BACK]
+    own = [clause for clause in own if clause.chance(Act.PROPOSE) < SURE]
     if turn.doing(Act.DONE) and not turn.doing(Act.CHECK):
         return []
     asked = [other for check in turn.doing(Act.CHECK)[-1:] for other in turn.before(check) if not other.asks]
     goes_on = [c for c in turn.doing(Act.INFORM) if own and c.start > own[0].start and not turn.doing(Act.OFFER)]
     return [c for c in turn.clauses if c in (*own, *asked, *goes_on) and c.act not in _ABOUT_SOMETHING_ELSE]
+
+
+def _near_names(clause: Clause, facts: list[Fact]) -> Iterator[Value]:
+    """The words with a capital that are nearly one of the caller's names, whether or not the reader marked them."""
+    own = {word for fact in facts if fact.kind == "name" for word in _words(fact.value)}
+    for word in re.finditer(r"(?<=\w )[A-Z][a-z]{2,}", clause.text):
+        start, end = clause.start + word.start(), clause.start + word.end()
+        is_near = any(fuzz.ratio(fold(word[0]), name) >= _LIKENESS for name in own)
+        if is_near and not any(value.start <= start < value.end for value in clause.values):
+            yield Value(word[0], start, end, "name", (word[0],))
 
 
 class ReadBack:
@@ -100,7 +113,7 @@ class ReadBack:
             for fact in (fact for fact in absent if fact.kind == ("name" if clause in self._read else "count")):
                 scores[fact] = max(scores[fact], *self._turn.about(clause, "states", [phrase(fact.label, "")]))
             scores = {fact: score + (_JUST_GIVEN if fact in self._just_given else 0) for fact, score in scores.items()}
-            for value in (value for value in clause.values if value.stands):
+            for value in (value for value in (*clause.values, *_near_names(clause, absent)) if value.stands):
                 margins = {fact: scores[fact] - self._needs(fact, value, clause) for fact in absent}
                 if margins[owner := max(margins, key=margins.__getitem__)] > 0:
                     worst[owner] = max(worst.get(owner, 0), margins[owner])
@@ -135,7 +148,7 @@ class ReadBack:
         if heard.isdecimal() != wanted.isdecimal() or self._doubts_its_ears(fact):
             return False
         is_named = topics(fact.label.rpartition(" ")[0]) & topics(clause.text[: value.start - clause.start])
-        return fuzz.ratio(heard, wanted) > _LIKENESS or (bool(is_named) and not fact.corrected)
+        return fuzz.ratio(heard, wanted) > _LIKENESS or (bool(is_named) and not (fact.corrected or fact.stands))
 
     def _in_other_roles(self) -> list[Fact]:
         """The facts whose place another fact's value has taken: from for to, or the old day for the new."""

@@ -189,11 +189,10 @@ def _fold_number(tokens: Tokens, start: int) -> tuple[Token, int]:
         if kind == "number" and tokens.says(index, "and", "a", "half"):
             scale = _SCALES.get(tokens.at(index + 3).text, 1)
             text, index = plain_number(f"{(value + 0.5) * scale:f}"), index + 3 + (scale > 1)
-        elif kind == "number" and tokens.says(index, "point"):
-            if fraction := _fraction(tokens, index + 1):
-                text, index = plain_number(f"{text}.{fraction}"), index + 1 + len(fraction)
-                if tokens.at(index).text in _SCALES and tokens[index].close:
-                    text, index = str(int(Decimal(text) * _SCALES[tokens[index].text])), index + 1
+        elif kind == "number" and tokens.says(index, "point") and (fraction := _fraction(tokens, index + 1)):
+            text, index = plain_number(f"{text}.{fraction}"), index + 1 + len(fraction)
+            if tokens.at(index).text in _SCALES and tokens[index].close:
+                text, index = str(int(Decimal(text) * _SCALES[tokens[index].text])), index + 1
     return first._replace(kind=kind, text=text, end=tokens[index - 1].end), index
 
 
