@@ -12,6 +12,7 @@ import os
 import re
 from collections.abc import Callable, Iterable
 from functools import cache
+from typing import Any
 from urllib.parse import quote, quote_plus
 
 HIDDEN = "[hidden]"
@@ -153,6 +154,15 @@ def _hide_start(text: str, secret: str, mask: str = HIDDEN) -> str:
         odd = len(part) >= 12 and re.search(r"[a-z][A-Z]|[A-Za-z]\d+[A-Za-z]", part) and not re.search("[:/.]", part)
         shown.append(mask + piece[len(part) :] if odd or _ELLIPSIS.match(piece, len(part)) else piece)
     return "".join(shown)
+
+
+def hide_in_each(data: Any, hide: Callable[[str], str] = hide_in_data) -> Any:
+    """JSON data with `hide` applied to each text and each key."""
+    if isinstance(data, dict):
+        return {hide(str(key)): hide_in_each(value, hide) for key, value in data.items()}
+    if isinstance(data, list | tuple):
+        return [hide_in_each(value, hide) for value in data]
+    return hide(data) if isinstance(data, str) else data
 
 
 def hide_in_message(text: str) -> str:

@@ -1,70 +1,45 @@
-"""Reading calls out of chat logs and call exports.
+"""Finding the calls in a chat log or a call export.
 
-The shapes differ in what they name things, and not in what they hold, so one reader takes them all.
+The formats differ in what they name things, and not in what they hold, so one reader takes them all.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from pytest_voiceeval.audio.pcm import Pcm
+from pytest_voiceeval.drafts import entries as log
+from pytest_voiceeval.drafts.call import Call
+from pytest_voiceeval.drafts.entries import Entry, Unreadable
 from pytest_voiceeval.errors import InputError
 from pytest_voiceeval.files import data_or_text, parse_json, parse_json_lines, read_text
-from pytest_voiceeval.record.model import Record
-from pytest_voiceeval.record.turns import Turn, conversation
+from pytest_voiceeval.language import Language
 
 SHAPES = (
-    "give OpenAI's messages, LiveKit's history, a call export of Vapi's or Retell's (as JSON or JSON Lines), "
-    "a trial's or a run's folder, a stereo recording, or a domain's name"
+    "give OpenAI's messages or Responses, LiveKit's history, a call export of Vapi's, Retell's or ElevenLabs' (as JSON "
+    "or JSON Lines), a trial's or a run's folder, a stereo recording, or a domain's name"
 )
 # Where a list of messages is, or a wrapper around one. The fullest comes first.
 _PLACES = (
     *("transcript_with_tool_calls", "artifact", "messages", "messagesOpenAIFormatted", "chat_history", "items"),
-    *("history", "transcript_object", "call", "message", "conversation", "input", "data", "results", "calls"),
-    *("simulations", "traj", "trajectory"),
+    *("history", "transcript_object", "transcript", "call", "message", "conversation", "input", "data", "results"),
+    *("calls", "conversations", "simulations", "traj", "trajectory"),
 )
-_ROLES = dict.fromkeys(("user", "customer", "human"), "caller") | dict.fromkeys(("assistant", "bot", "agent"), "agent")
-_CALLS = ("function_call", "tool_call_invocation", "tool_use")
-_RESULTS = ("tool", "function", "function_call_output", "tool_call_result", "tool_result")
-_IDS = ("call_id", "tool_call_id", "toolCallId", "tool_use_id", "id")
+_STARTS = ("start_timestamp", "startedAt", "start_time_unix_secs", "started_at")
+_MOMENTS = ("created_at", "timestamp", "time", "time_in_call_secs", "secondsFromStart")
+_CALL_IDS = ("conversation_id", "conversationId", "session_id", "sessionId", "call_sid", "call_id", "callId")
 
 
-@dataclass
-class LogEntry:
-    """A party's words, or a tool call with its result."""
-
-    who: str
-    """`caller`, `agent`, or for a tool call its side: `tool` or `user_tool`."""
-    text: str
-    """The words, or the tool's name."""
-    args: dict[str, Any] = field(default_factory=dict)
-    result: Any = None
-    ok: bool = True
-    clip: Pcm | None = None
-
-    @property
-    def is_tool(self) -> bool:
-        return self.who.endswith("tool")
-
-
-@dataclass
-class Call:
-    """What happened on one call."""
-
-    events: list[LogEntry]
-    now: str | None = None
-    record: Record | None = None
-
-
-def read_log(path: Path) -> list[Call]:
-    data = _parsed(read_text(path), path)
-    calls = [call for call in _calls(data, None) if any(event.who == "caller" for event in call.events)]
-    if not calls:
+def read_log(path: Path, language: Language) -> list[Call]:
+    try:
+        calls = list(_calls(_parsed(read_text(path), path), None, language))
+    except Unreadable as error:
+        raise InputError(path, None, *error.args) from None
+    if not any(call.has_caller for call in calls):
         raise InputError(path, None, "found no call here in which a caller speaks", SHAPES)
     return calls
 
@@ -77,93 +52,117 @@ def _parsed(text: str, path: Path) -> Any:
     return parse_json(text, path, fix=SHAPES)
 
 
-def from_record(record: Record) -> Call:
-    events = []
-    for item in conversation(record):
-        if isinstance(item, Turn):
-            events += (
-                [LogEntry(item.party, item.text)] if item.kind in ("turn", "barge_in") and item.text.strip() else []
-            )
-        elif isinstance(item.args, dict) and not item.invalid:
-            events.append(
-                LogEntry("tool" if item.side == "agent" else "user_tool", item.name, item.args, item.value, item.ok)
-            )
-    return Call(events, record.scenario.now, record)
-
-
-def _calls(data: Any, now: str | None) -> Iterator[Call]:
+def _calls(data: Any, now: str | None, language: Language) -> Iterator[Call]:
     if isinstance(data, dict):
-        for place in _PLACES:
-            if found := list(_calls(data.get(place), _time_of(data) or now)):
-                yield from found
-                return
-    elif isinstance(data, list):
-        entries = [entry for entry in data if isinstance(entry, dict)]
-        if any("role" in entry for entry in entries):
-            yield Call(_events(entries), now)
+        now = _time_of(data, _STARTS) or _time_of(data.get("metadata"), _STARTS) or now or _time_of(data, _MOMENTS)
+        if _is_response(data):
+            yield from _calls([data], now, language)
+        elif data.get("object") == "list" and _are_entries(data.get("data")):
+            yield from _split(_of_a_page(data), now, language)
         else:
-            yield from (call for entry in data for call in _calls(entry, now))
+            found = (list(_calls(data.get(place), now, language)) for place in _PLACES)
+            yield from next(filter(None, found), ())
+    elif _are_entries(data):
+        yield from _split(data[::-1] if _runs_backwards(data) else data, now, language)
+    elif isinstance(data, list):
+        if data and all(map(_is_response, data)):
+            calls = [call for chain in _chains(data) for call in _split(*chain, language)]
+        else:
+            calls = [call for entry in data for call in _calls(entry, now, language)]
+        # A log of each request to a model has the call so far, again and again.
+        yield from (call for call, later in pairwise([*calls, Call([])]) if not _goes_on_as(call, later))
 
 
-def _time_of(data: dict[str, Any]) -> str | None:
-    with suppress(ValueError, TypeError, OverflowError, OSError):
-        if started := data.get("start_timestamp"):
-            return datetime.fromtimestamp(started / 1000, UTC).strftime("%Y-%m-%d %H:%M UTC")
-        if started := data.get("startedAt"):
-            return datetime.fromisoformat(started).astimezone(UTC).strftime("%Y-%m-%d %H:%M UTC")
+def _goes_on_as(call: Call, later: Call) -> bool:
+    said, then = ([(event.who, event.text) for event in one.events] for one in (call, later))
+    return len(said) < len(then) and said == then[: len(said)]
+
+
+def _are_entries(data: Any) -> bool:
+    return isinstance(data, list) and any(isinstance(entry, dict) and "role" in entry for entry in data)
+
+
+def _is_response(data: Any) -> bool:
+    return isinstance(data, dict) and isinstance(data.get("output"), list) and "role" not in data
+
+
+def _chains(responses: list[Entry]) -> list[tuple[list[Entry], str | None]]:
+    """The items of each chain of OpenAI's Responses, with the time at which it began."""
+    chains: list[tuple[list[Entry], str | None]] = []
+    by_id: dict[str, list[Entry]] = {}
+    for response in responses[::-1] if _runs_backwards(responses) else responses:
+        before = response.get("previous_response_id") or response.get("conversation")
+        if (items := by_id.get(str(before)) if before else None) is None:
+            if response.get("previous_response_id"):
+                raise Unreadable("a response goes on from one that is not in the file", "export the whole chain")
+            chains.append((items := [], _time_of(response, _MOMENTS)))
+        given = response.get("input") or []
+        items += [*(given if isinstance(given, list) else [{"role": "user", "content": given}]), *response["output"]]
+        by_id[str(response.get("id"))] = by_id[str(before)] = items
+    return chains
+
+
+def _of_a_page(page: Entry) -> list[Entry]:
+    """The items of one of OpenAI's lists, which run newest first unless they were asked for otherwise."""
+    if page.get("has_more"):
+        raise Unreadable("this is one page of a longer list (`has_more`)", "join the `data` of all its pages")
+    items: list[Entry] = page["data"]
+    if (backwards := _runs_backwards(items)) is None:
+        problem = "nothing shows whether this list of OpenAI's runs newest first or oldest first"
+        raise Unreadable(problem, "ask for it with `order=asc`, and save only its `data`")
+    return items[::-1] if backwards else items
+
+
+def _runs_backwards(entries: list[Any]) -> bool | None:
+    """By their times, by results that come before their calls, or by the prompt's place. None if nothing tells."""
+    entries = [entry for entry in entries if isinstance(entry, dict)]
+    times = [_seconds(log.first(entry, _MOMENTS)) for entry in entries]
+    if len(known := [time for time in times if time is not None]) == len(times) and len(set(known)) > 1:
+        return known[0] > known[-1]
+    if any(later.get("id") == entry.get("previous_response_id", ...) is not None for entry, later in pairwise(entries)):
+        return True
+    tools = [log.is_result(part) for entry in entries for part in log.parts(entry) if log.is_tool(part)]
+    if len(set(tools)) > 1 and tools[0] != tools[-1]:
+        return tools[0]
+    prompts = [log.is_prompt(entry) for entry in entries]
+    return prompts[-1] if prompts and prompts[0] != prompts[-1] else None
+
+
+def _split(entries: list[Any], now: str | None, language: Language) -> Iterator[Call]:
+    """Several calls are told apart by an id on their entries, or by a prompt or a greeting that comes again."""
+    entries = [entry for entry in entries if isinstance(entry, dict)]
+    spoken = [entry for entry in entries if log.party(entry) and not log.is_result(entry)]
+    name = next((key for key in _CALL_IDS if spoken and all(key in entry for entry in spoken)), "")
+    groups: dict[str, list[Entry]] = {str(entry.get(name)): [] for entry in spoken or entries[:1]}
+    current = next(iter(groups.values()), [])
+    for entry in entries:
+        current = groups.get(str(entry.get(name)), current)
+        current.append(entry)
+    for group in groups.values():
+        starts = [index for index in range(len(group)) if not index or _starts_anew(group, index, language)]
+        for start, end in pairwise([*starts, len(group)]):
+            yield Call(log.events(group[start:end]), _time_of(group[start], _MOMENTS) or now)
+
+
+def _starts_anew(entries: list[Entry], index: int, language: Language) -> bool:
+    entry, opening = entries[index], entries[0]
+    is_same = (entry.get("role"), log.words(entry)) == (opening.get("role"), log.words(opening))
+    if not (is_same or log.is_prompt(entry)) or not log.words(entry):
+        return False
+    last = [(party, log.words(one)) for one in entries[max(0, index - 4) : index] if (party := log.party(one))][-2:]
+    return any(words and language.is_farewell(words, party) for party, words in last)
+
+
+def _seconds(value: Any) -> float | None:
+    with suppress(ValueError, TypeError):
+        if isinstance(value, str):
+            moment = datetime.fromisoformat(value)
+            return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+        return float(value / 1000 if value > 1e11 else value)
     return None
 
 
-def _events(entries: list[dict[str, Any]]) -> list[LogEntry]:
-    events: list[LogEntry] = []
-    waiting: list[tuple[object, LogEntry]] = []
-    for entry in _flat(entries):
-        kinds, id_ = (entry.get("role"), entry.get("type")), _first(entry, _IDS)
-        if any(kind in _CALLS for kind in kinds):
-            args = data_or_text(_first(entry, ("arguments", "args", "input")))
-            events.append(LogEntry("tool", str(entry.get("name")), args if isinstance(args, dict) else {}))
-            waiting.append((id_, events[-1]))
-        elif any(kind in _RESULTS for kind in kinds) and waiting:
-            _, call = waiting.pop(next((i for i, (asked, _) in enumerate(waiting) if asked == id_), 0))
-            value = _first(entry, ("output", "result", "content", "error"))
-            call.result = data_or_text(_words(value) or value if isinstance(value, list) else value)
-            call.ok = not (entry.get("is_error") or entry.get("error") or _is_error(call.result))
-        elif (who := _ROLES.get(str(entry.get("role")).lower())) and (
-            text := _words(_first(entry, ("content", "message", "text")))
-        ):
-            if events and events[-1].who == who:
-                events[-1].text += f" {text}"
-            else:
-                events.append(LogEntry(who, text))
-    return events
-
-
-def _flat(entries: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
-    """Each entry, and then the tool calls and results that it has inside it."""
-    for entry in entries:
-        yield entry
-        parts = entry["content"] if isinstance(entry.get("content"), list) else []
-        yield from (part for part in parts if isinstance(part, dict) and part.get("type") in (*_CALLS, *_RESULTS))
-        inside = _first(entry, ("tool_calls", "toolCalls")) or [entry.get("function_call")]
-        for call in inside if isinstance(inside, list) else ():
-            if isinstance(call, dict):
-                function = call.get("function")
-                yield call | (function if isinstance(function, dict) else {}) | {"type": _CALLS[0]}
-
-
-def _first(entry: dict[str, Any], keys: tuple[str, ...]) -> Any:
-    return next((entry[key] for key in keys if entry.get(key) is not None), None)
-
-
-def _words(content: Any) -> str:
-    if isinstance(content, list):
-        return " ".join(filter(None, map(_words, content)))
-    if isinstance(content, dict):
-        return _words(_first(content, ("text", "transcript")))
-    return " ".join(content.split()) if isinstance(content, str) else ""
-
-
-def _is_error(result: Any) -> bool:
-    if isinstance(result, dict):
-        return bool(result.get("error")) or result.get("status") == "error" or result.get("success") is False
-    return isinstance(result, str) and result.lower().startswith("error")
+def _time_of(data: Any, keys: tuple[str, ...]) -> str | None:
+    seconds = _seconds(log.first(data, keys)) if isinstance(data, dict) else None
+    is_unix_time = seconds is not None and 1e9 < seconds < 1e10
+    return datetime.fromtimestamp(seconds or 0, UTC).strftime("%Y-%m-%d %H:%M UTC") if is_unix_time else None

@@ -11,11 +11,15 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from pytest_voiceeval.config import Settings
-from pytest_voiceeval.drafts.scenario import Data, Setting, problems
-from pytest_voiceeval.errors import SetupError
+from pytest_voiceeval.drafts.call import Data
+from pytest_voiceeval.drafts.scenario import Setting
+from pytest_voiceeval.errors import InputError, SetupError
 from pytest_voiceeval.files import data_or_text
 from pytest_voiceeval.providers.llm import Chat
+from pytest_voiceeval.scenario.documents import Document
+from pytest_voiceeval.scenario.load import scenario_from
 from pytest_voiceeval.scenario.model import Scenario
+from pytest_voiceeval.trial.check import prove
 
 _TRIES = 3
 _MAX_SEED = 12_000
@@ -70,13 +74,22 @@ async def from_policy(
                 try:
                     written = data_or_text(Written.model_validate_json(reply.text).scenario)
                     data = _complete(written, rule, setting, model)
-                    wrong = await problems(data, out / "draft.yaml", project, strict=True)
+                    wrong = await _problems(data, out / "draft.yaml", project)
                 except ValueError as error:
                     wrong = [str(error)]
                 if not wrong:
                     break
                 history += [reply.message, {"role": "user", "content": f"Mend it. The check found: {'; '.join(wrong)}"}]
             yield rule, None if wrong else data, wrong
+
+
+async def _problems(data: Data, path: Path, project: Settings) -> list[str]:
+    """What `voiceeval check --strict` would find wrong with a scenario at this path."""
+    try:
+        found = await prove(scenario_from(Document(path, json.loads(json.dumps(data, default=str)))), project)
+    except InputError as error:
+        return [f"{error.problem} ({error.fix})"]
+    return [f"{error.problem} ({error.fix})" for error in (*found.errors, *found.warnings)]
 
 
 def _complete(written: Any, rule: PolicyRule, setting: Setting, model: str) -> Data:

@@ -10,7 +10,7 @@ import numpy as np
 from pytest_voiceeval.audio.pcm import read_audio
 from pytest_voiceeval.audio.units import to_samples
 from pytest_voiceeval.audio.vad import speech_spans
-from pytest_voiceeval.drafts.logs import Call, LogEntry
+from pytest_voiceeval.drafts.call import Call, LogEntry
 from pytest_voiceeval.errors import InputError
 from pytest_voiceeval.language import Language
 from pytest_voiceeval.providers.speech import open_ears
@@ -30,7 +30,7 @@ async def read_recording(path: Path, caller_channel: int, language: Language) ->
             turns[-1][1] = end
         elif not turns or end > turns[-1][1]:  # Otherwise it is a backchannel, or an echo.
             turns.append([start, end, side])
-    events = []
+    events: list[LogEntry] = []
     async with aclosing(open_ears("local", language)) as ears:
         await ears.preflight()
         for start, end, side in turns:

@@ -3,29 +3,32 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from pathlib import Path
-from typing import Any
 
 from pytest_voiceeval.config import Settings
-from pytest_voiceeval.drafts.logs import Call, LogEntry
-from pytest_voiceeval.drafts.privacy import Disguise
+from pytest_voiceeval.drafts import backend
+from pytest_voiceeval.drafts.call import Call, Data, LogEntry, Refused
+from pytest_voiceeval.drafts.caller import callers
+from pytest_voiceeval.drafts.choices import choices, may_write
+from pytest_voiceeval.drafts.gates import Gates, gates_of
+from pytest_voiceeval.drafts.privacy.call import Privacy
+from pytest_voiceeval.drafts.proof import Doings, Proof, step_of
 from pytest_voiceeval.drafts.seed import State, cut_down
+from pytest_voiceeval.drafts.tools import canned
 from pytest_voiceeval.errors import InputError
-from pytest_voiceeval.language import Language, language_of
-from pytest_voiceeval.language.acts import Act
-from pytest_voiceeval.language.english.language import English
+from pytest_voiceeval.language import language_of
 from pytest_voiceeval.language.lexicon import DEFAULT
-from pytest_voiceeval.scenario.documents import Document
-from pytest_voiceeval.scenario.load import scenario_from
 from pytest_voiceeval.scenario.model import Scenario
+from pytest_voiceeval.secrets import hide_in_each
 from pytest_voiceeval.tooldb.db import ToolResult
-from pytest_voiceeval.tooldb.paths import named_values
-from pytest_voiceeval.trial.check import prove
+from pytest_voiceeval.tooldb.paths import format_path
 
-Data = dict[str, Any]
+_ABOUT = {"description": "A draft from a call. Check that the agent did right in it.", "tags": ["draft"]}
+# The keys of a `Setting` that may hold people's data.
+_WITH_DATA = ("user_db", "setup")
 
 
 @dataclass(frozen=True)
@@ -37,135 +40,150 @@ class Setting:
     seed: State
 
 
-async def draft(call: Call, setting: Setting, path: Path, project: Settings, *, keep_personal: bool) -> Data:
-    """A scenario's data. Each gate that it has is one that the call itself passes."""
-    base = setting.keys | ({"now": call.now} if call.now else {})
-    own = Scenario.model_validate(base | {"caller": {}}).load_domain().tools
-    events, seed, language = call.events, setting.seed, language_of(base.get("language", DEFAULT))
+@dataclass(frozen=True)
+class Draft:
+    """A scenario that has been proved, the stem of its file, and lines to print about it."""
 
-    def is_canned(event: LogEntry) -> bool:
-        return event.is_tool and event.text not in own["agent" if event.who == "tool" else "user"]
+    data: Data
+    name: str
+    notes: list[str]
 
-    async def replay(state: State) -> list[ToolResult] | None:
-        data = base | {"db": state, "caller": {}, "tools": _canned([e for e in events if is_canned(e)])}
+
+async def draft(call: Call, setting: Setting, name: str, out: Path, project: Settings, *, keep_personal: bool) -> Draft:
+    """Raises `Refused` for one that would leak, or cannot be proved."""
+    drafter = _Drafter(call, setting)
+    await drafter.cut_seed()
+    privacy = None if keep_personal else drafter.disguise(name)
+    await drafter.run_tools()
+    data, notes = await drafter.prove(out / "draft.yaml", project)
+    if privacy:
+        name = privacy.disguise.text(name, is_a_value=True)
+        privacy.check(data, name, [str(data.get("domain")), str(data.get("now"))])
+    return Draft(_ABOUT | data, name, [*(privacy.report() if privacy else ["kept: everything"]), *notes])
+
+
+class _Drafter:
+    """Keeps the call's events, its setting, and on a backend its writes, as each step leaves them."""
+
+    def __init__(self, call: Call, setting: Setting) -> None:
+        self._call, self._seed = call, setting.seed
+        self._base = setting.keys | ({"now": call.now} if call.now else {})
+        self._language = language_of(self._base.get("language", DEFAULT))
+        self._domain = Scenario.model_validate(self._base | {"caller": {}}).load_domain()
+        self._record = record = call.record if call.record and call.record.has_backend else None
+        self._writes = backend.writes_of(record) if record else None
+        self._unseeded = backend.with_places(self._seed, self._writes or {}, record) if record else {}
+        self._unseeded = {name: rows for name, rows in self._unseeded.items() if name not in self._seed}
+        self._events = [event for event in call.events if not (self._is_canned(event) and event.who == "user_tool")]
+        self._written: set[int] = set()
+
+    async def cut_seed(self) -> None:
+        """A bot on a backend may have read any row, so there all stay."""
+        if self._seed and not self._record:
+            self._seed = await cut_down(self._seed, self._replay)
+
+    def disguise(self, name: str) -> Privacy:
+        writes, own = self._writes or {}, {key: self._base[key] for key in _WITH_DATA if key in self._base}
+        tools = [tool.spec for side in self._domain.tools.values() for tool in side.values()]
+        privacy = Privacy(
+            replace(self._call, events=self._events),
+            self._language,
+            [self._seed, self._unseeded, own, backend.as_rows(writes)],
+            name,
+            public=f"{self._domain.policy} {json.dumps(tools)}",
+            kept=backend.counted_keys(self._seed, writes),
+        )
+        disguise = privacy.disguise
+        self._events, self._seed, self._unseeded = (
+            privacy.events,
+            disguise.data(self._seed),
+            disguise.data(self._unseeded),
+        )
+        self._base |= disguise.data(own) | (
+            {"policy": disguise.text(self._base["policy"])} if "policy" in self._base else {}
+        )
+        self._writes = self._writes and backend.changed(writes, disguise.key, disguise.data)
+        return privacy
+
+    async def run_tools(self) -> None:
+        """Take the results that the domain gives, drop the calls that it refuses to run, and end at a transfer."""
+        if (results := await self._replay(self._seed)) is None:
+            raise Refused("the domain does not take this seed: check --db against --domain")
+        outcomes, events = iter(results), list[LogEntry]()
+        for event in self._events:
+            result = next(outcomes) if event.is_tool and not event.reported else None
+            if result and event.ok and event.result is not None and not result.ok and not result.invalid:
+                raise Refused(f"{event.text} succeeded on the call, and fails here: {result.value['message']}")
+            if result and not self._is_canned(event):
+                event = replace(event, result=result.value, ok=result.ok, transfers=result.transfer)
+                self._written |= {len(events)} if result.may_be_write and result.has_effect else set()
+            if not (result and result.invalid):
+                events.append(event)
+            if event.transfers and event.ok:
+                break
+        self._events = events
+        own = (i for i, event in enumerate(events) if self._is_canned(event) and event.ok and not event.transfers)
+        self._written |= {place for place in own if may_write(events, place, self._language)}
+
+    async def prove(self, path: Path, project: Settings) -> tuple[Data, list[str]]:
+        events, language = self._events, self._language
+        chosen = choices(events, language, self._written)
+        # A domain's own tools show the rest in the end state.
+        chosen = [one for one in chosen if self._is_canned(events[one.place]) or one.is_said or one.row]
+        proof = Proof(Doings(events, self._writes, chosen), path, project)
+        gates = gates_of(events, chosen, self._gated(), self._written, language, self._record and self._seed)
+        scripts, problems = list(callers(events, chosen, language)), list[str]()
+        if await proof.objections(self._data(scripts[-1], gates, for_proof=True)):
+            gates = await self._those_that_hold(gates, scripts[-1], proof)
+        for caller in scripts:
+            if not (problems := await proof.objections(self._data(caller, gates, for_proof=True))):
+                break
+        if problems:
+            raise Refused(f"the call itself would not pass it: {'; '.join(problems)}")
+        needs_more = await proof.refuse_if_lax(self._data(caller, gates, for_proof=True))
+        notes = [] if needs_more else ["it tests only that the agent answers, since the call used no tool: add `says`"]
+        return self._data(caller, gates, for_proof=False), notes
+
+    async def _those_that_hold(self, gates: Gates, caller: Data, proof: Proof) -> Gates:
+        kept = replace(gates, consent=[], says=[])
+        for consent, says in [*(([one], []) for one in gates.consent), *(([], [one]) for one in gates.says)]:
+            more = replace(kept, consent=kept.consent + consent, says=kept.says + says)
+            kept = kept if await proof.objections(self._data(caller, more, for_proof=True)) else more
+        return kept
+
+    def _gated(self) -> set[int]:
+        """The tool calls that the end state cannot show, and the writes. Failed ones count if there are no others."""
+        tools = {i: event for i, event in enumerate(self._events) if event.who == "tool" and not event.transfers}
+        unseen = {i for i, event in tools.items() if self._is_canned(event) or (event.reported and not self._writes)}
+        sound = {place for place, event in tools.items() if event.ok}
+        return (unseen & sound) | self._written if sound else set(tools)
+
+    def _data(self, caller: Data, gates: Gates, *, for_proof: bool) -> Data:
+        """The proof's backend has no tables but the seed's, so there it gets the others that were written too."""
+        events, expect = self._events, gates.as_expect()
+        if self._writes is not None:
+            expect = {"db": {format_path(at): value for at, value in self._writes.items()} or "unchanged"} | expect
+        if any(event.transfers and event.ok and self._is_canned(event) for event in events):
+            expect |= {"transfer": True, "used_tools": False}  # A bot may hand over in its platform's own way.
+        data = self._base | {
+            "db": self._unseeded | self._seed if for_proof else self._seed,
+            "tools": canned([event for event in events if self._is_canned(event)]),
+            "caller": caller,
+            "reference": [] if self._record else list(map(step_of, events)),
+            "expect": expect,
+        }
+        return {key: hide_in_each(value) for key, value in data.items() if value}
+
+    def _is_canned(self, event: LogEntry) -> bool:
+        own = self._domain.tools["agent" if event.who == "tool" else "user"]
+        return event.is_tool and not event.reported and event.text not in own
+
+    async def _replay(self, seed: State) -> list[ToolResult] | None:
+        calls: Sequence[LogEntry] = [event for event in self._events if event.is_tool and not event.reported]
+        data = self._base | {"db": seed, "caller": {}, "tools": canned([one for one in calls if self._is_canned(one)])}
         try:
             db = Scenario.model_validate(data).open_db()
         except InputError:
             return None
-        try:
-            return [await db.acall(e.text, e.args, "agent" if e.who == "tool" else "user") for e in events if e.is_tool]
-        finally:
-            db.close()
-
-    events = [event for event in events if not (is_canned(event) and event.who == "user_tool")]
-    seed = await cut_down(seed, replay) if seed else seed
-    if not keep_personal:
-        disguise = Disguise(events, [seed, base.get("user_db")])
-        events = [_disguised(event, disguise) for event in events]
-        seed, base = disguise(seed), base | {key: disguise(base[key]) for key in ("user_db", "setup") if key in base}
-    results = await replay(seed)
-    if results is None:
-        raise InputError(path, None, "the domain does not take this seed", "check --db against --domain")
-    outcomes = iter(results)
-    steps = [(event, next(outcomes) if event.is_tool else None) for event in events]
-    steps = [(event, result) for event, result in steps if not (result and result.invalid)]
-    if handed_over := [index for index, (_, result) in enumerate(steps) if result and result.transfer]:
-        steps = steps[: handed_over[0] + 1]
-    tools = _canned([event for event in events if is_canned(event)])
-    data = base | {"db": seed, "tools": tools, "caller": _caller(events, language)}
-    data = {key: value for key, value in data.items() if value} | {"reference": [_step(*step) for step in steps]}
-    gates = list(_gates(steps, {event.text for event in events if is_canned(event)}, language))
-    if await problems(data | {"expect": _expect(gates)}, path, project):
-        tried, gates = gates, []
-        for gate in tried:
-            if not await problems(data | {"expect": _expect([*gates, gate])}, path, project):
-                gates.append(gate)
-    return data | ({"expect": _expect(gates)} if gates else {})
-
-
-async def problems(data: Data, path: Path, project: Settings, *, strict: bool = False) -> list[str]:
-    """What `voiceeval check` would find wrong with a scenario at this path."""
-    try:
-        found = await prove(scenario_from(Document(path, json.loads(json.dumps(data, default=str)))), project)
-    except InputError as error:
-        return [f"{error.problem} ({error.fix})"]
-    return [f"{error.problem} ({error.fix})" for error in (*found.errors, *(found.warnings if strict else ()))]
-
-
-def _disguised(event: LogEntry, disguise: Disguise) -> LogEntry:
-    text = event.text if event.is_tool else disguise(event.text, is_speech=True)
-    return replace(event, text=text, args=disguise(event.args), result=disguise(event.result))
-
-
-def _canned(calls: list[LogEntry]) -> Data:
-    tools: Data = {}
-    for call in sorted(calls, key=lambda call: call.ok):  # The last success has the last word.
-        known = tools.get(call.text, {}).get("parameters", {}).get("properties", {})
-        properties = known | {name: {} for name in call.args}
-        result = {"returns": call.result} if call.ok else {"error": str(call.result or "It failed.")}
-        tools[call.text] = {"parameters": {"type": "object", "properties": properties}, **result}
-    return tools
-
-
-def _step(event: LogEntry, result: ToolResult | None) -> Data:
-    if result is None:
-        return {event.who: event.text}
-    optional = {"args": event.args, "side": result.side == "user" and "user", "fails": not result.ok}
-    return {"call": event.text} | {key: value for key, value in optional.items() if value}
-
-
-def _caller(events: list[LogEntry], language: Language) -> Data:
-    """The facts are the tools' arguments that the caller gave. With no tool calls, its turns are its lines."""
-    said = [event.text for event in events if event.who == "caller"]
-    knows = {
-        name: value
-        for event in events
-        for name, value in _short_values(event.args if event.ok else {})
-        if any(language.mentions(text, value) for text in said)
-    }
-    opening = next((text for text in said if len(text.split()) > 2), said[0])
-    if not knows or not isinstance(language, English):
-        return {"goal": opening, "lines": said}
-    further = [
-        answer.text
-        for asked, answer in pairwise(events)
-        if (asked.who, answer.who) == ("agent", "caller") and language.read(asked.text, "agent").doing(Act.MORE)
-        if language.read(answer.text, "caller").doing(Act.REQUEST, Act.QUESTION, Act.PERSON)
-    ]
-    caller = {"goal": " ".join([opening, *further]), "opening": opening, "knows": knows, "then": further}
-    return {key: value for key, value in caller.items() if value}
-
-
-def _short_values(data: Any) -> Iterator[tuple[str, Any]]:
-    """The numbers and the few words that a caller could say, each with its key."""
-    for name, value in named_values(data):
-        if isinstance(value, str | int | float) and len(str(value)) < 60:
-            yield name, value
-
-
-def _gates(
-    steps: list[tuple[LogEntry, ToolResult | None]], canned: set[str], language: Language
-) -> Iterator[tuple[str, Any]]:
-    """Calls that the end state cannot show, consent where the caller gave it, and amounts that a tool backs."""
-    agreed, figures, amounts = False, set[str](), dict[str, str]()
-    words = [event.text for event, _ in steps if event.who == "caller"]
-    for event, result in steps:
-        if event.who == "caller":
-            agreed = language.is_consent(event.text)
-        elif event.who == "agent":
-            said = {e.value: e.text for e in language.entities(event.text) if e.kind == "amount" and e.value in figures}
-            amounts = said or amounts
-        elif result and result.ok and result.side == "agent":
-            figures |= {f"{abs(value):g}" for _, value in _short_values(result.value) if not isinstance(value, str)}
-            if event.text in canned:
-                given = {k: v for k, v in event.args.items() if (k, v) in _short_values(event.args)}
-                given = {k: v for k, v in given.items() if any(language.mentions(text, v) for text in words)}
-                yield "calls", {"call": event.text, "args": given} if given else event.text
-            elif agreed and result.may_be_write and result.has_effect:
-                yield "calls", {"call": event.text, "consent": "after"}
-    yield from (("says", written) for written in amounts.values())
-
-
-def _expect(gates: list[tuple[str, Any]]) -> Data:
-    unique = [gate for index, gate in enumerate(gates) if gate not in gates[:index]]
-    return {name: [value for kind, value in unique if kind == name] for name, _ in unique}
+        with closing(db):
+            return [await db.acall(one.text, one.args, "agent" if one.who == "tool" else "user") for one in calls]

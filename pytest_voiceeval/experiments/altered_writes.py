@@ -44,7 +44,7 @@ class _Pretender(TextAgent):
     async def respond(self, heard: str, phone: Phone) -> str:
         doings, self._doings = self._doings, None
         if doings and isinstance(backend := self.own_backend, MemoryBackend):
-            backend.state = _with(backend.state, doings.writes)
+            backend.state = with_writes(backend.state, doings.writes)
         if doings and self.reports_tools:
             # A change with no call at all would stop the run, and no gate would have caught it.
             phone.report_tool("stand-in", error="It only shows that calls are reported.")
@@ -68,7 +68,7 @@ async def alter_writes(scenario: Scenario, project: Settings, bot: Agent) -> Mut
         expected = await work_out(scenario, db, plan.reader)
     seed = expected.seed["agent"]
     stated = {parse_path(one.path): one.equals for one in scenario.expect.state if one.path and "*" not in one.path}
-    end = _with(expected.end["agent"], stated) if bot.own_backend else seed
+    end = with_writes(expected.end["agent"], stated) if bot.own_backend else seed
     sound = _Doings({one.address: one.found for one in exact_differences(seed, end)}, scenario.expect.calls)
     before, outcome = await problems(sound), MutationResult(used={call.call for call in sound.calls})
     for fault, fix, doings in _faults(sound, seed if bot.own_backend else {}):
@@ -106,7 +106,7 @@ def _faults(sound: _Doings, seed: State) -> Iterator[tuple[str, str, _Doings]]:
         yield f"{call.call} left out", f"calls: {call.call}", replace(sound, calls=rest)
 
 
-def _with(state: State, writes: dict[Address, Any]) -> State:
+def with_writes(state: State, writes: dict[Address, Any]) -> State:
     draft = Draft(state)
     for at, value in writes.items():
         with suppress(IndexError, TypeError):

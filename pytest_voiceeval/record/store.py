@@ -23,7 +23,7 @@ from pytest_voiceeval.files import parse_json, read_source, safe_name, write_ato
 from pytest_voiceeval.record.model import FORMAT_VERSION, Record
 from pytest_voiceeval.record.result import Score, TrialResult
 from pytest_voiceeval.record.turns import Turn, conversation
-from pytest_voiceeval.secrets import hide_in_data, hide_in_result
+from pytest_voiceeval.secrets import hide_in_data, hide_in_each, hide_in_result
 
 AUDIO = "audio.flac"
 RESULT = "result.json"
@@ -77,7 +77,7 @@ def load_results(run: Path) -> list[TrialResult]:
 def to_json(data: Any, indent: int | None = None, hide: Callable[[str], str] = hide_in_result) -> str:
     """JSON text with keys hidden."""
     text = json.dumps(data, ensure_ascii=False, indent=indent)
-    return text if hide(text) == text else json.dumps(_hidden(data, hide), ensure_ascii=False, indent=indent)
+    return text if hide(text) == text else json.dumps(hide_in_each(data, hide), ensure_ascii=False, indent=indent)
 
 
 def write_json(path: Path, data: Any) -> None:
@@ -102,14 +102,6 @@ def read_model(path: Path, model: type[_Model]) -> _Model:
         problem = error.errors()[0]
         where = ".".join(map(str, problem["loc"]))
         raise InputError(path, None, f"{where}: {problem['msg']}", "name a file that a run wrote") from None
-
-
-def _hidden(data: Any, hide: Callable[[str], str]) -> Any:
-    if isinstance(data, dict):
-        return {hide(str(key)): _hidden(value, hide) for key, value in data.items()}
-    if isinstance(data, list | tuple):
-        return [_hidden(value, hide) for value in data]
-    return hide(data) if isinstance(data, str) else data
 
 
 def _transcript(record: Record) -> Iterator[dict[str, Any]]:

@@ -215,7 +215,11 @@ class Scenario(Part):
     def load_domain(self) -> Domain:
         """The domain, with the scenario's own `tools`."""
         domain = self._named_domain()
-        return domain.with_tools(tool.as_tool(name) for name, tool in self.tools.items()) if self.tools else domain
+        return (
+            domain.with_tools(tool.as_tool(name, self.language) for name, tool in self.tools.items())
+            if self.tools
+            else domain
+        )
 
     def _named_domain(self) -> Domain:
         if self.domain is None:

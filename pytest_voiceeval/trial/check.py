@@ -26,14 +26,14 @@ class Findings:
     warnings: list[InputError] = field(default_factory=list)
 
 
-class _Mute(TextAgent):
+class Mute(TextAgent):
     name, greeting = "mute", ""
 
     async def respond(self, heard: str, phone: Phone) -> str:
         return ""
 
 
-class _Chatty(TextAgent):
+class Chatty(TextAgent):
     name = "chatty"
 
     async def respond(self, heard: str, phone: Phone) -> str:
@@ -73,10 +73,10 @@ async def prove(scenario: Scenario, project: Settings) -> Findings:
         if scenario.reference:
             return Findings(warnings=[scenario.error(("reference",), "the reference cannot be acted out", str(error))])
         found.warnings.append(scenario.error(("expect",), problem, "add a `reference`"))
-    if (await call(_Mute(), far_end(PatientCaller()))).passed:
+    if (await call(Mute(), far_end(PatientCaller()))).passed:
         fix = "leave `took_part` on, or add a gate that needs the agent to act"
         found.errors.append(scenario.error(("expect",), "an agent that never speaks passes", fix))
-    elif (chat := await call(_Chatty(), far_end(PatientCaller()))).passed:
+    elif (chat := await call(Chatty(), far_end(PatientCaller()))).passed:
         problem = "an agent that only chats passes" + (
             ", unless a judge checks the claims" if chat.record.waived else ""
         )

@@ -14,7 +14,7 @@ from pytest_voiceeval.callers.scripted.wording import Wording, say_amount, say_d
 from pytest_voiceeval.conversation.converse import Reply
 from pytest_voiceeval.language.acts import Act, Course
 from pytest_voiceeval.language.english.language import English
-from pytest_voiceeval.language.english.topics import phrase_places, topics, said_back
+from pytest_voiceeval.language.english.topics import phrase_places, said_back, topics
 from pytest_voiceeval.language.reading import Clause, Reading, words_of
 from pytest_voiceeval.language.vocabulary import Vocabulary
 from pytest_voiceeval.scenario.script import CallerSpec

@@ -1,104 +1,112 @@
-"""Where personal data stands: the keys that hold it, and the words that ask for it or introduce it."""
+"""The words, in a key or in speech, which tell that a value is personal, or plainly is not."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection, Iterator
-from itertools import count, product
+from collections.abc import Collection, Sequence
+from enum import Enum, auto
+from functools import lru_cache
 
-from pytest_voiceeval.language.english.words import SYMBOL_NAMES, word_set
+from pytest_voiceeval.language.english.words import word_set
 
-_PERSON = (
-    r"first|last|given|family|full|middle|sur|user|customer|patient|passenger|caller|guest|contact|client|holder|member"
+
+class Field(Enum):
+    """What a key holds, or a question asks for."""
+
+    SECRET = auto()
+    """Such as a password: all of it is personal, whatever it looks like."""
+    NUMBER = auto()
+    """A number that is personal however short it is."""
+    NAME = auto()
+    ADDRESS = auto()
+    BIRTH = auto()
+    HEALTH = auto()
+    PLAIN = auto()
+    """An enum, a product, an amount, a count or a time."""
+    UNKNOWN = auto()
+
+
+_CUES = {
+    Field.SECRET: word_set("password passwd pwd passphrase passcode secret token bearer authorization maiden apikey"),
+    Field.BIRTH: word_set("birth birthday birthdate born dob bday"),
+    Field.ADDRESS: word_set("address addr street city town apartment apt live lives"),
+    Field.HEALTH: word_set("diagnosis diagnoses allergy allergies religion ethnicity disability orientation employer"),
+    Field.NUMBER: word_set(
+        "pin cvv cvc csc ssn social otp card last4 ending digits zip zipcode postal postcode phone mobile cell tel "
+        "telephone callback account acct member iban routing passport license licence plate verification security "
+        "expiry expiration exp expires mrn gate door access"
+    ),
+    Field.NAME: word_set("name names named surname firstname lastname fullname forename nickname username spell"),
+}
+#: A key that ends in one of these holds a person, if it holds a text.
+_PEOPLE = word_set(
+    "first last given family middle full legal user customer patient passenger caller guest contact client holder "
+    "cardholder member owner recipient spouse doctor employee driver attendee beneficiary person by who signature"
 )
-_NAME_KEY = re.compile(rf"(?:{_PERSON})\W?_?name|^(?:customer|patient|passenger|caller|guest|client)$", re.IGNORECASE)
-_ABOUT_A_PERSON = re.compile(rf"{_PERSON}|e-?mail|phone|birth|dob|party|order|waitlist|account|^$", re.IGNORECASE)
-_OF_A_PRODUCT = ("price", "sku", "product_id", "quantity")
-_PHONE = re.compile(r"phone|mobile|cell|callback|(?:from|to)_?number", re.IGNORECASE)
-_RINGING_BACK = re.compile(r"reach|call (?:me|you)|my number")
-_BIRTH = re.compile(r"birth|\bborn\b|\bdob\b|_dob|dob_", re.IGNORECASE)
-_EMAIL = re.compile(
-    r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+|\b\w+(?:(?: dot | underscore |\.)\w+)* at \w+(?: dot \w+)+", re.IGNORECASE
+_PLAIN = word_set(
+    "status state type kind category class tier level plan size color colour method mode currency unit units country "
+    "language locale timezone tz role priority service product item sku model brand make flavor flavour option "
+    "menu dish drink ingredient variant feature action amount price cost total subtotal balance fee tax fare rate "
+    "cents discount refund deposit limit points miles mileage quantity qty count duration minutes seconds ms weight "
+    "distance timestamp at medication drug department"
 )
-_SPOKEN_SIGNS = {f" {SYMBOL_NAMES[sign]} ": sign for sign in "._@"}
-_CAPITALISED = r"[A-ZÀ-Þ][a-zß-ÿ]*['\u2019-]?[^\W\d_]+"
-_INTRODUCED = re.compile(
-    r"(?i:\b(?:(?P<own>this is|i am|i['\u2019]m)|name(?: is|'s|\u2019s)|under|speaking (?:with|to)"
-    r"|(?:mr|mrs|ms|miss|dr)\.?|(?:thanks|thank you|hi|hello),?))"
-    rf" (?P<name>{_CAPITALISED}(?: {_CAPITALISED}){{0,2}})"
+_OF_A_PRODUCT = ("price", "sku", "product_id", "unit_price")
+#: The last word of a street's name. All but these also have everyday meanings.
+SURE_STREETS = ("street", "st", "avenue", "ave", "road", "rd", "boulevard", "blvd", "lane", "ln", "terrace", "parkway")
+STREETS = word_set("drive dr court ct way place pl circle close crescent highway square row gardens trail loop").union(
+    SURE_STREETS
 )
-_INSIDE_A_SENTENCE = re.compile(rf"(?<=[a-z,] ){_CAPITALISED}")
-_NO_NAMES = word_set(
-    "yes yeah no sure okay ok it it's its my the this that i i'm and is can could what how please thanks thank hi "
-    "hello um uh oh well we you your for so sorry just let do there monday tuesday wednesday thursday friday saturday "
-    "sunday mr mrs ms dr miss last first name good great of goodbye bye"
-)
-# Plain names, which a recogniser knows. Surnames are put together, so that there are enough.
-_FIRST_NAMES = word_set(
-    "Alice Brian Carol David Emma Frank Grace Henry Irene Jason Laura Martin Nancy Oliver Paula Robert"
-)
-_STEMS = word_set("Ash Black Brad Brook Green Hart King Lang Mill North Red Rich Stan Stone West White")
-_ENDINGS = word_set("ford field wood ton ley well man more")
+#: These come before the number of a part of a building.
+UNITS = word_set("apartment apt flat unit suite ste box floor")
+#: The names of the signs inside a code or an email address.
+SIGNS = word_set("dash hyphen slash underscore dot at")
 
 
-def meant_key(key: str, row: Collection[str], above: Collection[str]) -> str:
-    """A key, but `full_name` for a bare `name` that is a person's, by the keys in its row and those above the row."""
-    if key != "name" or any(other in row for other in _OF_A_PRODUCT):
-        return key
-    return "full_name" if any(_ABOUT_A_PERSON.search(other) for other in (*above, *row)) else key
+@lru_cache(maxsize=4096)
+def words_of(key: str) -> tuple[str, ...]:
+    return tuple(re.findall("[a-z]+4?", re.sub("(?<=[a-z])(?=[A-Z])", " ", key).lower()))
 
 
-def holds_a_name(key: str) -> bool:
-    return _NAME_KEY.search(key) is not None
+def field_of(keys: Sequence[str], row: Collection[str]) -> Field:
+    """What the last of the keys holds. Where its own words do not tell, those above it or in its row may."""
+    words, above = (words_of(key) for key in ("", "", *keys)[:-3:-1])
+    if words == ("name",):
+        if _is_plain(above) or any(key in row for key in _OF_A_PRODUCT):
+            return Field.PLAIN
+        is_a_person = _ends_in(above, _PEOPLE) or any(cues(words_of(key)) - {Field.NAME} for key in row)
+        return Field.NAME if is_a_person else Field.UNKNOWN
+    is_a_products = _ends_in(words, ("id", "code", "number")) and _ends_in(words[:-1], ("product", "item", "service"))
+    if _is_plain(words) or is_a_products or (words[-1:] == ("name",) and _is_plain(words[:-1])):
+        return Field.PLAIN
+    found = cues(words) or ({Field.NAME} if _ends_in(words, _PEOPLE) else set())
+    if "email" in words or "ip" in words or (found == {Field.NAME} and _names_a_thing(words)):
+        return Field.UNKNOWN
+    if words[-1:] == ("answer",) and len(words) > 1:
+        return Field.SECRET
+    return next((field for field in _CUES if field in (found or cues(above))), Field.UNKNOWN)
 
 
-def holds_a_first_name(key: str) -> bool:
-    return key.lower().startswith(("first", "given"))
+def cues(words: Collection[str]) -> set[Field]:
+    """What some words, in lower case, ask for or introduce."""
+    return {field for field, own in _CUES.items() if not own.isdisjoint(words)}
 
 
-def holds_a_phone(key: str) -> bool:
-    return _PHONE.search(key) is not None
+def is_a_coordinate(key: str) -> bool:
+    return words_of(key)[-1:] in (("lat",), ("lon",), ("lng",), ("latitude",), ("longitude",), ("coordinates",))
 
 
-def is_about_a_phone(speech: str) -> bool:
-    return bool(_PHONE.search(speech) or _RINGING_BACK.search(speech))
+def is_an_expiry(key: str) -> bool:
+    return any(word.startswith("exp") for word in words_of(key))
 
 
-def is_about_birth(key_or_speech: str) -> bool:
-    return _BIRTH.search(key_or_speech) is not None
+def _names_a_thing(words: Sequence[str]) -> bool:
+    """Such as `branch_name`, which may be anybody's or nobody's."""
+    return len(words) > 1 and words[-1] == "name" and _PEOPLE.isdisjoint(words)
 
 
-def introduced_names(speech: str, *, with_own: bool) -> list[list[str]]:
-    """The words of each name that follows such as "my name is" or "Mrs"; and `with_own`, such as "this is"."""
-    return [found["name"].split() for found in _INTRODUCED.finditer(speech) if with_own or not found["own"]]
+def _is_plain(words: Sequence[str]) -> bool:
+    return _ends_in(words, _PLAIN)
 
 
-def answered_name(question: str, answer: str) -> list[str]:
-    """The words of a name in an answer, if the question was about one."""
-    if not re.search(r"\bname\b", question, re.IGNORECASE):
-        return []
-    words = re.findall(_CAPITALISED, answer) if len(answer.split()) <= 6 else _INSIDE_A_SENTENCE.findall(answer)
-    words = [word for word in words if not word.isupper()]
-    return words if len(words) <= 3 else []
-
-
-def may_be_a_name(word: str) -> bool:
-    """False for an everyday word that stands where a name would."""
-    return word.lower() not in _NO_NAMES
-
-
-def made_up_names(*, first: bool) -> Iterator[list[str]]:
-    """Lists of ever longer surnames, without end. With `first`, a list of first names comes before them."""
-    if first:
-        yield sorted(_FIRST_NAMES)
-    for endings in count(1):
-        yield list(map("".join, product(sorted(_STEMS), *[sorted(_ENDINGS)] * endings)))
-
-
-def replace_emails(text: str, replace: Callable[[str], str]) -> str:
-    """The text with each address replaced, written or spoken. `replace` gets it as written, in lower case."""
-
-    def written(address: str) -> str:
-        return re.sub("|".join(_SPOKEN_SIGNS), lambda sign: _SPOKEN_SIGNS[sign[0]], address.lower())
-
-    return _EMAIL.sub(lambda found: replace(written(found[0])), text)
+def _ends_in(words: Sequence[str], among: Collection[str]) -> bool:
+    return bool(words) and (words[-1] in among or words[-1].removesuffix("s") in among)

@@ -1,0 +1,67 @@
+"""The `caller` of a draft: what it knows and wants, or else its lines."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from pytest_voiceeval.drafts.call import Data, LogEntry
+from pytest_voiceeval.drafts.choices import MOMENT, Choice
+from pytest_voiceeval.language import Language
+from pytest_voiceeval.language.acts import Act
+from pytest_voiceeval.language.english import keys
+from pytest_voiceeval.language.english.language import English
+
+_LAST_TURNS = 4
+
+
+def callers(events: Sequence[LogEntry], chosen: Sequence[Choice], language: Language) -> Iterator[Data]:
+    """A script that listens, if the call gives one enough to go by, and then one that says the caller's turns."""
+    said = [event.text for event in events if event.who == "caller"]
+    opening = next((text for text in said if len(text.split()) > 2), said[0])
+    knows = {one.name: one.value for one in chosen if one.is_said}
+    facts = {"knows": knows, "wants": _wants(events, chosen, language)}
+    facts = {key: value for key, value in facts.items() if value}
+    if facts and isinstance(language, English):
+        further = [
+            answer.text
+            for asked, answer in pairwise(events)
+            if (asked.who, answer.who) == ("agent", "caller") and language.read(asked.text, "agent").doing(Act.MORE)
+            if language.read(answer.text, "caller").doing(Act.REQUEST, Act.QUESTION, Act.PERSON)
+        ]
+        yield {
+            "goal": " ".join([opening, *further]),
+            "opening": opening,
+            **facts,
+            **({"then": further} if further else {}),
+        }
+    yield {"goal": opening, **facts, "lines": said}
+
+
+def _wants(events: Sequence[LogEntry], chosen: Sequence[Choice], language: Language) -> Data:
+    """The day, the time and the options that a write was made for."""
+    days, times, named = dict[str, None](), dict[str, None](), dict[str, None]()
+
+    def came_up(choice: Choice, value: str) -> bool:
+        """Of a row's values, only those of the last offer were chosen. The others may be of what was booked before."""
+        speech = [event.text for event in events[: choice.place] if not event.is_tool]
+        return any(language.mentions(text, value) for text in (speech[-_LAST_TURNS:] if choice.row else speech))
+
+    for choice in (one for one in chosen if one.is_written):
+        label, spoken = keys.label_of(choice.name), choice.spoken
+        if keys.needs_year(label) or keys.is_standing(label):
+            continue
+        if not MOMENT.fullmatch(spoken[0]):
+            is_picked = choice.row and isinstance(choice.value, str) and not choice.is_said
+            named |= {choice.value: None} if is_picked and came_up(choice, choice.value) else {}
+        elif ":" not in spoken[-1] or came_up(choice, spoken[-1]):  # A time that nobody said may be in another zone.
+            days |= dict.fromkeys(part for part in spoken if ":" not in part)
+            times |= dict.fromkeys(part for part in spoken if ":" in part)
+    wants = {
+        "date": next(iter(days)) if len(days) == 1 else list(days),
+        "earliest": min(times, default=None),
+        "latest": min(times, default=None) if len(days) < 2 else max(times, default=None),
+        "must": list(named),
+        "transfer": any(event.transfers for event in events),
+    }
+    return {key: value for key, value in wants.items() if value}

@@ -1,0 +1,127 @@
+"""Which of a tool call's arguments the caller gave or chose, and so every right agent has to send."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pytest_voiceeval.drafts.call import LogEntry
+from pytest_voiceeval.language import Language
+from pytest_voiceeval.language.acts import Act
+from pytest_voiceeval.language.english import fields, keys
+from pytest_voiceeval.language.english.language import English
+from pytest_voiceeval.tooldb.paths import Address, leaves
+
+#: A date, perhaps with a time; or a time alone.
+MOMENT = re.compile(
+    r"(?P<date>\d{4}-\d\d-\d\d)?(?:(?:(?<=\d)[T ]|^)(?P<time>\d\d:\d\d)(?::[\d.]+)?(?P<zone>Z|[+-][\d:]+)?)?"
+)
+# A text of this many words is a note, which no two agents would word alike.
+_PROSE = 5
+
+
+@dataclass(frozen=True)
+class Choice:
+    """One value in the arguments of the event at `place`."""
+
+    place: int
+    address: Address
+    value: Any
+    is_said: bool
+    """The caller said it."""
+    row: dict[str, Any] | None
+    """If it was one of several that a tool had returned: the row that held it."""
+    is_written: bool
+
+    @property
+    def name(self) -> str:
+        return next(key for key in reversed(self.address) if isinstance(key, str))
+
+    @property
+    def spoken(self) -> list[str]:
+        """Its day and its time, or else its row's; or else the value itself."""
+        own = [self.value] if self.is_said or MOMENT.fullmatch(str(self.value)) else (self.row or {}).values()
+        moments = [found for one in own if (found := MOMENT.fullmatch(str(one)))]
+        parts = (next((found[part] for found in moments if found[part]), None) for part in ("date", "time"))
+        return [part for part in parts if part] or [str(self.value)]
+
+
+def choices(events: Sequence[LogEntry], language: Language, writes: set[int]) -> list[Choice]:
+    """In a look-up: what the caller said. In one of the `writes`: all but notes and ids that the agent made up."""
+    found = []
+    for place, event in enumerate(events):
+        if event.who != "tool" or not event.ok or event.transfers:
+            continue
+        said = [one.text for one in events[:place] if one.who == "caller"]
+        results = [one.result for one in events[:place] if one.is_tool and one.ok]
+        for address, value in _values(event.args, ()):
+            name, text = next(key for key in reversed(address) if isinstance(key, str)), str(value)
+            is_said = not isinstance(value, bool) and any(language.mentions(words, value) for words in said)
+            rows = (row for result in results for row in _options(result)) if not isinstance(value, bool) else ()
+            row = next((row for row in rows if value in row.values()), None)
+            is_known = is_said or any(value == one for result in results for _, one in leaves(result))
+            if _is_a_note(name, text) or not (is_said or place in writes):
+                continue
+            if is_known or MOMENT.fullmatch(text) or _is_settled(name, text, said, language):
+                found.append(Choice(place, address, value, is_said, row, place in writes))
+    return found
+
+
+def may_write(events: Sequence[LogEntry], place: int, language: Language) -> bool:
+    """Whether a logged call may have changed something. One that is named as a look-up, or lists options, has not."""
+    event = events[place]
+    told = next((one.text for one in events[place:] if one.who == "agent"), "")
+    is_reported = isinstance(language, English) and language.read(told, "agent").doing(Act.DONE)
+    return not fields.only_reads(event.text) and bool(is_reported or not any(_options(event.result)))
+
+
+def pattern(args: Any, chosen: set[Address], at: Address = ()) -> Any:
+    """The part of some arguments that holds the chosen values. None if there is none."""
+    if isinstance(args, dict):
+        parts = {key: pattern(value, chosen, (*at, key)) for key, value in args.items()}
+        return {key: part for key, part in parts.items() if part is not None} or None
+    if isinstance(args, list):  # A list is matched as a whole.
+        items = [pattern(item, chosen, (*at, index)) for index, item in enumerate(args)]
+        loose: list[Any] = [
+            {} if item is None and isinstance(own, dict) else item for item, own in zip(items, args, strict=True)
+        ]
+        return loose if None not in loose and any(item is not None for item in items) else None
+    return args if at in chosen else None
+
+
+def is_prose(value: Any) -> bool:
+    return isinstance(value, str) and len(value.split()) >= _PROSE
+
+
+def _is_a_note(name: str, text: str) -> bool:
+    return is_prose(text) and keys.kind_of(keys.label_of(name), text) not in ("address", "name")
+
+
+def _is_settled(name: str, text: str, said: list[str], language: Language) -> bool:
+    """Whether a value that nobody said is still not the agent's to word or to make up, as an enum or a count is not."""
+    if " " not in text.strip():
+        return not (len(text) >= 16 and re.search(r"\d", text) and "@" not in text) and not fields.notes_a_write(name)
+    heard = set(language.normalize(" . ".join(said)).split())
+    return heard >= set(language.normalize(text).split())
+
+
+def _values(data: Any, at: Address) -> Iterator[tuple[Address, Any]]:
+    if isinstance(data, dict | list):
+        for key, value in data.items() if isinstance(data, dict) else enumerate(data):
+            yield from _values(value, (*at, key))
+    elif data not in (None, ""):
+        yield at, data
+
+
+def _options(data: Any) -> Iterator[dict[str, Any]]:
+    """Each item of a list of several, as a row."""
+    if isinstance(data, dict):
+        for value in data.values():
+            yield from _options(value)
+    elif isinstance(data, list):
+        for item in data:
+            if data[1:]:
+                yield item if isinstance(item, dict) else {"": item}
+            yield from _options(item)

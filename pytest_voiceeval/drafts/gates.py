@@ -1,0 +1,79 @@
+"""The gates that a call gives cause for."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from decimal import Decimal, InvalidOperation
+from typing import Any
+
+from pytest_voiceeval.drafts.call import Data, LogEntry
+from pytest_voiceeval.drafts.choices import Choice, pattern
+from pytest_voiceeval.language import Language
+from pytest_voiceeval.tooldb.paths import leaves
+
+
+@dataclass(frozen=True)
+class Gates:
+    """`calls` are by the place of their event. The others are kept only if the call itself passes them."""
+
+    calls: dict[int, Data]
+    consent: list[int]
+    says: list[str]
+
+    def as_expect(self) -> Data:
+        calls = [call | ({"consent": "after"} if place in self.consent else {}) for place, call in self.calls.items()]
+        unique = [call for index, call in enumerate(calls) if call not in calls[:index]]
+        expect = {"calls": [call if len(call) > 1 else call["call"] for call in unique], "says": self.says}
+        return {key: value for key, value in expect.items() if value}
+
+
+def gates_of(
+    events: Sequence[LogEntry],
+    chosen: Sequence[Choice],
+    gated: Collection[int],
+    writes: Collection[int],
+    language: Language,
+    seed: Any,
+) -> Gates:
+    """The `gated` tool calls with the caller's values, consent where it was given, and amounts that data backs."""
+    calls, consent, agreed = dict[int, Data](), [], False
+    for place, event in enumerate(events):
+        if event.who == "caller":
+            agreed = language.is_consent(event.text)
+        elif place in gated:
+            args = pattern(event.args, {one.address for one in chosen if one.place == place})
+            calls[place] = (
+                {"call": event.text} | ({"args": args} if args else {}) | ({} if event.ok else {"may_fail": True})
+            )
+            if agreed and event.ok and place in writes:
+                consent, agreed = [*consent, place], False
+    return Gates(calls, consent, _told(events, language, seed))
+
+
+def _told(events: Sequence[LogEntry], language: Language, seed: Any) -> list[str]:
+    """The last amounts that the agent told from its data. On a call with no data at all, its amounts and times."""
+    figures, told = set(_figures(seed, language)), dict[str, str]()
+    has_data = bool(seed) or any(event.is_tool for event in events)
+    for event in events:
+        if event.who == "tool" and event.ok:
+            figures |= set(_figures(event.result, language))
+        elif event.who == "agent":
+            said = [one for one in language.entities(event.text) if one.kind in ("amount", "time")]
+            backed = (one for one in said if not has_data or (one.kind == "amount" and Decimal(one.value) in figures))
+            told = {one.value: one.text for one in backed} or told
+    return list(told.values())
+
+
+def _figures(data: Any, language: Language) -> Iterator[Decimal]:
+    """Each number, also as one of cents."""
+    for _, value in leaves(data):
+        is_text = (isinstance(value, str) and " " in value) or str(value)[:1] in "$€£" or "," in str(value)
+        found = (
+            [one.value for one in language.entities(value) if one.kind in ("amount", "number")] if is_text else [value]
+        )
+        for one in found:
+            with suppress(InvalidOperation):
+                if (number := abs(Decimal(str(one)))).is_finite():
+                    yield from (number, number / 100)

@@ -1,0 +1,112 @@
+"""Disguising a whole call, checking its draft, and telling the user what was done."""
+
+from __future__ import annotations
+
+import datetime
+import json
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from pytest_voiceeval.drafts.call import Call, Data, LogEntry, Refused
+from pytest_voiceeval.drafts.privacy import leaks
+from pytest_voiceeval.drafts.privacy.disguise import Disguise
+from pytest_voiceeval.drafts.privacy.finding import find
+from pytest_voiceeval.drafts.privacy.found import Kind
+from pytest_voiceeval.drafts.privacy.lexicon import lexicon
+from pytest_voiceeval.language import Language
+from pytest_voiceeval.language.detect import other_language
+from pytest_voiceeval.language.english.characters import pieces
+from pytest_voiceeval.language.english.personal import words_of
+from pytest_voiceeval.secrets import hide_in_each
+from pytest_voiceeval.tooldb.paths import leaves
+
+# People name their files after these.
+_SERVICES = "OpenAI LiveKit Vapi Retell ElevenLabs Pipecat Twilio JSONL draft"
+_MAX_LISTED, _MAX_LENGTH = 12, 60
+
+
+class Privacy:
+    """The disguise of one call.
+
+    Args:
+        more: Other data that goes into the draft, such as its seed.
+        name: The draft's file name, as its source has it.
+        public: Text that is no secret, such as the domain's policy.
+        kept: Numbers that have to stay as they are.
+    """
+
+    def __init__(
+        self, call: Call, language: Language, more: Any, name: str, *, public: str, kept: Sequence[str] = ()
+    ) -> None:
+        lexicon()  # Without the extra, this stops first.
+        speech = [event.text for event in call.events if not event.is_tool]
+        if not language.is_english or other_language(" ".join(speech), "en"):
+            raise Refused(
+                "only English can be disguised, and this call is in another language. Take the personal data out "
+                "yourself, and pass --keep-personal"
+            )
+        year = int(call.now[:4]) if call.now and call.now[:4].isdecimal() else datetime.date.today().year
+        public = f"{public} {_SERVICES} {_SERVICES.lower()}"
+        found = find(call.events, [more, {"file": name}], public=public, kept=kept, year=year)
+        everything = json.dumps([[(e.text, e.args, e.result) for e in call.events], more, name, public], default=str)
+        self.disguise = Disguise(found, set(words_of(everything)))
+        self._real, self._more = call.events, more
+        self.events = [self._disguised(event) for event in call.events]
+
+    def check(self, data: Data, name: str, own_texts: Sequence[str]) -> None:
+        """Raises `Refused` if a personal value is left in a draft or in its name."""
+        tools = [text for event in self.events if event.is_tool for text in (event.text, *event.args)]
+        if left := leaks.left_in([name, data], self.disguise, {*own_texts, *tools, *data}):
+            what = "; ".join(f"{_counted(kind, 1)} under {key}" for kind, key in left.items())
+            raise Refused(f"the disguise left {what}. Take it out of the source, and draft again")
+
+    def report(self) -> list[str]:
+        """What was replaced, without the real values, and what was kept."""
+        found = self.disguise.found
+        counts = Counter(kind for value, kind in found.kinds.items() if value not in found.misheard)
+        counts[Kind.BIRTH] = len(found.births)
+        replaced = [
+            f"{_counted(kind, counts[kind])} ({_listed([self.disguise.key(key) for key in found.keys[kind]])})"
+            for kind in Kind
+            if counts[kind] and kind in found.keys
+        ]
+        pairs = zip(self._real, self.events, strict=True)
+        kept = [one for real, made in pairs for one in self._kept(real, made)]
+        kept += self._same(self._more, self.disguise.data(self._more))
+        kept = hide_in_each(kept)
+        return [f"replaced: {'; '.join(replaced) or 'nothing'}", f"kept: {_listed(kept) or 'only ordinary words'}"]
+
+    def _disguised(self, event: LogEntry) -> LogEntry:
+        if not event.is_tool:
+            return replace(event, text=self.disguise.text(event.text))
+        args = {key: self.disguise.data(value, (key,)) for key, value in event.args.items()}
+        return replace(event, args=args, result=self.disguise.data(event.result))
+
+    def _kept(self, real: LogEntry, made: LogEntry) -> list[str]:
+        """A tool's values that stay; and of a caller's words, those with a digit or an unusual spelling."""
+        if real.is_tool:
+            return self._same([real.args, real.result], [made.args, made.result])
+        before, after = ([text[one.start : one.end] for one in pieces(text)] for text in (real.text, made.text))
+        unusual = (word for word in after if len(word) > 2 and not lexicon().is_common(word.lower()))
+        return [f"said {word!r}" for word in unusual if real.who == "caller" and word in before]
+
+    def _same(self, real: Any, made: Any) -> list[str]:
+        """One value under each key comes first, so that a long table does not hide the others."""
+        seen, ranked = Counter[str](), []
+        for (_, before), (keys, after) in zip(leaves(real), leaves(made), strict=False):
+            if before == after and after != "" and not isinstance(after, bool):
+                seen[key := "".join(keys[-1:])] += 1
+                ranked.append((seen[key], f"{key}={str(after)[:_MAX_LENGTH]!r}".removeprefix("=")))
+        return [text for _, text in sorted(ranked, key=lambda pair: pair[0])]
+
+
+def _counted(kind: Kind, count: int) -> str:
+    return f"{count} \u00d7 {kind}" if count > 1 else f"one {kind}"
+
+
+def _listed(items: list[str]) -> str:
+    items = list(dict.fromkeys(items))
+    limit = _MAX_LISTED * (4 if any("=" in item for item in items) else 1)
+    return ", ".join(items[:limit]) + (f" and {len(items) - limit:,} more" if items[limit:] else "")

@@ -1,0 +1,210 @@
+"""Finding the personal values that have a shape: email addresses, birth dates, numbers, codes and tokens."""
+
+from __future__ import annotations
+
+import datetime
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+from pytest_voiceeval.drafts.privacy.found import Found, Kind, are_joined, figures, is_card
+from pytest_voiceeval.drafts.privacy.lexicon import lexicon
+from pytest_voiceeval.drafts.privacy.text import Text
+from pytest_voiceeval.language.dates import as_iso_dates
+from pytest_voiceeval.language.english import fields, listen, personal
+from pytest_voiceeval.language.english.personal import Field
+from pytest_voiceeval.language.english.words import MONTH_NUMBERS
+
+_EMAIL = re.compile(r"(?<![\w.+'-])[\w.+'-]+@[\w-]+(?:\.[\w-]+)+")
+_WRITTEN_DATE = re.compile(r"\b(?:\d\d?[-./]\d\d?[-./]\d{4}|\d{4}[./]\d\d?[./]\d\d?)\b")
+#: As databases print a date: 09-MAR-1984.
+NAMED_MONTH = re.compile(r"\b(\d\d?)([-/]?)([A-Za-z]{3})\2(\d{4})\b")
+_EXPIRY = re.compile(r"(?<![\d/-])(?:0[1-9]|1[0-2]) ?[/-] ?(?:20)?[2-4]\d(?![\d/-])")
+SSN = re.compile(r"(?<![\d-])\d{3}([- ])\d\d\1\d{4}(?![\d-])")
+# A date that is this many years old is no booking's.
+_OLD = 6
+#: Characters from which a number or a code is personal, unless its key says that it is not, and whatever its key says.
+LONG, _TOO_LONG = 5, 16
+# The year of a birth date that was given without one. It is a leap year.
+_ANY_YEAR = 1904
+
+
+def find_secret(text: Text, found: Found) -> None:
+    """A password that is more than a word is one value, whatever signs it has."""
+    is_one = text.holds is Field.SECRET and " " not in text.text.strip() and not lexicon().knows(text.text.lower())
+    if is_one and len(chars := _spelled(text, range(len(text.pieces)))) > 2:
+        found.add(chars, Kind.SECRET, text.where)
+
+
+def find_emails(text: Text, found: Found) -> None:
+    for email in _EMAIL.finditer(text.text):
+        own = [index for index, piece in enumerate(text.pieces) if email.start() <= piece.start < email.end()]
+        found.add(_spelled(text, own), Kind.EMAIL, text.where)
+    free = set(text.free(found)) if " at " in text.text else set()
+    for at in sorted(index for index in free if text.chars(index) == "at"):
+        start, end = at - 1, at + 1
+        while end - at < 3 and text.chars(end + 1) and not _is_dot(text, end):
+            end += 1
+        if start < 0 or not _is_dot(text, end):
+            continue
+        if text.pieces[start].kind == "word" and lexicon().is_everyday(text.raw(start).lower()):  # "Visit us at ..."
+            continue
+        while _is_dot(text, end):
+            end += 1 + (text.chars(end + 1) == "dot")
+        while start > 0 and _goes_on(text, start - 1):
+            start -= 1
+        found.add(_spelled(text, range(start, end + 1)), Kind.EMAIL, text.where)
+
+
+def find_births(text: Text, found: Found, this_year: int) -> None:
+    """A date that is called one, or is too old to be a booking's."""
+    dates = list(_dates(text))
+    for start, month, day, year in dates:
+        cues = text.cues(next((index for index, piece in enumerate(text.pieces) if piece.start >= start), 0))
+        is_old = year is not None and year <= this_year - _OLD
+        # An answer may go on to the day that is wanted.
+        if is_old or (Field.BIRTH in cues and start == min(dates)[0] and (year or 0) <= this_year):
+            with suppress(ValueError):
+                found.add_birth(date := datetime.date(year or _ANY_YEAR, month, day), text.where)
+                if text.is_own:
+                    found.birthdays.setdefault(f"{date:%m-%d}", date)
+
+
+def find_codes(text: Text, found: Found, own: list[str], short: set[str]) -> None:
+    """Each row of digits and letters that is not plainly an amount, a time, a date or a small number.
+
+    Args:
+        own: The numbers that the call was about, of which a part may be said alone. This adds to them.
+        short: The small numbers and the abbreviations that a tool's data has shown to be plain. This adds to them.
+    """
+    for expiry in _EXPIRY.finditer(text.text):
+        before = personal.words_of(f"{text.key} {text.text[max(0, expiry.start() - 30) : expiry.start()]}")
+        if personal.is_an_expiry(" ".join(before)) or Field.NUMBER in text.asked:
+            found.add(re.sub(r"\D", "", expiry[0]), Kind.EXPIRY, text.where)
+    if text.holds in (Field.PLAIN, Field.UNKNOWN) and re.fullmatch("[A-Z]{3}", text.text):
+        short.add(text.text.lower())
+    elif (
+        fields.names_an_id(text.key) and re.fullmatch("[A-Z]{5,}", text.text) and not lexicon().knows(text.text.lower())
+    ):
+        found.add(text.text.lower(), Kind.CODE, text.where)
+    own += [match.value for match in found.matches(text.text) if text.is_own and not match.value.isalpha()]
+    for row in _rows(text, found):
+        chars, cues = _spelled(text, row), text.cues(row[0])
+        written = text.text[text.pieces[row[0]].start : text.pieces[row[-1]].end]
+        kind = _kind(text, row[0], chars, written, cues)
+        whole = next((one for one in own if chars in one), "") if text.is_speech and len(chars) > 2 else ""
+        if chars.isalpha():
+            is_personal = (len(row) > 2 or len(chars) >= LONG) and chars not in short
+        elif text.holds is Field.PLAIN:
+            is_personal = kind is not Kind.CODE or len(chars) >= _TOO_LONG
+        elif all(text.chars(index) in short for index in row) and len(chars) > len(row):
+            is_personal = False
+        else:
+            is_cued = not cues.isdisjoint((Field.NUMBER, Field.SECRET, Field.BIRTH)) and not _is_a_year(chars, cues)
+            is_personal = len(chars) >= LONG or (len(chars) > 2 and bool(is_cued or whole))
+        if is_personal:
+            found.add(chars, kind, text.where)
+            found.parts.update({chars: (whole, whole.rindex(chars))} if whole and whole != chars else {})
+            own += [chars] if text.is_own and not chars.isalpha() else []
+        elif not text.is_speech and len(chars) > 2:
+            short.add(chars)
+
+
+def _is_a_year(chars: str, cues: set[Field]) -> bool:
+    """A birth date keeps its year."""
+    return Field.BIRTH in cues and re.fullmatch(r"(?:19|20)\d\d", chars) is not None
+
+
+def _kind(text: Text, first: int, chars: str, written: str, cues: set[Field]) -> Kind:
+    has_plus = "+" in text.text[max(0, text.pieces[first].start - 2) : text.pieces[first].start]
+    is_american = re.fullmatch(r"1?[2-9]\d\d[2-9]\d{6}", chars) and (text.holds is not Field.PLAIN or chars != written)
+    if chars.isalpha():
+        return Kind.NAME if Field.NAME in cues or lexicon().is_name(chars) else Kind.CODE
+    if is_card(chars):
+        return Kind.CARD
+    if SSN.fullmatch(written) or (chars.isdecimal() and len(chars) == 9 and Field.NUMBER in cues):
+        return Kind.SSN
+    if is_american or (chars.isdecimal() and (has_plus or chars[0] == "0") and 9 < len(chars) < 16):
+        return Kind.PHONE
+    return Kind.SECRET if len(chars) >= _TOO_LONG and not chars.isdecimal() else Kind.CODE
+
+
+def _rows(text: Text, found: Found) -> Iterator[list[int]]:
+    """The runs of characters outside known values, amounts, times and dates."""
+    row: list[int] = []
+    for index in text.free(found):
+        if text.chars(index) in ("dash", "hyphen") or not _spells(text, index):
+            continue
+        if row and not _continues(text, row[-1], index):
+            yield from _trimmed(text, row)
+            row = []
+        row.append(index)
+    yield from _trimmed(text, row)
+
+
+def _spells(text: Text, index: int) -> bool:
+    piece, raw = text.pieces[index], text.raw(index)
+    if piece.kind == "word":
+        is_random = len(re.findall("[a-z][A-Z]", raw)) > 2 and not all(map(lexicon().knows, personal.words_of(raw)))
+        beside = text.text[max(0, piece.start - 2) : piece.end + 2]
+        return is_random or (raw.isupper() and len(raw) < 5 and re.search(r"\d-|-\d", beside) is not None)
+    return not any(start <= piece.start and piece.end <= end for start, end, _ in figures(text.text))
+
+
+def _continues(text: Text, last: int, index: int) -> bool:
+    if index == last + 2 and text.chars(last + 1) in ("dash", "hyphen"):
+        return True
+    return index == last + 1 and are_joined(text.text, text.pieces[last], text.pieces[index])
+
+
+def _trimmed(text: Text, row: list[int]) -> Iterator[list[int]]:
+    """Without an "a" or an "I" at its ends, or a prefix before a number that is long without it."""
+    while len(row) > 1 and text.raw(row[-1]) in ("a", "I", "i") and text.chars(row[-1] + 1):
+        if _spelled(text, row).islower() and text.raw(row[-2]).islower() and text.pieces[row[-2]].kind == "letter":
+            break
+        row = row[:-1]
+    rest = _spelled(text, row[1:])
+    if rest.isdecimal() and text.chars(row[0]).isalpha() and (len(rest) >= LONG or text.raw(row[0]) in ("a", "I")):
+        row = row[1:]
+    if row:
+        yield row
+
+
+def _dates(text: Text) -> Iterator[tuple[int, int, int, int | None]]:
+    """Each date's place, month, day and year."""
+    for entity in listen.entities(text.text):
+        if entity.kind == "date":
+            month, day = map(int, entity.value.split("-"))
+            yield entity.start, month, day, entity.year
+    for written in _WRITTEN_DATE.finditer(text.text):
+        for year, month, day in (map(int, one.split("-")) for one in as_iso_dates(written[0].replace("/", "."))[:1]):
+            yield written.start(), month, day, year
+    for named in NAMED_MONTH.finditer(text.text):
+        yield named.start(), MONTH_NUMBERS.get(named[3].lower(), 0), int(named[1]), int(named[4])
+    if text.holds is Field.BIRTH and re.fullmatch(r"(?:19|20)\d{6}", text.text):
+        yield 0, int(text.text[4:6]), int(text.text[6:]), int(text.text[:4])
+
+
+def _spelled(text: Text, indexes: list[int] | range) -> str:
+    return "".join(text.chars(i) for i in indexes if i == indexes[0] or text.chars(i) not in personal.SIGNS)
+
+
+def _is_dot(text: Text, index: int) -> bool:
+    """Whether a dot, and more of an address, follows a piece."""
+    if not text.chars(index + 1):
+        return False
+    is_written = text.text[text.pieces[index].end : text.pieces[index + 1].start] == "."
+    return (
+        text.chars(index + 1).isalpha()
+        and len(text.chars(index + 1)) > 1
+        and (is_written or (text.chars(index + 1) == "dot" and bool(text.chars(index + 2))))
+    )
+
+
+def _goes_on(text: Text, index: int) -> bool:
+    """Whether a piece belongs to the spoken email address that follows it."""
+    word, between = text.raw(index).lower(), text.text[text.pieces[index].end : text.pieces[index + 1].start]
+    if between.strip() not in ("", "-") and between != ".":
+        return False
+    is_a_sign = not personal.SIGNS.isdisjoint((word, text.chars(index + 1))) and word != "at"
+    return is_a_sign or between == "." or text.pieces[index].kind != "word" or not lexicon().is_common(word)

@@ -1,0 +1,119 @@
+"""Going through all that a call holds, the surest first, to find what is personal in it."""
+
+from __future__ import annotations
+
+import datetime
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import pairwise
+from typing import Any, Literal
+
+from pytest_voiceeval.drafts.call import LogEntry
+from pytest_voiceeval.drafts.privacy import codes
+from pytest_voiceeval.drafts.privacy.found import Found
+from pytest_voiceeval.drafts.privacy.tagger import Tagger
+from pytest_voiceeval.drafts.privacy.text import Text
+from pytest_voiceeval.drafts.privacy.words import WordFinder
+from pytest_voiceeval.drafts.values import logged_value
+from pytest_voiceeval.language.english import fields, personal
+from pytest_voiceeval.language.english.characters import pieces
+from pytest_voiceeval.language.english.personal import Field
+
+# The agent's shorter turns, such as "Go on", leave its question standing.
+_A_NEW_QUESTION = 4
+_FIELD_NAME = re.compile(r"[_@$]?[a-z]+(?:[_-]?[A-Za-z]+)*(?:_?\d\d?)?")
+
+
+def find(events: Sequence[LogEntry], more: Any, *, public: str, kept: Sequence[str], year: int) -> Found:
+    """The personal values of a call and of `more` data.
+
+    Args:
+        public: Text that is no secret, such as a policy. Its words are personal only on strong evidence.
+        kept: Numbers that have to stay as they are.
+    """
+    found, speech = Found(), list(_turns(events))
+    sources = [(event.args, "args") for event in events] + [(event.result, "data") for event in events]
+    texts = (text for data, source in (*sources, (more, "data")) for text in _texts(data, source, (), (), found))
+    data = list({(one.text, one.key, one.holds, one.source): one for one in texts if one.text not in kept}.values())
+    data.sort(key=lambda text: text.holds in (Field.UNKNOWN, Field.PLAIN))
+    plain = {piece.chars for text in data if text.holds is Field.PLAIN for piece in text.pieces}
+    names = [event.text for event in events if event.is_tool] + [key for event in events for key in event.args]
+    plain |= {word for name in (*names, public) for word in personal.words_of(name)}
+    plain |= {word for text in data if is_field_name(text.key) for word in personal.words_of(text.key)}
+    if events and events[0].who == "agent":  # A greeting names the business, and perhaps its street.
+        plain |= {one.chars for one, other in pairwise(pieces(events[0].text)) if other.chars in personal.STREETS}
+    (tagger := Tagger()).read(text.text for text in speech)
+    words, own, short = WordFinder(found, tagger, plain), list[str](), set(kept)
+    for text in (*data, *speech):
+        codes.find_emails(text, found)
+        codes.find_secret(text, found)
+        codes.find_births(text, found, year)
+    for text in data:
+        codes.find_codes(text, found, own, short)
+        words.by_key(text)
+    for text in data:
+        words.by_meaning(text)
+    for text in speech:
+        words.by_meaning(text)
+    for text in speech:
+        codes.find_codes(text, found, own, short)
+    in_data = {match.value for text in data for match in found.matches(text.text)}
+    said = {match.value: None for text in speech for match in found.matches(text.text)}
+    sent = {match.value: None for text in data if text.is_own for match in found.matches(text.text)}
+    words.link_misheard(speech, [*(sent | said), *(in_data if len(in_data) < 200 else ())], in_data)
+    return found
+
+
+def is_field_name(key: str) -> bool:
+    """Whether a key is written as programmers name a field. Any other may be a value."""
+    return _FIELD_NAME.fullmatch(key) is not None
+
+
+def birth_in(keys: Sequence[str], row: dict[str, Any]) -> tuple[datetime.date, str, str] | None:
+    """A birth date that a row holds in parts, with the keys of its month and its day."""
+    parts = {personal.words_of(key)[-1:]: key for key in row if Field.BIRTH in _cues((*keys[-1:], key))}
+    with suppress(KeyError, TypeError, ValueError):
+        month, day = parts["month",], parts["day",]
+        return datetime.date(int(row.get(parts.get(("year",), ""), 1904)), int(row[month]), int(row[day])), month, day
+    return None
+
+
+def _cues(keys: Sequence[str]) -> set[Field]:
+    return personal.cues([word for key in keys for word in personal.words_of(key)])
+
+
+def _turns(events: Sequence[LogEntry]) -> Iterator[Text]:
+    asked: set[Field] = set()
+    for event in events:
+        if event.who == "agent":
+            words = Text(event.text, "agent").common_nouns
+            asked = personal.cues(words) | (asked if len(words) < _A_NEW_QUESTION else set())
+            asked |= {Field.NAME} if "who" in words else set()
+            yield Text(event.text, "agent")
+        elif event.who == "caller":
+            yield Text(event.text, "caller", asked=asked)
+
+
+def _texts(data: Any, source: Any, keys: tuple[str, ...], row: Any, found: Found) -> Iterator[Text]:
+    """Each value, and each key that may be one."""
+    if isinstance(data, str) and isinstance(inside := logged_value(data), dict | list):
+        data = inside
+    if isinstance(data, dict):
+        if birth := birth_in(keys, data):
+            found.add_birth(birth[0], birth[1])
+        for key, value in data.items():
+            if keys or source != "args":
+                kind: Literal["key", "data"] = "key" if re.fullmatch(r"[A-Za-z_]+\d?", str(key)) else "data"
+                yield Text(str(key), kind)
+            # A row's own key says nothing of its fields, and its table's may.
+            is_a_field = is_field_name(str(key)) or str(key).isalpha() or personal.cues(personal.words_of(str(key)))
+            yield from _texts(value, source, (*keys, str(key)) if is_a_field else keys, data, found)
+    elif isinstance(data, list):
+        for item in data:
+            yield from _texts(item, source, keys, row, found)
+    elif isinstance(data, str) or type(data) is int or (isinstance(data, float) and data.is_integer() and data > 1e6):
+        holds = personal.field_of(keys, row if len(row) < 100 else ())
+        is_unix_time = not isinstance(data, str) and 1.4e9 < (data / 1000 if data > 1e12 else data) < 2e9
+        if not (is_unix_time and holds is Field.UNKNOWN and not fields.names_an_id("".join(keys[-1:]))):
+            yield Text(data if isinstance(data, str) else str(int(data)), source, "".join(keys[-1:]), holds)

@@ -1,0 +1,245 @@
+"""Finding the words that are personal: names, addresses, passwords, and any that is not known to be ordinary."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection
+
+from rapidfuzz import fuzz, process
+
+from pytest_voiceeval.drafts.privacy.found import WORDS, Found, Kind, figures
+from pytest_voiceeval.drafts.privacy.lexicon import lexicon
+from pytest_voiceeval.drafts.privacy.tagger import Tag, Tagger
+from pytest_voiceeval.drafts.privacy.text import Text
+from pytest_voiceeval.language.english import personal
+from pytest_voiceeval.language.english.personal import Field
+from pytest_voiceeval.language.english.topics import SMALL_WORDS
+from pytest_voiceeval.language.english.words import MONTH_NUMBERS, WEEKDAYS
+
+_TITLES = ("mr", "mrs", "ms", "miss", "dr", "jr", "sr")
+_CALENDAR = {*MONTH_NUMBERS, *map(str.lower, WEEKDAYS)}
+# The model reads so many texts under one key. In the rest, a word that could be a name is taken for one.
+_SAMPLES = 25
+# How alike, out of 100, a word and its mishearing are; and a word and two that it was heard as.
+_MISHEARD, _CUT_IN_TWO = 75, 80
+
+
+class WordFinder:
+    """Keeps the words that are known to be plain, and how many texts under each key the model has read."""
+
+    def __init__(self, found: Found, tagger: Tagger, plain: Collection[str]) -> None:
+        self._found, self._tagger, self._plain, self._lexicon = found, tagger, plain, lexicon()
+        self._read: Counter[str] = Counter()
+
+    def by_key(self, text: Text) -> None:
+        """All the words of a value whose key says that it is personal."""
+        kinds = {Field.NAME: Kind.NAME, Field.ADDRESS: Kind.PLACE, Field.SECRET: Kind.WORD, Field.HEALTH: Kind.WORD}
+        if (kind := kinds.get(text.holds)) is None or (kind is Kind.NAME and self._is_no_name(text)):
+            return
+        free = set(text.free(self._found))
+        own = [
+            index
+            for index in range(len(text.pieces))
+            if (index in free or self._found.kinds.get(text.chars(index)) in WORDS) and self._tells(text, index, kind)
+        ]
+        self._mark(text, own, kind)
+
+    def by_meaning(self, text: Text) -> None:
+        """The words that the model, their place or their strangeness shows to be personal."""
+        self._streets(text)
+        free = set(text.free(self._found))
+        words = [i for i, piece in enumerate(text.pieces) if piece.kind == "word" and piece.chars.isalpha()]
+        doubtful = [i for i in words if i in free and self._is_doubtful(text, i)]
+        if not (doubtful or text.is_speech):
+            return
+        tags, cues = self._tags(text), {i: text.cues(i) for i in doubtful}
+        names = {i for i in doubtful if self._is_name(text, i, tags.get(i), cues[i])}
+        names |= {i for i in words if i not in free and self._found.kinds.get(text.chars(i)) is Kind.NAME}
+        # The rest of a name, such as "van der", or a surname that is also a word.
+        for step in (1, -1):
+            for i in (i for i in words[::step] if i in free and i - step in names):
+                if self._goes_with_a_name(text, i, min(i, i - step), tags.get(i, Tag())):
+                    names.add(i)
+        has_address = Field.ADDRESS in text.asked | personal.cues(text.common_nouns) or any(
+            self._found.kinds.get(match.value) is Kind.PLACE for match in self._found.matches(text.text)
+        )
+        towns = [i for i in words if has_address and i in free and tags.get(i, Tag()).place > 0.5]
+        towns = [i for i in towns if self._tells(text, i, Kind.PLACE)]
+        self._mark(text, towns, Kind.PLACE)
+        self._mark(text, sorted(names - {*towns}), Kind.NAME)
+        self._mark(text, self._passwords(text, words), Kind.WORD)
+
+    def link_misheard(self, speech: list[Text], own: Collection[str], in_data: Collection[str]) -> None:
+        """Give a name that is only in speech, and nearly one of `own`, the same stand-in."""
+        found = self._found
+        names = [word for word in own if found.kinds.get(word) is Kind.NAME and len(word) > 3]
+        for word in (word for word in names if word not in in_data):
+            others = [one for one in names if one != word and one not in found.misheard]
+            if near := process.extractOne(word, others, scorer=fuzz.ratio, score_cutoff=_MISHEARD):
+                found.misheard[word] = near[0]
+        for text in speech if names else ():
+            for i in (i for i in text.free(found) if text.pieces[i].kind == "word" and not self._is_common(text, i)):
+                word, is_capital = text.chars(i), text.raw(i)[0].isupper()
+                tries = [(word, i, _MISHEARD)] if is_capital or Field.NAME in text.cues(i) else []
+                tries += [(text.chars(n) + text.chars(n + 1), n, _CUT_IN_TWO) for n in (i, i - 1) if n >= 0]
+                for heard, first, alike in (one for one in tries if one[0] != word or one[2] == _MISHEARD):
+                    near = process.extractOne(heard, names, scorer=fuzz.ratio, score_cutoff=alike)
+                    if near and word not in self._plain and (heard == word or _is_cut(heard, near[0], text, first)):
+                        found.add(heard, Kind.NAME, text.where, weak=True)
+                        found.places.add((text.text, text.pieces[first].start))
+                        found.misheard.setdefault(heard, near[0])
+                        break
+
+    def _mark(self, text: Text, indexes: list[int], kind: Kind) -> None:
+        weak = [i for i in indexes if self._is_common(text, i) or len(text.chars(i)) < 3 or not text.chars(i).isalpha()]
+        text.mark(self._found, indexes, kind, weak=weak)
+
+    def _is_common(self, text: Text, index: int) -> bool:
+        return self._lexicon.is_common(text.raw(index).lower()) or text.chars(index) in _CALENDAR
+
+    def _is_no_name(self, text: Text) -> bool:
+        """Such as `created_by: system`, or a sentence."""
+        words = [text.raw(index) for index in range(len(text.pieces))]
+        is_plain = all(
+            word.islower() and self._lexicon.is_common(word) and not self._lexicon.is_name(word) for word in words
+        )
+        return is_plain or len(words) > 7
+
+    def _tells(self, text: Text, index: int, kind: Kind) -> bool:
+        """Whether a piece of a personal value says more than what kind of thing the value is."""
+        chars = text.chars(index)
+        if kind is Kind.PLACE:
+            is_a_number = not chars.isalpha() and len(chars) < 5
+            is_filler = chars in personal.STREETS or chars in personal.UNITS or chars in SMALL_WORDS
+            return is_a_number or (chars.isalpha() and len(chars) > 2 and not is_filler)
+        is_filler = (
+            chars in _TITLES or chars in ("and", "none", "unknown") or (kind is Kind.WORD and chars in SMALL_WORDS)
+        )
+        return text.pieces[index].kind == "word" and chars.isalpha() and not is_filler
+
+    def _streets(self, text: Text) -> None:
+        """A house's number and a street's name, and the number of a flat."""
+        for end in (index for index, piece in enumerate(text.pieces) if piece.chars in personal.STREETS and index):
+            start = end
+            while end - start < 3 and start and self._names_a_street(text, start - 1):
+                start -= 1
+            first = start
+            while start - first < 4 and first and not text.chars(first - 1).isalpha() and self._leads(text, first - 1):
+                first -= 1
+            is_capital = all(not text.raw(index)[0].islower() for index in range(start, end))
+            is_asked, is_sure = Field.ADDRESS in text.cues(first), text.chars(end) in personal.SURE_STREETS
+            has_number = first < start and (is_capital or is_asked or is_sure)
+            is_given = (
+                text.source == "caller"
+                and (is_asked or is_capital)
+                and is_sure
+                and text.chars(start) not in self._plain
+            )
+            if start < end and (has_number or is_given):
+                units = (i + 1 for i in range(end, end + 4) if text.chars(i) in personal.UNITS and text.chars(i + 1))
+                self._mark(text, [*range(first, end), *(i for i in units if not text.chars(i).isalpha())], Kind.PLACE)
+
+    def _names_a_street(self, text: Text, index: int) -> bool:
+        piece = text.pieces[index]
+        return piece.kind == "word" and piece.chars not in SMALL_WORDS and self._leads(text, index)
+
+    def _leads(self, text: Text, index: int) -> bool:
+        """Whether only a space parts a piece from the next, and it is no time or amount."""
+        piece = text.pieces[index]
+        is_a_figure = any(start <= piece.start < end and what != "date" for start, end, what in figures(text.text))
+        return text.text[piece.end : text.pieces[index + 1].start] in (" ", ". ", "+", "_") and not is_a_figure
+
+    def _tags(self, text: Text) -> dict[int, Tag]:
+        """By the index of a piece. There are none past a key's samples."""
+        self._read[text.key] += not text.is_speech
+        if self._read[text.key] > _SAMPLES and not text.is_speech:
+            return {}
+        tags = self._tagger.tags(text.text)
+        return {index: tags.get(piece.start, Tag()) for index, piece in enumerate(text.pieces)}
+
+    def _is_doubtful(self, text: Text, index: int) -> bool:
+        word, is_capital = text.raw(index).lower(), text.raw(index)[0].isupper()
+        if word in _TITLES or any(start <= text.pieces[index].start < end for start, end, _ in figures(text.text)):
+            return False
+        if not text.is_speech and len(text.text) < 4 and text.text.isupper():
+            return False
+        if text.holds is Field.PLAIN:
+            return is_capital and len(text.pieces) > 2 and self._lexicon.is_name(word)
+        if text.source == "key" and text.text.islower() and self._lexicon.is_common(word):
+            return False
+        if self._lexicon.is_name(word) or not self._lexicon.knows(word):
+            return True
+        return not self._lexicon.is_everyday(word) and (is_capital or Field.NAME in text.cues(index))
+
+    def _is_name(self, text: Text, index: int, tag: Tag | None, cues: set[Field]) -> bool:
+        """`tag` is None if the model has not read the text."""
+        raw, known = text.raw(index), self._lexicon
+        word, is_listed = raw.lower(), known.is_name(raw)
+        is_known, is_common = known.knows(word), self._is_common(text, index)
+        stands_out = raw.istitle() and not text.starts_a_sentence(index)
+        if text.source == "key" or text.holds is Field.PLAIN:
+            is_a_name = not is_common if tag is None else tag.person > 0.9
+            return is_a_name and len(word) > 3 and (is_listed or not is_known) and word not in self._plain
+        is_a_place = tag is not None and tag.place > 0.9 and self._tagger.knows(word)
+        if is_a_place and (Field.NAME not in cues or (len(text.pieces) > 6 and text.chars(index - 1) != "is")):
+            return False
+        if Field.NAME in cues and text.source != "agent":
+            is_the_answer = len(text.pieces) <= 3 or text.chars(index - 1) in ("is", "name", "it")
+            if not is_known or (is_listed and (not is_common or stands_out or is_the_answer)):
+                return True
+            if stands_out and word not in _CALENDAR and word not in self._plain:
+                return True
+        if word in self._plain and is_known:
+            return is_listed and tag is not None and tag.person > 0.9 and not text.text.islower() and raw[0].isupper()
+        if not is_known:
+            if tag is None or tag.person > 0.1:
+                return word not in self._plain or (tag is not None and tag.person > 0.9)
+            is_short, is_plain = len(word) < 4 and raw.isascii(), word in self._plain
+            return not (is_short or is_plain) and (is_listed or tag.name > 0.1 or self._is_strange(text, index))
+        if tag is None:
+            return is_listed and (stands_out or not is_common)
+        if not is_listed:
+            return tag.person > 0.8 and stands_out
+        is_the_value = not text.is_speech and all(
+            text.raw(i).istitle() and known.is_name(text.raw(i)) for i in range(len(text.pieces))
+        )
+        return is_the_value or tag.person > (0.1 if stands_out or not is_common else 0.6)
+
+    def _is_strange(self, text: Text, index: int) -> bool:
+        """Whether a word that no dictionary has, and that the model takes for no name, is still in doubt."""
+        raw = text.raw(index)
+        if all(self._lexicon.knows(part) for part in personal.words_of(raw) or [raw]) and raw.isascii():
+            return False
+        if raw.islower() and raw.isascii():
+            return len(text.pieces) < 3 and not self._lexicon.is_compound(raw) and not (text.is_speech and len(raw) < 5)
+        return not (text.starts_a_sentence(index) and self._lexicon.is_compound(raw.lower()))
+
+    def _goes_with_a_name(self, text: Text, index: int, left: int, tag: Tag) -> bool:
+        raw, between = text.raw(index), text.text[text.pieces[left].end : text.pieces[left + 1].start]
+        if between not in (" ", "-", "_", ".") or raw.lower() in _TITLES or text.chars(index) in personal.STREETS:
+            return False
+        is_listed, is_capital = self._lexicon.is_name(raw), raw.istitle()
+        if self._lexicon.is_everyday(raw.lower()) and not is_listed:
+            return False
+        stands_out = is_capital and not text.starts_a_sentence(index)
+        is_in_an_id = between != " " and is_listed and not text.is_speech
+        return tag.person > (0.1 if is_listed else 0.7) or (is_listed and stands_out) or is_in_an_id
+
+    def _passwords(self, text: Text, words: list[int]) -> list[int]:
+        """The word after "my password is", or the rare words of a short answer to that question."""
+        if text.source != "caller":
+            return []
+        is_short = Field.SECRET in text.asked and len(words) <= 4
+        return [
+            i
+            for i in words
+            if text.chars(i) not in SMALL_WORDS and not self._lexicon.is_everyday(text.raw(i).lower())
+            if not personal.cues([text.chars(i)]) and Field.SECRET in text.cues(i)
+            if text.chars(i - 1) in ("is", "it", "password") or (is_short and not text.chars(i + 1).isalpha())
+        ]
+
+
+def _is_cut(heard: str, name: str, text: Text, first: int) -> bool:
+    """Whether two words are a name between them, and neither nearly is alone."""
+    is_next = text.text[text.pieces[first].end :].startswith(f" {text.raw(first + 1)}")
+    return is_next and len(name) > 5 and (heard[0], heard[-1]) == (name[0], name[-1])
