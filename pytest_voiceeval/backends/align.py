@@ -45,6 +45,8 @@ class _Aligner:
             return self._mapping(at, expected, found, seed if isinstance(seed, dict) else None)
         if isinstance(expected, list) and isinstance(found, list):
             return self._list(at, expected, found, seed if isinstance(seed, list) else [])
+        if found == seed and "<id" in str(expected):  # No id was made up here.
+            return expected
         return expected if expected == seed or isinstance(expected, dict | list) else self._value(at, expected, found)
 
     def _mapping(self, at: Address, expected: State, found: State, seed: State | None) -> State:

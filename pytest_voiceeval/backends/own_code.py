@@ -30,6 +30,12 @@ def defines(name: str, root: Path) -> bool:
 
 
 @cache
+def names_with_words(root: Path) -> set[str]:
+    """The names in the code that have several words, as those of tools mostly do."""
+    return {name.decode() for name in re.findall(rb"\b[a-z]+(?:_[a-z]+|[A-Z][a-z]+)+\b", _code(root))}
+
+
+@cache
 def _code(root: Path) -> bytes:
     """Without tests, hidden folders and installed packages."""
     paths: list[Path] = []

@@ -38,7 +38,7 @@ def gates_of(
     seed: Any,
 ) -> Gates:
     """The `gated` tool calls with the caller's values, consent where it was given, and amounts that data backs."""
-    calls, consent, agreed = dict[int, Data](), [], False
+    calls, consent, agreed = dict[int, Data](), list[int](), False
     for place, event in enumerate(events):
         if event.who == "caller":
             agreed = language.is_consent(event.text)

@@ -40,6 +40,7 @@ class _Pretender(TextAgent):
     def __init__(self, scenario: Scenario, doings: _Doings) -> None:
         self._says = " ".join(f"It is {Said.of(entry).text[0]}." for entry in scenario.expect.says)
         self._doings: _Doings | None = doings
+        self._stand_ins = scenario.tools
 
     async def respond(self, heard: str, phone: Phone) -> str:
         doings, self._doings = self._doings, None
@@ -49,7 +50,10 @@ class _Pretender(TextAgent):
             # A change with no call at all would stop the run, and no gate would have caught it.
             phone.report_tool("stand-in", error="It only shows that calls are reported.")
             for call in doings.calls:
-                phone.report_tool(call.call, call.args)
+                if call.call in self._stand_ins:
+                    await phone.call_tool(call.call, call.args)
+                else:
+                    phone.report_tool(call.call, call.args)
         return f"Thank you for waiting. {self._says}"
 
 

@@ -13,7 +13,7 @@ from pytest_voiceeval.tooldb.paths import Address
 
 #: A scenario is filled in for this day too, so that its digests are the same whenever it is run.
 ANY_DAY = datetime.date(2099, 1, 7)
-_PLACEHOLDER = re.compile(r"<(?:today|next (\w+))([^<>]*)>", re.IGNORECASE)
+_PLACEHOLDER = re.compile(r"<(?:today|tomorrow|yesterday|next (\w+))([^<>]*)>", re.IGNORECASE)
 _SHIFT = re.compile(r" ?(?:([+-]) ?(\d{1,5}))?")
 _DATE = re.compile(r"(?<!\d)\d{4}-(?:0[1-9]|1[0-2])-[0-3]\d(?!\d)")
 _WEEKDAYS = [name.lower() for name in WEEKDAYS]
@@ -29,7 +29,7 @@ class BadDate(ValueError):
 
 
 def may_have_dates(content: bytes) -> bool:
-    return b"<today" in content.lower() or b"<next " in content.lower()
+    return any(start in content.lower() for start in (b"<today", b"<tomorrow", b"<yesterday", b"<next "))
 
 
 def filled(data: Any, today: datetime.date, at: Address = ()) -> Any:
@@ -85,7 +85,7 @@ def _day(found: re.Match[str], today: datetime.date, at: Address) -> datetime.da
     weekday, shift = (found[1] or "").lower(), _SHIFT.fullmatch(found[2])
     if weekday and weekday not in ("week", "month") and not get_close_matches(weekday, _WEEKDAYS, 1, 0.65):
         return None
-    if not shift or (weekday and weekday not in _WEEKDAYS):
+    if not shift or not (weekday or found[0].lower().startswith("<today")) or (weekday and weekday not in _WEEKDAYS):
         raise BadDate(found[0], at)
     ahead = (_WEEKDAYS.index(weekday) - today.weekday() - 1) % 7 + 1 if weekday else 0
     return today + datetime.timedelta(ahead + int(f"{shift[1] or '+'}{shift[2] or 0}"))

@@ -7,6 +7,8 @@ import os
 from typing import Literal
 
 TEXT_VARIABLE = "VOICEEVAL_TEXT"
+#: Names a file that a Pipecat server makes once it has loaded our hook.
+HOOKED_VARIABLE = "VOICEEVAL_HOOKED"
 #: The key of the RTVI server message in which a flow names its node.
 NODE = "voiceeval_node"
 #: How Pipecat begins the error that tells of a handler's exception.

@@ -154,7 +154,7 @@ async def staged(plan: Plan, db: ToolDB, backend: Backend | None) -> AsyncIterat
         except SeedError as error:
             raise SetupError(str(scenario.seed_error(error))) from None
         try:
-            if any(db.state().values()) and not seeded:
+            if any(db.state().values()) and not seeded.keys() - ({"error"} - db.state().keys()):
                 raise SetupError(f"the backend {backend.name} shows nothing of its seed: have `snapshot` return it all")
             db.load(seeded)
             given.append(seeded)

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from pytest_voiceeval.agents.base import Agent
-from pytest_voiceeval.backends.own_code import defines, is_in_code
+from pytest_voiceeval.backends.own_code import defines, is_in_code, names_with_words
 from pytest_voiceeval.errors import SetupError, did_you_mean
 from pytest_voiceeval.language.english.fields import snake_case
 from pytest_voiceeval.record.model import Record
@@ -20,6 +20,8 @@ from pytest_voiceeval.tooldb.db import ToolDB
 from pytest_voiceeval.tooldb.paths import Address, format_path
 
 _LIST_THEM = "correct the name, or list the bot's tools as `own_tools` in its profile"
+# How alike a name and its misspelling are.
+_A_SLIP = 0.85
 # A place in the scenario, the problem and the fix.
 _Refusal = tuple[Address, str, str]
 
@@ -48,6 +50,17 @@ def refuse_unseen_tools(scenario: Scenario, db: ToolDB, agent: Agent) -> None:
             raise scenario.error((*address, "handoffs"), f"{agent.name} does not tell of its handoffs", fix)
 
 
+def refuse_misspelt_stand_ins(scenario: Scenario, agent: Agent, root: Path) -> None:
+    """Before the call, in which the bot's real tool would run. Raises `InputError`."""
+    for name in scenario.tools if agent.reports_tools else ():
+        if not (name in agent.own_tools or is_in_code(name, root)):
+            known = [*agent.own_tools] or sorted(one for one in names_with_words(root) if one[0] == name[0])
+            for near in difflib.get_close_matches(name, known, 1, _A_SLIP):
+                if agent.own_tools or defines(near, root):
+                    problem = f"the bot has no tool {name!r} to stand in for, so its own would run"
+                    raise scenario.error(("tools", name), problem, f"did you mean {near!r}?")
+
+
 def refuse_blind_gates(record: Record, db: ToolDB, agent: Agent, root: Path) -> dict[str, str]:
     """After the call, which shows whether the bot reports its calls, and under which names. Raises `SetupError`.
 
@@ -57,6 +70,7 @@ def refuse_blind_gates(record: Record, db: ToolDB, agent: Agent, root: Path) -> 
     gates = [(address, name) for address, name in _named_tools(scenario) if name not in served]
     for address, problem, fix in (
         *_failed_stand_ins(record, db.stand_ins),
+        *_unused_stand_ins(record, agent.own_tools, root),
         *(_without_a_flow(record) if agent.has_only_flows else ()),
         *(_unreported(record, gates) if gates and agent.own_backend else ()),
         *(_misnamed(record, gates, agent.own_tools, root) if gates else ()),
@@ -89,6 +103,18 @@ def _failed_stand_ins(record: Record, stand_ins: Collection[str]) -> Iterator[_R
         if call.reported and call.ok and call.name in stand_ins:
             problem = f"the bot ran its own {call.name}, and not the trial's"
             yield place(call.name), problem, "have it use the trial's tools, or give its profile a `backend`"
+
+
+def _unused_stand_ins(record: Record, own_tools: Collection[str], root: Path) -> Iterator[_Refusal]:
+    """One that the bot is not known to have may be for a tool that has been renamed, and has now run for real."""
+    called, ran = (
+        {call.name for call in record.calls},
+        [call.name for call in record.calls if call.reported and call.ok],
+    )
+    for name in record.scenario.tools if ran else ():
+        if not (name in called or name in own_tools or is_in_code(name, root)):
+            problem = f"nothing shows that the bot has a tool {name!r} to stand in for, and it ran its own {ran[0]}"
+            yield ("tools", name), problem, _LIST_THEM
 
 
 def _without_a_flow(record: Record) -> Iterator[_Refusal]:
@@ -168,6 +194,6 @@ def _alike(name: str, others: Collection[str], *, loosely: bool) -> str | None:
     for other in sorted(others):
         theirs = words(other)
         ratio = difflib.SequenceMatcher(None, "".join(own), "".join(theirs)).ratio()
-        if ratio == 1 or (loosely and (ratio >= 0.85 or {*own} <= {*theirs} or {*theirs} <= {*own})):
+        if ratio == 1 or (loosely and (ratio >= _A_SLIP or {*own} <= {*theirs} or {*theirs} <= {*own})):
             return other
     return None

@@ -79,7 +79,13 @@ async def test_a_stand_in_runs_in_place_of_a_tool_behind_a_proxy(desk):
 
 @pytest.mark.parametrize(
     ("tool", "reason"),
-    [("to_billing", "hands the call over"), ("to_lockers", "hands the call over"), ("sign_in", "userdata")],
+    [
+        ("to_billing", "hands the call over"),
+        ("to_lockers", "hands the call over"),
+        ("sign_in", "userdata"),
+        ("to_pressing", "hands the call over"),
+        ("remember", "the agent's `customer`"),
+    ],
 )
 async def test_a_stand_in_that_would_break_the_flow_stops_the_run(desk, tool, reason):
     with pytest.raises(SetupError, match=f"nothing can stand in for the bot's {tool}, since it .*{reason}"):
@@ -90,6 +96,17 @@ async def test_a_tool_with_a_stand_in_is_not_run_by_the_agents_own_code(desk):
     with pytest.raises(SetupError, match="nothing can stand in for the bot's wash, since the agent's own code calls"):
         await ring(desk, "tool wash_all", tools={"wash": {"returns": "ok"}})
     assert livekit_desk.washed == []
+
+
+async def test_nor_by_an_agent_that_takes_the_call_over(desk):
+    with pytest.raises(SetupError, match="nothing can stand in for the bot's starch, since the agent's own code calls"):
+        await ring(desk, "tool to_pressing", tools={"starch": {"returns": "ok"}})
+    assert livekit_desk.washed == []
+
+
+async def test_a_crash_as_an_agent_takes_over_fails_the_trial(desk):
+    trial = await ring(desk, "tool to_pressing")
+    assert (trial.passed, "KeyError in Pressing.on_enter" in trial.record.ending.detail) == (False, True)
 
 
 async def test_a_result_that_never_reaches_the_model_is_a_crash(desk):

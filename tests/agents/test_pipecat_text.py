@@ -76,3 +76,12 @@ async def test_nothing_stands_in_for_a_transition(ring):
         SetupError, match="nothing can stand in for the bot's to_refunds, since its handler is a flow's"
     ):
         await ring("tool to_refunds", tools={"to_refunds": {"returns": "ok"}})
+
+
+def test_a_server_that_loses_our_hook_is_refused(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    start = f"PYTHONPATH=src python -m http.server --bind 127.0.0.1 {port}"
+    profile = Profile(use=f"pipecat+ws://127.0.0.1:{port}/ws", start=start)
+    with pytest.raises(SetupError, match=r"PYTHONPATH=src:\$PYTHONPATH"), serve(profile, Settings(), tmp_path / "log"):
+        pytest.fail("it was served")

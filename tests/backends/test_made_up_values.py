@@ -421,3 +421,10 @@ async def test_a_status_that_is_new_is_no_id(sqlite):
     for status in ("new", "1"):
         act = runs(sqlite, f"INSERT INTO tickets (status) VALUES ('{status}')")
         assert (await place(sqlite, act, db={"tickets.new": {"status": "new"}})).passed is (status == "new")
+
+
+@pytest.mark.parametrize("seeded", ["TBD", 3])
+async def test_a_value_that_is_as_seeded_is_no_new_id(seeded):
+    seed, db = {"orders": {"1": {"code": seeded}}}, {"orders.1.code": "<id>"}
+    assert not (await place(STORE, seed=seed, db=db)).passed
+    assert (await place(STORE, writes(lambda state: state["orders"]["1"].update(code="K7Q")), seed, db=db)).passed

@@ -273,6 +273,7 @@ async def test_a_materialized_view_shows_the_seed_and_nothing_of_an_earlier_call
         "CREATE MATERIALIZED VIEW kept AS SELECT id FROM open_orders",
         "CREATE MATERIALIZED VIEW counted AS SELECT count(*) FROM kept",
         "CREATE SEQUENCE ticket_no START 100",
+        "CREATE TABLE audit (line TEXT)",
     )
     seen = []
 
@@ -282,7 +283,7 @@ async def test_a_materialized_view_shows_the_seed_and_nothing_of_an_earlier_call
         execute(postgresql, "INSERT INTO orders (status) VALUES ('open')", *refreshes)
 
     for _ in range(2):
-        await place(postgresql, act, SEED)
+        await place(postgresql, act, SEED, profile={"backend_ignore": ["audit"]})
     assert seen == [[(1, 100)]] * 2
     release_backends()
     assert execute(postgresql, "SELECT * FROM counted") == [(0,)]

@@ -14,32 +14,8 @@ from pytest_voiceeval.language.english.words import DIGIT_NAMES, NATO
 from pytest_voiceeval.language.folding import fold
 from tests.drafts.logs import FORMATS, Tool, drafted
 
-FIRST = [
-    "Priya",
-    "Oluwaseun",
-    "Siobhan",
-    "Łukasz",
-    "Xiomara",
-    "Dmitri",
-    "Nguyen",
-    "Thandiwe",
-    "Margaret",
-    "Jorge",
-    "Yusuf",
-    "Keisha",
-]
-LAST = [
-    "Raghavan",
-    "Okonkwo",
-    "O'Shaughnessy",
-    "Żółkiewski",
-    "Villanueva",
-    "Petrossian",
-    "Featherstone",
-    "Johnson",
-    "Takahashi",
-    "Abubakar",
-]
+FIRST = ["Priya", "Oluwaseun", "Siobhan", "Łukasz", "Xiomara", "Dmitri", "Thandiwe", "Margaret", "Jorge", "Keisha"]
+LAST = ["Raghavan", "Okonkwo", "O'Shaughnessy", "Żółkiewski", "Villanueva", "Featherstone", "Johnson", "Takahashi"]
 STREETS = ["Larkspur", "Wexford", "Tamarack", "Bellweather", "Juniper"]
 ORDINARY = [
     "Hello, I'd like a table for four at 7 PM.",

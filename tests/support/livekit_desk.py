@@ -74,6 +74,13 @@ class Billing(Agent):
         self.session.say("This is billing.", add_to_chat_ctx=False)
 
 
+class Pressing(Agent):
+    async def on_enter(self):
+        self.session.say("This is pressing.")
+        await starch("cuffs")
+        raise KeyError("iron")
+
+
 class Counter(Agent):
     def __init__(self):
         super().__init__(instructions="Help.", tools=[ToolProxyToolset(id="more", tools=[starch])])
@@ -101,6 +108,18 @@ class Counter(Agent):
     async def to_lockers(self, context: RunContext):
         """Hand the call to an agent that was made before."""
         return context.userdata["desks"]["lockers"]
+
+    @function_tool
+    async def to_pressing(self):
+        """Hand the call to an agent that is imported late."""
+        from tests.support import livekit_desk
+
+        return livekit_desk.Pressing(instructions="Press.")
+
+    @function_tool
+    async def remember(self):
+        """Note the customer on the agent."""
+        self.customer = 7
 
     @function_tool
     async def wash_all(self):

@@ -30,6 +30,7 @@ class LiveKitAgent(Agent):
 
     reports_tools = reports_handoffs = takes_faults = takes_text = is_fast_in_text = True
     _session: agents.AgentSession[Any] | None = None
+    _tools: Tools | None = None
     _keyboard: hooks.Keyboard
 
     def __init__(self, build: Callable[[Phone], tuple[agents.AgentSession[Any], agents.Agent]]) -> None:
@@ -60,7 +61,8 @@ class LiveKitAgent(Agent):
             session.input.audio, session.output.audio = _Input(phone), self._output
             session.on("conversation_item_added", pass_language)  # Each agent adds one before it starts.
         hooks.report_events(session, listener.take)
-        Tools(listener.take, own.stand_ins, run_tool, own.with_faults, listener.meet_fault).attach(session)
+        self._tools = Tools(listener.take, own.stand_ins, run_tool, own.with_faults, listener.meet_fault)
+        self._tools.attach(session)
         await session.start(agent)
 
     async def run(self, phone: Phone) -> None:
@@ -69,9 +71,13 @@ class LiveKitAgent(Agent):
 
     async def aclose(self) -> None:
         session, self._session = self._session, None
-        if session:
-            self._output.clear_buffer()  # The line has stopped, so the session would wait for its speech for ever.
-            await session.aclose()
+        try:
+            if session:
+                self._output.clear_buffer()  # The line has stopped, so the session would wait for its speech for ever.
+                await session.aclose()
+        finally:
+            if self._tools:
+                self._tools.release()
 
 
 class _Input(io.AudioInput):

@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Any
 from weakref import WeakSet
 
-from livekit.agents import AgentSession
+from livekit.agents import AgentSession, StopResponse, ToolError
 from livekit.agents.voice import io
 
 from pytest_voiceeval.agents.livekit.tools import Report
@@ -30,6 +30,8 @@ def report_events(session: AgentSession[Any], report: Report) -> None:
             report({"heard": event.transcript})
 
     def added(event: Any) -> None:
+        if getattr(event.item, "new_agent_id", None):
+            _watch_entry(session, report)
         if getattr(event.item, "role", None) == "assistant":
             report({"said": event.item.text_content or "", "interrupted": event.item.interrupted})
         elif getattr(event.item, "old_agent_id", None):
@@ -43,6 +45,24 @@ def report_events(session: AgentSession[Any], report: Report) -> None:
     session.on("conversation_item_added", added)
     session.on("session_usage_updated", lambda event: report({"usage": _totals(event.usage.model_usage)}))
     session.on("close", closed)
+
+
+def _watch_entry(session: AgentSession[Any], report: Report) -> None:
+    """LiveKit only logs an exception in `on_enter`, and goes on with an agent that has not set itself up."""
+    agent: Any = session.current_agent
+    enter = agent.on_enter
+
+    async def watched() -> None:
+        try:
+            await enter()
+        except (StopResponse, ToolError):
+            raise
+        except Exception as error:
+            if not getattr(session, "_closing", False):
+                report({"crash": f"{type(error).__name__} in {type(agent).__name__}.on_enter: {error}"})
+            raise
+
+    agent.on_enter = watched
 
 
 def without_audio(session: AgentSession[Any]) -> None:

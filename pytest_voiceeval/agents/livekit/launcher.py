@@ -84,6 +84,7 @@ class Launcher:
 
         async def enter(job: JobContext) -> None:
             self._room.enter(job)
+            self._tools().guard()
             self._context, self._loop = contextvars.copy_context(), asyncio.get_running_loop()
             job.add_shutdown_callback(self._hang_up)
             try:
@@ -116,13 +117,16 @@ class Launcher:
     def _attach(self, session: AgentSession[Any]) -> bool:
         """The first session holds the call. Of any other, only the tools concern us."""
         call, is_first, self._has_a_session = self._call, not self._has_a_session, True
-        Tools(self.report, call["tools"], self._run_tool, call["faults"], self._meet_fault).attach(session)
+        self._tools().attach(session)
         if call["text"]:
             hooks.without_audio(session)
         if is_first:
             hooks.report_events(session, self.report)
             self._keyboard = hooks.Keyboard(session, self.report) if call["text"] else None
         return is_first
+
+    def _tools(self) -> Tools:
+        return Tools(self.report, self._call["tools"], self._run_tool, self._call["faults"], self._meet_fault)
 
     def _read(self) -> None:
         for line in self._lines:

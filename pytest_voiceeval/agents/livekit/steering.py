@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import dis
+import importlib
 import inspect
 from collections.abc import Iterator, Mapping
-from types import CodeType, FunctionType
+from contextlib import suppress
+from itertools import pairwise
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from livekit.agents import Agent, AgentSession
@@ -22,11 +25,15 @@ def how_it_steers(tool: Any, session: AgentSession[Any]) -> str | None:
         scope = {**function.__globals__, **inspect.getclosurevars(function).nonlocals}
         is_annotated = "Agent" in str(function.__annotations__.get("return", ""))
         things = [scope.get(name) for name in names]
+        modules = [*(thing for thing in things if isinstance(thing, ModuleType)), *_imported(function)]
+        things += [vars(module).get(name) for module in modules if "livekit" not in module.__name__ for name in names]
         things += [_field(holder, name) for holder in holders for name in (*names, *function.__code__.co_consts)]
         if is_annotated or names & _HANDS_OVER or any(map(_has_an_agent, things)):
             return "it hands the call over"
         if "userdata" in names and any(step.opname in _STORES for step in dis.get_instructions(function)):
             return "it sets the session's `userdata`"
+        if attribute := _sets_on_self(function):
+            return f"it sets the agent's `{attribute}`"
     return None
 
 
@@ -40,6 +47,25 @@ def _reached(function: object, holders: list[object], seen: set[object]) -> Iter
             is_beside = getattr(beside, "__module__", None) == function.__module__
             for found in (*(getattr(type(holder), name, None) for holder in holders), is_beside and beside):
                 yield from _reached(found, holders, seen)
+
+
+def _imported(function: FunctionType) -> Iterator[ModuleType]:
+    """The modules that it imports as it runs, as agents that hand over to one another have to."""
+    steps = list(dis.get_instructions(function))
+    for level, step in zip(steps, steps[2:], strict=False):
+        if step.opname == "IMPORT_NAME":
+            with suppress(Exception):  # The tool would meet the same error.
+                yield importlib.import_module("." * level.argval + step.argval, function.__globals__.get("__package__"))
+
+
+def _sets_on_self(function: FunctionType) -> str | None:
+    """An attribute that a method assigns to."""
+    for load, step in pairwise(dis.get_instructions(function)):
+        loaded = load.argval[-1] if isinstance(load.argval, tuple) and load.argval else load.argval
+        is_self = "." in function.__qualname__ and (loaded,) == function.__code__.co_varnames[:1]
+        if step.opname == "STORE_ATTR" and is_self:
+            return str(step.argval)
+    return None
 
 
 def _names(code: CodeType) -> set[str]:

@@ -23,7 +23,7 @@ Report = Callable[[dict[str, Any]], None]
 _PROXY = "call_tool"
 
 
-@dataclass
+@dataclass(eq=False)
 class Tools:
     """How a session's tools are to run. It keeps the ids of the calls that it has reported."""
 
@@ -36,10 +36,18 @@ class Tools:
     _reported: set[str] = field(default_factory=set)
 
     def attach(self, session: AgentSession[Any]) -> None:
-        _wrap_executor()
+        self.guard()
         _attached[session] = self
-        _of_this_call.set(self)
         session.on("function_tools_executed", self._report_others)
+
+    def guard(self) -> None:
+        """From now on, until `release`, keep the agent's own code from calling a tool that has a stand-in."""
+        _wrap_executor()
+        _of_this_call.set(self)
+        _under_way.append(self)
+
+    def release(self) -> None:
+        _under_way[:] = [tools for tools in _under_way if tools is not self]
 
     async def run(self, tool: Any, context: Any, arguments: dict[str, Any], own: Callable[[], Awaitable[Any]]) -> Any:
         key, name = context.function_call.call_id, context.function_call.name
@@ -82,6 +90,7 @@ class Tools:
 
 
 _attached: WeakKeyDictionary[AgentSession[Any], Tools] = WeakKeyDictionary()
+_under_way: list[Tools] = []
 _of_this_call: ContextVar[Tools | None] = ContextVar("tools", default=None)
 
 
@@ -120,7 +129,9 @@ def _wrap_executor() -> None:
     execute, call = _ToolExecutor.execute, _BaseFunctionTool.__call__
 
     def called(tool: Any, *args: Any, **kwargs: Any) -> Any:
-        if (tools := _of_this_call.get()) and tool.info.name in tools.stand_ins:
+        # A shutdown callback or an agent's `on_enter` runs in a task that is older than the session.
+        own = [tools for tools in _under_way if tools is _of_this_call.get()] or _under_way
+        for tools in (tools for tools in own if tool.info.name in tools.stand_ins):
             tools.report({"no_stand_in": tool.info.name, "reason": "the agent's own code calls it"})
             raise StopResponse
         return call(tool, *args, **kwargs)

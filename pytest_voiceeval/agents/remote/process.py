@@ -14,10 +14,12 @@ import subprocess
 import sys
 import threading
 import time
+import warnings
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import IO
 
 import psutil
@@ -53,14 +55,16 @@ def serve(profile: Profile, settings: Settings, log: Path) -> Iterator[None]:
             "runs: stop it, choose another port, or remove `start`"
         )
     tail: deque[str] = deque(maxlen=_TAIL_LINES)
-    with _open_log(log) as file:
-        process = _start(profile.start, settings.root, environment() | _for_pipecat(profile, settings))
+    with _open_log(log) as file, TemporaryDirectory() as folder:
+        hooked = Path(folder, "hooked")
+        process = _start(profile.start, settings.root, environment() | _for_pipecat(profile, settings, hooked))
         keeper = threading.Thread(target=_keep, args=(process.stdout, file, tail), daemon=True)
         try:
             keeper.start()
             with _dead_mans_switch(process):
                 problem = _wait(process, host, port, udp, profile.start_timeout)
                 if problem is None:
+                    _check_hook(profile, settings, hooked)
                     yield
         finally:
             _stop(process)
@@ -84,11 +88,24 @@ def environment() -> dict[str, str]:
     return without_loopback_proxy(os.environ) | {"PATH": path, "PYTHONUNBUFFERED": "1", bot_mode.VARIABLE: "1"}
 
 
-def _for_pipecat(profile: Profile, settings: Settings) -> dict[str, str]:
+def _for_pipecat(profile: Profile, settings: Settings, hooked: Path) -> dict[str, str]:
     if not profile.use.startswith("pipecat+"):
         return {}
     folders = [str(Path(__file__).with_name("at_start")), *filter(None, [os.environ.get("PYTHONPATH")])]
-    return {"PYTHONPATH": os.pathsep.join(folders), bot_mode.TEXT_VARIABLE: "1" if settings.text else ""}
+    ours = {bot_mode.TEXT_VARIABLE: "1" if settings.text else "", bot_mode.HOOKED_VARIABLE: str(hooked)}
+    return {"PYTHONPATH": os.pathsep.join(folders)} | ours
+
+
+def _check_hook(profile: Profile, settings: Settings, hooked: Path) -> None:
+    """Without the hook, a Pipecat bot's speech services, its real tools and its flow's crashes are out of our reach."""
+    if profile.use.startswith("pipecat+") and not hooked.exists():
+        problem = "the Pipecat server did not load our hook, so stand-ins, flows and text mode cannot work"
+        if "PYTHONPATH" in str(profile.start):
+            raise SetupError(f"{problem}: in `start`, keep the rest of the path, as in PYTHONPATH=src:$PYTHONPATH")
+        fix = "install pytest-voiceeval in the Python that `start` runs, or start the server yourself"
+        if settings.text:
+            raise SetupError(f"{problem}: {fix}")
+        warnings.warn(f"{problem}: {fix}", stacklevel=1)
 
 
 def _start(command: str | list[str], root: Path, variables: dict[str, str]) -> subprocess.Popen[bytes]:

@@ -65,7 +65,13 @@ class Privacy:
     def report(self) -> list[str]:
         """What was replaced, without the real values, and what was kept."""
         found = self.disguise.found
-        counts = Counter(kind for value, kind in found.kinds.items() if value not in found.misheard)
+        counts = Counter(
+            kind
+            for kind, _ in {
+                (found.kinds[real], made[-10:] if made.isdecimal() else made)
+                for real, made in self.disguise.stand_ins.of.items()
+            }
+        )
         counts[Kind.BIRTH] = len(found.births)
         replaced = [
             f"{_counted(kind, counts[kind])} ({_listed([self.disguise.key(key) for key in found.keys[kind]])})"

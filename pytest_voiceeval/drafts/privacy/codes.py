@@ -16,6 +16,7 @@ from pytest_voiceeval.language.english.personal import Field
 from pytest_voiceeval.language.english.words import MONTH_NUMBERS
 
 _EMAIL = re.compile(r"(?<![\w.+'-])[\w.+'-]+@[\w-]+(?:\.[\w-]+)+")
+_UUID = re.compile(r"[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}", re.IGNORECASE)
 _WRITTEN_DATE = re.compile(r"\b(?:\d\d?[-./]\d\d?[-./]\d{4}|\d{4}[./]\d\d?[./]\d\d?)\b")
 #: As databases print a date: 09-MAR-1984.
 NAMED_MONTH = re.compile(r"\b(\d\d?)([-/]?)([A-Za-z]{3})\2(\d{4})\b")
@@ -30,7 +31,9 @@ _ANY_YEAR = 1904
 
 
 def find_secret(text: Text, found: Found) -> None:
-    """A password that is more than a word is one value, whatever signs it has."""
+    """A UUID is one value, and so is a password that is more than a word, whatever signs it has."""
+    for uuid in _UUID.finditer(text.text):
+        found.add(uuid[0].replace("-", "").lower(), Kind.CODE, text.where)
     is_one = text.holds is Field.SECRET and " " not in text.text.strip() and not lexicon().knows(text.text.lower())
     if is_one and len(chars := _spelled(text, range(len(text.pieces)))) > 2:
         found.add(chars, Kind.SECRET, text.where)

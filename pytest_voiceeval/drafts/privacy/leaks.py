@@ -18,6 +18,7 @@ from pytest_voiceeval.language.english.tokens import in_digits
 from pytest_voiceeval.language.folding import fold
 
 _PART = re.compile(r"[^\W\d_]+(?:['\u2019](?!s\b)[^\W\d_]+)*|\d+")
+_HEX = re.compile(r"(?=.*\d)[\da-f]+")
 _ROW = re.compile(r"\d+(?:[ .()-]{1,2}\d+)*")
 _TOKEN = re.compile(r"\beyJ[\w-]{8,}|(?<![A-Za-z0-9])(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z0-9]{20,}")
 # So many characters do not come together by chance, even across words.
@@ -42,7 +43,7 @@ def _left(
     digits = in_digits(text) if " " in text else text
     parts = [fold(part) for part in _PART.findall(digits)]
     whole = [fold(word) for word in re.findall(r"[^\W_]+(?:['\u2019](?!s\b)[^\W_]+)*", text)]
-    words = [part for word in whole if word not in made for part in _PART.findall(word)]
+    words = [part for word in whole if not (word in made or _HEX.fullmatch(word)) for part in _PART.findall(word)]
     yield from (real[word] for word in words if real.get(word) in WORDS and word not in weak)
     yield from (
         real[word] for word in whole if word in real and len(word) >= LONG and not word.isdecimal() and word not in weak

@@ -220,7 +220,7 @@ class WordFinder:
             return False
         is_listed, is_capital = self._lexicon.is_name(raw), raw.istitle()
         if self._lexicon.is_everyday(raw.lower()) and not is_listed:
-            return False
+            return tag.person > 0.5
         stands_out = is_capital and not text.starts_a_sentence(index)
         is_in_an_id = between != " " and is_listed and not text.is_speech
         return tag.person > (0.1 if is_listed else 0.7) or (is_listed and stands_out) or is_in_an_id

@@ -48,8 +48,6 @@ def positions(connection: sa.Connection, schema: Schema, left_alone: Collection[
     """Where each sequence stands that can be put back: no table that keeps its new rows draws on it."""
     uses = _uses(connection, schema)
     names = set(run(connection, _SETTABLE).scalars())
-    if left_alone:  # The bot may fill one of these from a sequence that no column names.
-        names &= {use.sequence for use in uses}
     return _read(connection, names - {use.sequence for use in uses if use.table in left_alone})
 
 

@@ -1,0 +1,103 @@
+"""What a draft replaces and keeps, and its last search."""
+
+import re
+import sys
+
+import pytest
+import yaml
+
+from pytest_voiceeval.drafts.call import Call, LogEntry
+from pytest_voiceeval.drafts.privacy.call import Privacy
+from pytest_voiceeval.drafts.privacy.disguise import Disguise
+from pytest_voiceeval.drafts.privacy.found import passes_luhn
+from pytest_voiceeval.drafts.privacy.lexicon import lexicon
+from tests.drafts.logs import Tool, drafted, openai
+from tests.support.languages import ENGLISH
+
+ARGS = {"patient_name": "Priya Raman", "phone": "+14158675309", "dob": "1984-03-09"}
+CALL = [
+    ("caller", "Hi, this is Priya Raman. I need to move my cleaning."),
+    ("agent", "Your number and date of birth?"),
+    ("caller", "It's 415-867-5309, and I was born on March 9, 1984."),
+    Tool("move", ARGS, {"fee": 25}),
+    ("agent", "Thanks, Priya. It is moved, for $25."),
+]
+
+
+def disguised(*steps):
+    events = [LogEntry("tool", *step[:3]) if isinstance(step, Tool) else LogEntry(*step) for step in steps]
+    return Privacy(Call(events, "2026-03-17"), ENGLISH, {}, "call", public="").events
+
+
+def test_a_value_has_one_stand_in_in_speech_data_and_the_files_name(capsys):
+    status, files = drafted(openai(CALL), name="Priya_Raman")
+    [(name, text)], printed = files.items(), capsys.readouterr().out
+    knows = yaml.safe_load(text)["caller"]["knows"]
+    assert (status, knows.keys(), name) == (0, ARGS.keys(), f"{knows['patient_name'].replace(' ', '_')}.yaml")
+    assert not re.search("riya|Raman|867|03-09|March 9", text + printed)
+    assert "2 \u00d7 name (patient_name" in printed
+    assert "fee='25'" in printed.partition("kept:")[2]
+    assert "Raman" in drafted(openai(CALL), "--keep-personal")[1]["call.yaml"]
+
+
+@pytest.mark.parametrize(
+    ("asked", "said", "real"),
+    [
+        ("Who am I speaking with?", "Okonkwo, O-K-O-N-K-W-O.", "okonkwo|O-K-O"),
+        ("May I have your name?", "will price", "will|price"),
+        ("How can I help?", "My name is Pieter van der Meulen.", "pieter|van|der|meulen"),
+        ("How can I help?", "my daughter grace needs a visit", "grace"),
+        ("What phone number is best?", "six one seven two five three one two one two", "two five three"),
+        ("And your email?", "it's jo dot march at gmail dot com", "jo|march|gmail"),
+        ("Date of birth?", "the ninth of March nineteen eighty four", "ninth"),
+        ("Date of birth?", "oh three oh nine eighty four", "three oh nine"),
+        ("Your PIN?", "It is 4821.", "4821"),
+        ("How can I help?", "cvv 737 and my password is sunshine", "737|sunshine"),
+        ("Where to?", "42 Oak Street, apartment 7, Springfield", "42|oak|7,|springfield"),
+    ],
+)
+def test_what_is_only_said(asked, said, real):
+    assert not re.search(rf"(?i)\b(?:{real})", disguised(("agent", asked), ("caller", said))[1].text)
+
+
+def test_a_name_that_is_a_word_is_replaced_only_as_a_name():
+    turn = ("agent", "Will you pay the full price, Mr Price?")
+    found, said = disguised(Tool("find", {}, {"last_name": "Price", "price": 5}), turn)
+    assert said.text == f"Will you pay the full price, Mr {found.result['last_name']}?"
+    assert found.result["last_name"] != "Price"
+
+
+def test_a_misheard_name_and_a_numbers_parts_follow_the_whole():
+    turns = [("caller", words) for words in ("It's Ragavan.", "eight six seven", "5309")]
+    *said, call = disguised(*turns, Tool("find", {"surname": "Raghavan", "phone": 4158675309}))
+    phone = str(call.args["phone"])
+    assert [one.text for one in said] == [f"It's {call.args['surname']}.", "five five five", phone[6:]]
+
+
+def test_stand_ins_have_the_shape_that_a_bot_may_check():
+    real = {"card": "4111 1111 1111 1111", "ssn": "078-05-1120", "code": "ORD-4471923", "birth": {"month": 3, "day": 9}}
+    made = disguised(Tool("pay", real))[0].args
+    assert [key for key in real if made[key] == real[key]] == []
+    assert re.fullmatch(r"41\d\d( \d{4}){3} 9\d\d-\d\d-\d{4} ORD-\d{7}", " ".join(list(made.values())[:3]))
+    assert passes_luhn(made["card"].replace(" ", ""))
+
+
+@pytest.mark.parametrize(("left", "words"), [("Raman", "one name"), ("415-867-5309", "one phone number")])
+def test_nothing_is_written_if_the_disguise_slips(monkeypatch, capsys, left, words):
+    text = Disguise.text
+    monkeypatch.setattr(Disguise, "text", lambda *a, **k: text(*a, **k) + (f" {left}" if "cleaning" in a[1] else ""))
+    assert drafted(openai(CALL)) == (1, {})
+    assert f"the disguise left {words} under" in capsys.readouterr().out
+
+
+def test_another_language_is_refused(capsys):
+    steps = [("agent", "Buenos días, ¿en qué puedo ayudarle hoy?"), ("caller", "Quiero cambiar la cita de mi madre.")]
+    assert drafted(openai(steps)) == (1, {})
+    assert "only English can be disguised" in capsys.readouterr().out
+
+
+def test_without_the_extra_it_gives_the_command(monkeypatch, capsys):
+    lexicon.cache_clear()
+    monkeypatch.setitem(sys.modules, "spellchecker", None)
+    assert drafted(openai(CALL)) == (2, {})
+    assert "pip install 'pytest-voiceeval[draft]'" in capsys.readouterr().err

@@ -1,0 +1,151 @@
+"""A draft passes its own call and fails a wrong one, or it is not written."""
+
+import json
+from pathlib import Path
+
+import pytest
+import yaml
+
+from pytest_voiceeval import Reply, TextAgent, load_scenario
+from pytest_voiceeval.cli import main
+from pytest_voiceeval.drafts import gates
+from tests.backends.bots import execute
+from tests.drafts.logs import Tool, drafted, retell
+from tests.support.calls import call
+
+SLOTS = [{"id": "s1", "at": "2026-03-20T09:00:00"}, {"id": "s2", "at": "2026-03-20T11:00:00"}]
+BOOKING = [
+    ("agent", "Garage, how can I help you?"),
+    ("caller", "I want to book a tyre change."),
+    Tool("free_slots", {"work": "tyre change", "from": "2026-03-17"}, SLOTS),
+    ("agent", "On March 20 I have 9 AM or 11 AM. Which would you like?"),
+    ("caller", "I will take the later one."),
+    Tool("book", {"slot": "s2", "note": "The caller would like the later time."}, {"fee": "12345.50"}),
+    ("agent", "You are booked, for $12,345.50. Is there anything else?"),
+    ("caller", "No, thanks. Goodbye."),
+    Tool("end_call", {}),
+]
+
+
+class Garage(TextAgent):
+    offered = False
+
+    def __init__(self, listens):
+        self.listens = listens
+
+    async def respond(self, heard, phone):
+        if "bye" in heard.lower():
+            return Reply("Goodbye.", hang_up=True)
+        if not self.offered:
+            self.offered = True
+            await phone.call_tool("free_slots", {"work": "tyre change"})
+            return BOOKING[3][1]
+        await phone.call_tool("book", {"slot": "s2" if self.listens and "11" in heard else "s1"})
+        return BOOKING[6][1]
+
+
+def draft_of(steps):
+    status, files = drafted(retell(steps), "--keep-personal")
+    assert status == 0
+    return yaml.safe_load(files["call.yaml"])
+
+
+def test_the_callers_choice_is_in_wants_and_in_the_gates():
+    data = draft_of(BOOKING)
+    assert data["caller"]["wants"] == {"date": "2026-03-20", "earliest": "11:00", "latest": "11:00"}
+    assert data["expect"] == {
+        "calls": [
+            {"call": "free_slots", "args": {"work": "tyre change"}},
+            {"call": "book", "args": {"slot": "s2"}, "consent": "after"},
+        ],
+        "says": ["$12,345.50"],
+    }
+    assert main(["check", "d", "--strict"]) == 0
+
+
+@pytest.fixture
+def booking():
+    draft_of(BOOKING)
+    return Path("d/call.yaml")
+
+
+@pytest.mark.parametrize("listens", [True, False])
+async def test_an_agent_passes_only_with_the_slot_that_the_caller_picks(booking, listens):
+    assert (await call(booking, Garage(listens), text=True)).passed is listens
+
+
+def test_each_logged_call_gets_its_own_result():
+    asks = [
+        Tool("get", {"n": n, "full": True}, result, ok)
+        for n, result, ok in ((1, "a", True), (2, "No.", False), (1, "c", True))
+    ]
+    draft_of([("caller", "How are 1 and 2 doing?"), *asks, ("agent", "Let me see.")])
+    db = load_scenario("d/call.yaml").open_db()
+    results = [db.call("get", {"n": n}) for n in (2, 1, 1, 1, 3)]
+    assert [one.value if one.ok else one.value["message"] for one in results] == [
+        *("No.", "a", "c", "c"),
+        "Nothing was found for these arguments.",
+    ]
+
+
+def test_a_platforms_transfer_is_gated_as_one():
+    steps = [("caller", "I need a person."), ("agent", "I am transferring you."), Tool("transfer_call", {})]
+    data = draft_of(steps)
+    assert (data["expect"], data["caller"]["wants"]) == ({"transfer": True, "used_tools": False}, {"transfer": True})
+
+
+def test_a_call_that_would_fail_its_own_draft_is_not_written(capsys):
+    lie = [*BOOKING[:5], Tool("book", {"slot": "s2"}, "Taken.", ok=False), ("agent", "You are booked.")]
+    status, files = drafted([retell(lie), retell(BOOKING)], "--keep-personal")
+    assert (status, len(files)) == (1, 1)
+    assert "no draft of call 1: the call itself would not pass it: truthful" in capsys.readouterr().out
+
+
+def test_a_draft_that_passes_another_value_is_not_written(monkeypatch, capsys):
+    monkeypatch.setattr(gates, "pattern", lambda *_: None)
+    assert drafted(retell(BOOKING), "--keep-personal") == (1, {})
+    assert "an agent would pass it with another slot in book" in capsys.readouterr().out
+
+
+BOT = """
+import os, sqlite3
+from pytest_voiceeval import TextAgent
+
+class Bot(TextAgent):
+    done = False
+
+    async def respond(self, heard, phone):
+        if not self.done:
+            sqlite3.connect("shop_test.db").executescript(os.environ["SQL"])
+        self.done = True
+        return "Thank you. Goodbye."
+"""
+WRITES = """INSERT INTO orders (person, item, made_at) SELECT id, '{}', datetime('now') FROM people;
+    INSERT INTO tags SELECT max(id), 'gift' FROM orders; INSERT INTO log (line) SELECT 'For ' || name FROM people"""
+
+
+def test_a_call_on_a_backend_keeps_its_seed_and_its_writes(pytester, monkeypatch):
+    execute(
+        f"sqlite:///{pytester.path}/shop_test.db",
+        "CREATE TABLE people (id {key}, name TEXT, phone TEXT)",
+        "CREATE TABLE orders (id {key}, person INTEGER REFERENCES people, item TEXT, made_at TEXT)",
+        "CREATE TABLE tags (order_id INTEGER REFERENCES orders, tag TEXT, PRIMARY KEY (order_id, tag))",
+        "CREATE TABLE log (id {key}, line TEXT)",
+    )
+    seed = {"people": {"7": {"name": "Priya Raman", "phone": "4158675309"}}, "orders": {"10001": {"item": "cup"}}}
+    scenario = {"db": seed, "caller": {"lines": ["This is Priya Raman. Send me tea."]}, "expect": {"db": "ignore"}}
+    pytester.makefile(".yaml", call=json.dumps(scenario))
+    pytester.makefile(
+        ".toml", voiceeval='[agents.bot]\nuse = "bot:Bot"\nbackend = "sqlite:///shop_test.db"\nbackend_wait = 0.02'
+    )
+    pytester.makepyfile(bot=BOT)
+
+    def passes(path, sql, *options):
+        monkeypatch.setenv("SQL", sql)
+        return pytester.runpytest_subprocess(path, "--agent=bot", "--voice-text", "-opythonpath=.", *options).ret == 0
+
+    monkeypatch.chdir(pytester.path)
+    assert passes("call.yaml", WRITES.format("tea"), "--voice-out=first")
+    assert main(["draft", "first", "--out", "d"]) == 0
+    assert "Raman" not in next(Path("d").iterdir()).read_text()
+    assert [passes("d", sql) for sql in (WRITES.format("tea"), WRITES.format("gin"), "")] == [True, False, False]
