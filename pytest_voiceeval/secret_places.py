@@ -77,7 +77,7 @@ def keep_table_secrets(table: Mapping[str, Any]) -> None:
                 keep_out_of_logs(text)
             if field in _PASSWORDS or (field in _TABLES and _is_secret(path, value)):
                 _keep_credential(text)
-            elif field in _ADDRESSES:
+            elif field in _ADDRESSES or (field in _TABLES and " password=" in f" {text.lower()}"):
                 keep_address_secrets(text)
             elif field in _TABLES and _URL.fullmatch(text):
                 _keep_url_secrets(text)

@@ -35,6 +35,8 @@ class Agent(Participant, ABC):
     """Whether it reports handoffs only if it turns out to run a Pipecat flow."""
     takes_faults: bool = False
     """Whether its own tools can be made to fail."""
+    is_ours: bool = False
+    """Whether it only tests a scenario, and is nobody's agent."""
     own_backend: Backend | None = None
     """Where it keeps its state, if its profile has a `backend`."""
 

@@ -24,7 +24,7 @@ class _KnowingTalk(Talk):
 class Oracle(Speaker, Agent):
     """The only agent that sees anything of the scenario: the trial has it `follow` it."""
 
-    reports_handoffs = True
+    reports_handoffs = is_ours = True
     name = "oracle"
     pause = 0.7
     steps: list[Step]

@@ -21,6 +21,7 @@ _UNITS = {"d": 86400, "h": 3600, "m": 60}
 _SKEW = 120.0
 _ZONE_STEP, _MAX_ZONE = 15 * 60, 14 * 3600
 _OFFSET_STEPS, _MAX_OFFSET = (86400, 3600, 900, 300), 400 * 86400
+_SOON = 2 * 3600
 _UNIX_EPOCH_AS_JULIAN_DAY = 2440587.5
 
 
@@ -33,7 +34,7 @@ class Present:
     def fills(self, placeholder: str, value: Any, field: object = "") -> bool:
         """Whether a value is the time that `now` or `now+10m` stands for. `field` is its name."""
         offset = int(placeholder[3:-1]) * _UNITS[placeholder[-1]] if placeholder[3:] else 0
-        if days := _days(value):
+        if (days := _days(value)) and not offset % _UNITS["d"]:
             told = {(self._told + timedelta(seconds=offset)).date()} if self._told else set()
             return not days.isdisjoint(self._today(offset) | told)
         if any(self._during(moment - offset, _SKEW) for moment in _moments(value)):
@@ -71,8 +72,12 @@ class Present:
         for step, moment in ((step, moment) for step in _OFFSET_STEPS for moment in moments):
             offset = int((moment - self._started + 1) // step * step)
             if abs(offset) <= _MAX_OFFSET and self._during(moment - offset, 1):
-                unit = next(unit for unit, seconds in _UNITS.items() if offset % seconds == 0)
-                return f"now{offset // _UNITS[unit]:+}{unit}"
+                return _counted(offset)
+        # With no seconds, only an odd minute shows that it was counted, as "ready at 5:09" is.
+        for moment in (moment for moment in _moments(value) if is_a_time and not moment % 60 and moment % 300):
+            offset = round((moment - self._started) / 300) * 300
+            if 0 < offset <= _SOON and self._during(moment - offset, 60):
+                return _counted(offset)
         return None
 
     def _today(self, offset: float = 0) -> set[date]:
@@ -81,6 +86,11 @@ class Present:
 
     def _during(self, moment: float, slack: float) -> bool:
         return self._started - slack <= moment <= time.time() + slack
+
+
+def _counted(seconds: int) -> str:
+    unit = next(unit for unit, length in _UNITS.items() if seconds % length == 0)
+    return f"now{seconds // _UNITS[unit]:+}{unit}"
 
 
 def is_bare_clock(value: Any) -> bool:

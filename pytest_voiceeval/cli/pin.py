@@ -129,6 +129,16 @@ def _from_call(scenario: Scenario, folder: Path) -> Pin:
     if days := sorted({day for day in days if day > date.today().isoformat() and day not in given}):
         advice = "If the bot counts one from today, write it in the pin like <now+30d>"
         print(printable(f"{scenario.id}: these dates are pinned as they are: {', '.join(days)}. {advice}"))
+    times = re.findall(r"(?<![\d:+-])\d\d?:\d\d", pin.model_dump_json()) if first.has_backend else []
+    if times := sorted(
+        {
+            time
+            for time in times
+            if not (time in given or first.reader.mentions(scenario.caller.model_dump_json(), time))
+        }
+    ):
+        advice = "If the bot counts one from the present, write it in the pin like <now+20m>"
+        print(printable(f"{scenario.id}: these times are pinned as they are: {', '.join(times)}. {advice}"))
     return pin
 
 

@@ -20,6 +20,8 @@ MOMENT = re.compile(
 )
 # A text of this many words is a note, which no two agents would word alike.
 _PROSE = 5
+# If no tool gave one of these, the caller did, in whatever words.
+_FACTS = ("address", "email")
 
 
 @dataclass(frozen=True)
@@ -58,14 +60,15 @@ def choices(events: Sequence[LogEntry], language: Language, writes: set[int]) ->
         results = [one.result for one in events[:place] if one.is_tool and one.ok]
         for address, value in _values(event.args, ()):
             name, text = next(key for key in reversed(address) if isinstance(key, str)), str(value)
-            is_said = not isinstance(value, bool) and any(language.mentions(words, value) for words in said)
+            is_said = _was_said(value, said, language)
             rows = (row for result in results for row in _options(result)) if not isinstance(value, bool) else ()
             row = next((row for row in rows if value in row.values()), None)
             is_known = is_said or any(value == one for result in results for _, one in leaves(result))
             if _is_a_note(name, text) or not (is_said or place in writes):
                 continue
-            if is_known or MOMENT.fullmatch(text) or _is_settled(name, text, said, language):
-                found.append(Choice(place, address, value, is_said, row, place in writes))
+            if is_known or not _is_made_up(name, text):
+                is_a_fact = not is_known and keys.kind_of(keys.label_of(name), text) in _FACTS
+                found.append(Choice(place, address, value, is_said or is_a_fact, row, place in writes))
     return found
 
 
@@ -96,15 +99,27 @@ def is_prose(value: Any) -> bool:
 
 
 def _is_a_note(name: str, text: str) -> bool:
+    """Whether a value is the agent's to word. An enum, such as a `reason` of `too_late`, is not."""
+    if keys.is_free_text(name):
+        return re.fullmatch(r"[a-z_-]+|[A-Z_]+", text) is None
     return is_prose(text) and keys.kind_of(keys.label_of(name), text) not in ("address", "name")
 
 
-def _is_settled(name: str, text: str, said: list[str], language: Language) -> bool:
-    """Whether a value that nobody said is still not the agent's to word or to make up, as an enum or a count is not."""
-    if " " not in text.strip():
-        return not (len(text) >= 16 and re.search(r"\d", text) and "@" not in text) and not fields.notes_a_write(name)
-    heard = set(language.normalize(" . ".join(said)).split())
-    return heard >= set(language.normalize(text).split())
+def _is_made_up(name: str, text: str) -> bool:
+    is_random = len(text) >= 16 and re.fullmatch(r"(?=.*\d)(?=.*[A-Za-z])[\w-]+", text)
+    return bool(is_random) or fields.notes_a_write(name)
+
+
+def _was_said(value: Any, said: list[str], language: Language) -> bool:
+    """Also a date as a row of numbers, and a long number over several turns."""
+    if isinstance(value, bool):
+        return False
+    has = language.leaks if MOMENT.fullmatch(str(value)) else language.mentions
+    digits = re.sub(r"[ +()-]", "", str(value))[-10:]
+    is_long = len(digits) > 6 and digits.isdecimal()
+    return any(has(words, value) for words in said) or (
+        is_long and digits in re.sub(r"\D", "", language.normalize(" ".join(said)))
+    )
 
 
 def _values(data: Any, at: Address) -> Iterator[tuple[Address, Any]]:

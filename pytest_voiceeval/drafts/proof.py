@@ -58,6 +58,8 @@ class _Repeater(Oracle):
         steps = [
             Step.model_validate(hide_in_each(step_of(event))) for event in self._doings.events if not event.reported
         ]
+        if steps[-1].caller is not None:  # The caller hung up here, and a script waits for an answer.
+            steps.append(Step(agent=self.call_language.lexicon.remarks.get("goodbye", ["Goodbye."])[0]))
         self.steps = acted_steps(scenario.model_copy(update={"reference": steps}), self.call_language)
         self._far_end = scenario.caller
 

@@ -133,8 +133,12 @@ class _Drafter:
         proof = Proof(Doings(events, self._writes, chosen), path, project)
         gates = gates_of(events, chosen, self._gated(), self._written, language, self._record and self._seed)
         scripts, problems = list(callers(events, chosen, language)), list[str]()
-        if await proof.objections(self._data(scripts[-1], gates, for_proof=True)):
-            gates = await self._those_that_hold(gates, scripts[-1], proof)
+        for caller in scripts[::-1]:  # Lines are what the caller really said, so they tell best what the call had.
+            if not await proof.objections(self._data(caller, gates, for_proof=True)):
+                break
+            if not await proof.objections(self._data(caller, replace(gates, consent=[], says=[]), for_proof=True)):
+                gates = await self._those_that_hold(gates, caller, proof)
+                break
         for caller in scripts:
             if not (problems := await proof.objections(self._data(caller, gates, for_proof=True))):
                 break

@@ -109,10 +109,15 @@ class ToolDB:
             with self._transaction() as ctx:
                 domain.on_open(ctx)
 
+    @property
+    def has_own_store(self) -> bool:
+        """Whether the agent's data is in a database of the user's."""
+        return not isinstance(self._stores["agent"], MemoryStore)
+
     def twin(self) -> ToolDB:
         """Another database like this one before a call. One of the user's own is opened and set up anew."""
         db = ToolDB(self.domain, self._open_stores, policy=self.policy, now=self.now)
-        if isinstance(self._stores["agent"], MemoryStore):
+        if not self.has_own_store:
             db._reads = Reads({side: db.state(side) for side in SIDES}, self.now)
             db._stores = {side: MemoryStore(self.state(side)) for side in SIDES}
             db._counts, db._memory = self._counts.copy(), self._memory.copy()

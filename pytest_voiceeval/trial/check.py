@@ -27,14 +27,14 @@ class Findings:
 
 
 class Mute(TextAgent):
-    name, greeting = "mute", ""
+    name, greeting, is_ours = "mute", "", True
 
     async def respond(self, heard: str, phone: Phone) -> str:
         return ""
 
 
 class Chatty(TextAgent):
-    name = "chatty"
+    name, is_ours = "chatty", True
 
     async def respond(self, heard: str, phone: Phone) -> str:
         return "I understand, and I am glad to help with that."

@@ -40,7 +40,7 @@ def own_bot(scenario: Scenario, project: Settings) -> Agent | None:
 
 def in_place_of(bot: Agent | None, stand_in: Agent) -> Agent:
     """A stand-in that is known to have the bot's tools, and a backend if the bot has one."""
-    stand_in.reports_handoffs = bot is None or bot.reports_handoffs
+    stand_in.reports_handoffs, stand_in.is_ours = bot is None or bot.reports_handoffs, bot is None
     if bot:
         for name in ("reports_tools", "own_tools", "takes_faults"):
             setattr(stand_in, name, getattr(bot, name))

@@ -27,7 +27,12 @@ from pytest_voiceeval.trial.backend import staged
 from pytest_voiceeval.trial.language import check_language
 from pytest_voiceeval.trial.plan import Plan
 from pytest_voiceeval.trial.recording import place_call, uses_fast_clock
-from pytest_voiceeval.trial.tool_gates import refuse_blind_gates, refuse_misspelt_stand_ins, refuse_unseen_tools
+from pytest_voiceeval.trial.tool_gates import (
+    refuse_blind_gates,
+    refuse_misspelt_stand_ins,
+    refuse_unseen_state,
+    refuse_unseen_tools,
+)
 from pytest_voiceeval.verdict.checks import not_applied
 from pytest_voiceeval.verdict.decide import decide
 
@@ -150,6 +155,7 @@ async def run_trial(
             await preflight.check(caller, settings.text, language)
             await preflight.check(judge, settings.text, language)
             refuse_unseen_tools(plan.scenario, db, agent)
+            refuse_unseen_state(plan.scenario, db, agent)
             refuse_misspelt_stand_ins(plan.scenario, agent, settings.root)
             stage = await on_the_backend.enter_async_context(staged(plan, db, agent.own_backend))
             started = time.perf_counter()

@@ -50,6 +50,17 @@ def refuse_unseen_tools(scenario: Scenario, db: ToolDB, agent: Agent) -> None:
             raise scenario.error((*address, "handoffs"), f"{agent.name} does not tell of its handoffs", fix)
 
 
+def refuse_unseen_state(scenario: Scenario, db: ToolDB, agent: Agent) -> None:
+    """Before the call. With no domain and no backend, nothing can change the state that we compare."""
+    if scenario.domain or agent.own_backend or agent.is_ours or db.has_own_store:
+        return
+    expect = scenario.expect
+    for key, is_gated in (("db", expect.db not in ("reference", "ignore")), ("state", expect.state)):
+        if is_gated and (scenario.db or agent.reports_tools):
+            problem = f"`{key}` could not see what {agent.name} writes, since there is no domain and no backend"
+            raise scenario.error(("expect", key), problem, "choose a profile that has a `backend`, or remove the gate")
+
+
 def refuse_misspelt_stand_ins(scenario: Scenario, agent: Agent, root: Path) -> None:
     """Before the call, in which the bot's real tool would run. Raises `InputError`."""
     for name in scenario.tools if agent.reports_tools else ():

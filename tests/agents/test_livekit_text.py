@@ -144,3 +144,10 @@ def test_a_private_name_that_has_gone_is_named():
     private.require(private.IN_A_CONSOLE)
     with pytest.raises(SetupError, match=r"has no livekit.agents:AgentSession._gone, which we need"):
         private.require(("livekit.agents:AgentSession._gone",))
+
+
+async def test_gates_see_the_defaults_that_a_tool_runs_with(desk):
+    lines = [f'tool dry {{"item": "wool"{more}}}' for more in ("", ', "hot": null', ', "hot": false')]
+    trial = await ring(desk, *lines, expect={"never": {"call": "dry", "args": {"hot": True}}})
+    assert [(one.args["hot"], one.value) for one in trial.record.calls] == [(True, "hot")] * 2 + [(False, "cool")]
+    assert gates(trial) == ["never"]

@@ -428,3 +428,12 @@ async def test_a_value_that_is_as_seeded_is_no_new_id(seeded):
     seed, db = {"orders": {"1": {"code": seeded}}}, {"orders.1.code": "<id>"}
     assert not (await place(STORE, seed=seed, db=db)).passed
     assert (await place(STORE, writes(lambda state: state["orders"]["1"].update(code="K7Q")), seed, db=db)).passed
+
+
+@pytest.mark.parametrize(
+    ("written", "pinned"), [("12:23", "now+20m"), ("2030-05-06 12:23", "now+20m"), ("12:30", None)]
+)
+def test_an_odd_minute_soon_after_the_call_was_counted_from_it(written, pinned, monkeypatch):
+    noon = datetime.now(UTC).replace(hour=12, minute=3, second=20)
+    monkeypatch.setattr(time, "time", noon.timestamp)
+    assert Present(None).placeholder(written.replace("2030-05-06", f"{noon:%F}")) == pinned

@@ -31,3 +31,9 @@ async def test_a_transaction_that_stays_open(empty, monkeypatch):
     execute(empty, "CREATE TABLE orders (id {key})")
     with sa.create_engine(empty, poolclass=sa.NullPool).connect() as db, pytest.raises(SetupError, match="still open"):
         await place(empty, lambda _: db.exec_driver_sql("DELETE FROM orders"), {"orders": {"1": {}}}, db="unchanged")
+
+
+@pytest.mark.parametrize("expect", [{"db": "unchanged"}, {"state": {"path": "refunds.*", "equals": None}}])
+async def test_a_gate_on_the_state_is_refused_where_nothing_could_change_it(expect):
+    with pytest.raises(InputError, match="no domain and no backend"):
+        await place(None, seed={"refunds": {}}, **expect)

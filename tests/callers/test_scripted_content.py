@@ -267,3 +267,8 @@ def test_a_time_with_no_am_or_pm_is_the_one_near_the_callers_own():
 def test_a_statement_that_is_heard_as_a_question_does_not_keep_the_call_going():
     turn = "Are we're closed on Sundays? Sorry. Is there anything else I can help with?"
     assert last_answer(turn, opening="Can I come in on Sunday?").hang_up
+
+
+def test_a_town_is_no_wrong_read_back_of_an_abbreviation():
+    turn = "So that's from Chicago to Miami. Is that right?"
+    assert last_answer(turn, knows={"origin": "ORD", "destination": "MIA"}).act == "yes"

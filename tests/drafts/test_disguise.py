@@ -53,6 +53,7 @@ def test_a_value_has_one_stand_in_in_speech_data_and_the_files_name(capsys):
         ("Date of birth?", "oh three oh nine eighty four", "three oh nine"),
         ("Your PIN?", "It is 4821.", "4821"),
         ("How can I help?", "cvv 737 and my password is sunshine", "737|sunshine"),
+        ("What is your password?", "purple monkey sunshine", "purple|monkey|sunshine"),
         ("Where to?", "42 Oak Street, apartment 7, Springfield", "42|oak|7,|springfield"),
     ],
 )
@@ -101,3 +102,16 @@ def test_without_the_extra_it_gives_the_command(monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "spellchecker", None)
     assert drafted(openai(CALL)) == (2, {})
     assert "pip install 'pytest-voiceeval[draft]'" in capsys.readouterr().err
+
+
+def test_a_birth_date_in_numbers_has_the_stand_in_of_the_written_one():
+    said, call = disguised(("caller", "three seventeen eighty-four"), Tool("add", {"dob": "1984-03-17"}))
+    assert call.args["dob"] != "1984-03-17"
+    assert ENGLISH.leaks(said.text, call.args["dob"])
+
+
+def test_a_field_that_is_given_as_a_name_and_a_value():
+    real = {"account_pin": "4417", "password": "butterfly", "Spouse name": "Will", "status": "open"}
+    rows = disguised(Tool("find", {}, [{"name": name, "value": value} for name, value in real.items()]))[0].result
+    assert [row["name"] for row in rows] == list(real)
+    assert [row["value"] for row in rows if row["value"] in real.values()] == ["open"]

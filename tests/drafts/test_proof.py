@@ -149,3 +149,16 @@ def test_a_call_on_a_backend_keeps_its_seed_and_its_writes(pytester, monkeypatch
     assert main(["draft", "first", "--out", "d"]) == 0
     assert "Raman" not in next(Path("d").iterdir()).read_text()
     assert [passes("d", sql) for sql in (WRITES.format("tea"), WRITES.format("gin"), "")] == [True, False, False]
+
+
+@pytest.mark.parametrize("last", ["Thanks", "Yes, thanks, bye"])
+def test_a_call_that_the_caller_ends_is_gated_on_all_but_free_text(last):
+    args = {"address": "12 Maple Ave, Naperville, IL 60540", "card": "4532015112830366", "problem": "Leaking sink"}
+    steps = [
+        ("caller", "My sink is leaking, at 12 Maple Avenue."),
+        *(("agent", "Your card number?"), ("caller", "4532 0151"), ("agent", "Go on."), ("caller", "1283 0366")),
+        *(("agent", "Shall I book it?"), ("caller", "Yes"), Tool("book", args), ("agent", "You're booked.")),
+        ("caller", last),
+    ]
+    del (gated := dict(args))["problem"]
+    assert draft_of(steps)["expect"]["calls"] == [{"call": "book", "args": gated, "consent": "after"}]

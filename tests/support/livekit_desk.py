@@ -117,6 +117,11 @@ class Counter(Agent):
         return livekit_desk.Pressing(instructions="Press.")
 
     @function_tool
+    async def dry(self, item: str, hot: bool = True):
+        """Dry an item."""
+        return "hot" if hot else "cool"
+
+    @function_tool
     async def remember(self):
         """Note the customer on the agent."""
         self.customer = 7

@@ -32,6 +32,8 @@ def how_it_steers(tool: Any, session: AgentSession[Any]) -> str | None:
             return "it hands the call over"
         if "userdata" in names and any(step.opname in _STORES for step in dis.get_instructions(function)):
             return "it sets the session's `userdata`"
+        if names & {"update_tools", "update_instructions"}:
+            return "it changes the agent's tools or instructions"
         if attribute := _sets_on_self(function):
             return f"it sets the agent's `{attribute}`"
     return None

@@ -7,14 +7,17 @@ private method through which every tool runs.
 from __future__ import annotations
 
 import functools
+import inspect
 import json
 from collections.abc import Awaitable, Callable, Collection
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from enum import Enum
 from typing import Any
 from weakref import WeakKeyDictionary
 
 from livekit.agents import Agent, AgentSession, StopResponse, ToolError
+from pydantic.fields import FieldInfo
 
 from pytest_voiceeval.agents.livekit.steering import how_it_steers
 
@@ -61,7 +64,7 @@ class Tools:
                 self.report({"no_stand_in": name, "reason": reason})
                 raise StopResponse
             return json.dumps(await self.run_stand_in(name, arguments))
-        self.report({"tool": name, "id": key, "args": arguments})
+        self.report({"tool": name, "id": key, "args": _with_defaults(tool, arguments)})
         fault = await self.meet_fault(key) if name in self.with_faults else {}
         try:
             if fault.get("error"):
@@ -98,6 +101,17 @@ def _behind_a_proxy(tool: Any, name: object) -> Any:
     toolset = getattr(getattr(tool, "_func", None), "__self__", None)
     inner = getattr(toolset, "_tool_ctx", None)
     return inner.get_function_tool(name) if inner else None
+
+
+def _with_defaults(tool: Any, arguments: dict[str, Any]) -> dict[str, Any]:
+    """The arguments that a tool runs with: LiveKit gives one that is missing or null its default."""
+    defaults = {}
+    for name, parameter in inspect.signature(tool).parameters.items():
+        default = parameter.default.default if isinstance(parameter.default, FieldInfo) else parameter.default
+        default = default.value if isinstance(default, Enum) else default
+        if arguments.get(name) is None and isinstance(default, str | int | float):
+            defaults[name] = default
+    return arguments | defaults
 
 
 def _outcome(call: Any, result: Any) -> dict[str, Any]:

@@ -271,7 +271,8 @@ class Answers:
         alternatives = [option.text for clause in turn.clauses for option in clause.options]
         for fact in (fact for fact in facts if not fact.stands and not fact.name_part and alternatives[1:]):
             having = {one: sum(bool(phrase_places(text, one)) for text in alternatives) for one in fact.choices}
-            if there := [choice for choice, count in having.items() if 0 < count < len(alternatives)]:
+            most = 1 if turn.values("amount") else len(alternatives) - 1  # Of things with prices, it has to pick one.
+            if there := [choice for choice, count in having.items() if 0 < count <= most]:
                 self.last_facts = [fact]
                 return fact.say(as_wish=True, choice="" if there[:2] == fact.choices[:2] else there[0])
         return ""

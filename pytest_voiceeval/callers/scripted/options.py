@@ -127,7 +127,9 @@ class _Terms:
         if timed[1:] or (timed and self._alternative(timed[0])):
             # Beside days and times, only a course of action is one more option.
             offered = (span for span in listed if self._clause(span).act in (Act.OFFER, Act.PROPOSE))
+            unlisted = {self._clause(head) for head in timed if timed[1:] and not self._alternative(head)}
             listed = [span for span in offered if not any(map(span.holds, self._values))]
+            listed = [span for span in listed if self._clause(span) not in unlisted or self._clause(span).options[1:]]
         elif timed and listed and self._clause(listed[-1]).end <= timed[0].start and self._clauses[-1].act is Act.OFFER:
             listed = []  # It has gone on from the courses to one time.
         elif listed[1:]:  # The one day or time goes for them all.

@@ -248,6 +248,8 @@ class ReadBack:
         stray, lost = heard - known - {fold(fact.value)}, mine - _words(self._text)
         if value.kind == "number" and not any(map(str.isdecimal, lost)):
             return float("inf")
+        if _is_an_abbreviation(fact) and not (value.kind == "code" and len(value.value) == len(fact.value)):
+            return float("inf")
         if not stray or not lost or (value.kind == "code" and value.value.isalpha() != fold(fact.value).isalpha()):
             return float("inf")
         least = _LIKENESS if fact.given else _LIKENESS_UNTOLD
@@ -260,6 +262,7 @@ class ReadBack:
     def _is_replaced(self, fact: Fact, clause: Clause, score: float) -> bool:
         """Whether a clause surely states a fact of a word or two, in other words altogether."""
         is_short = fact.kind in ("text", "name") and not fact.name_part and len(fact.value.split()) <= 2
+        is_short = is_short and not _is_an_abbreviation(fact)
         if not is_short or clause not in self._read or fact.corrected >= _MAX_CORRECTIONS or says_none(fact.value):
             return False
         heard, label = topics(clause.text), topics(fact.label)
@@ -327,6 +330,11 @@ class ReadBack:
     def _mentions_of(self, value: Value) -> int:
         values = (other for clause in self._read for other in clause.values if not _is_in_a_name(other, clause))
         return sum((other.kind, other.value, other.day) == (value.kind, value.value, value.day) for other in values)
+
+
+def _is_an_abbreviation(fact: Fact) -> bool:
+    """Words cannot be held against one: the caller does not know that DCA is not Washington."""
+    return fact.value.isalpha() and fact.value.isupper() and len(fact.value) <= _MIN_CODE
 
 
 def _is_in_a_name(value: Value, clause: Clause) -> bool:

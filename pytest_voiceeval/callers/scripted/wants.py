@@ -65,6 +65,8 @@ class Goal:
             fitting = [
                 one for one in fitting if one in timed or one.course is not Course.ACT or self._is_a_must(turn, one)
             ]
+        if at_times := [one.day for one in options if one.start]:  # Their day alone is then no further option.
+            fitting = [one for one in fitting if one.start or not (one in timed and one.day in at_times)]
         refused = next((option for option in reversed(timed) if reasons[option]), options[0])
         if not fitting:
             return Decision(None, reasons[refused])

@@ -68,9 +68,7 @@ def find_births(text: Text, found: Found, this_year: int) -> None:
         # An answer may go on to the day that is wanted.
         if is_old or (Field.BIRTH in cues and start == min(dates)[0] and (year or 0) <= this_year):
             with suppress(ValueError):
-                found.add_birth(date := datetime.date(year or _ANY_YEAR, month, day), text.where)
-                if text.is_own:
-                    found.birthdays.setdefault(f"{date:%m-%d}", date)
+                found.add_birth(datetime.date(year or _ANY_YEAR, month, day), text.where, is_own=text.is_own)
 
 
 def find_codes(text: Text, found: Found, own: list[str], short: set[str]) -> None:
@@ -82,7 +80,8 @@ def find_codes(text: Text, found: Found, own: list[str], short: set[str]) -> Non
     """
     for expiry in _EXPIRY.finditer(text.text):
         before = personal.words_of(f"{text.key} {text.text[max(0, expiry.start() - 30) : expiry.start()]}")
-        if personal.is_an_expiry(" ".join(before)) or Field.NUMBER in text.asked:
+        is_one = personal.is_an_expiry(" ".join(before)) or Field.NUMBER in text.asked
+        if is_one and re.sub(r"\D", "", expiry[0]) not in short:
             found.add(re.sub(r"\D", "", expiry[0]), Kind.EXPIRY, text.where)
     if text.holds in (Field.PLAIN, Field.UNKNOWN) and re.fullmatch("[A-Z]{3}", text.text):
         short.add(text.text.lower())
@@ -100,10 +99,14 @@ def find_codes(text: Text, found: Found, own: list[str], short: set[str]) -> Non
             is_personal = (len(row) > 2 or len(chars) >= LONG) and chars not in short
         elif text.holds is Field.PLAIN:
             is_personal = kind is not Kind.CODE or len(chars) >= _TOO_LONG
-        elif all(text.chars(index) in short for index in row) and len(chars) > len(row):
+        elif (all(text.chars(i) in short for i in row) and len(chars) > len(row)) or (
+            text.is_speech and chars in short
+        ):
             is_personal = False
         else:
-            is_cued = not cues.isdisjoint((Field.NUMBER, Field.SECRET, Field.BIRTH)) and not _is_a_year(chars, cues)
+            is_cued = not cues.isdisjoint((Field.NUMBER, Field.SECRET, Field.BIRTH)) and not _is_a_year(
+                text, row[0], chars
+            )
             is_personal = len(chars) >= LONG or (len(chars) > 2 and bool(is_cued or whole))
         if is_personal:
             found.add(chars, kind, text.where)
@@ -113,9 +116,9 @@ def find_codes(text: Text, found: Found, own: list[str], short: set[str]) -> Non
             short.add(chars)
 
 
-def _is_a_year(chars: str, cues: set[Field]) -> bool:
-    """A birth date keeps its year."""
-    return Field.BIRTH in cues and re.fullmatch(r"(?:19|20)\d\d", chars) is not None
+def _is_a_year(text: Text, first: int, chars: str) -> bool:
+    is_dated = Field.BIRTH in text.cues(first) or "year" in text.key.lower() or text.chars(first - 1) in MONTH_NUMBERS
+    return is_dated and re.fullmatch(r"(?:19|20)\d\d", chars) is not None
 
 
 def _kind(text: Text, first: int, chars: str, written: str, cues: set[Field]) -> Kind:

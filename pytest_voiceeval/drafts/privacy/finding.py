@@ -22,6 +22,7 @@ from pytest_voiceeval.language.english.personal import Field
 
 # The agent's shorter turns, such as "Go on", leave its question standing.
 _A_NEW_QUESTION = 4
+_LABELS = ("name", "key", "label", "field", "type")
 _FIELD_NAME = re.compile(r"[_@$]?[a-z]+(?:[_-]?[A-Za-z]+)*(?:_?\d\d?)?")
 
 
@@ -44,7 +45,7 @@ def find(events: Sequence[LogEntry], more: Any, *, public: str, kept: Sequence[s
     if events and events[0].who == "agent":  # A greeting names the business, and perhaps its street.
         plain |= {one.chars for one, other in pairwise(pieces(events[0].text)) if other.chars in personal.STREETS}
     (tagger := Tagger()).read(text.text for text in speech)
-    words, own, short = WordFinder(found, tagger, plain), list[str](), set(kept)
+    words, own, short = WordFinder(found, tagger, plain), list[str](), {*kept, *_expiries(data)}
     for text in (*data, *speech):
         codes.find_emails(text, found)
         codes.find_secret(text, found)
@@ -63,6 +64,16 @@ def find(events: Sequence[LogEntry], more: Any, *, public: str, kept: Sequence[s
     sent = {match.value: None for text in data if text.is_own for match in found.matches(text.text)}
     words.link_misheard(speech, [*(sent | said), *(in_data if len(in_data) < 200 else ())], in_data)
     return found
+
+
+def _expiries(data: list[Text]) -> Iterator[str]:
+    """The ways to say an expiry that a tool took as a month and a year. Those stay, so what was said has to."""
+    months, years = (
+        [text.text for text in data if text.is_own and personal.is_an_expiry(text.key) and part in text.key.lower()]
+        for part in ("month", "year")
+    )
+    for month, year in zip(months, years, strict=False):
+        yield from (start + end for start in (month, month.zfill(2)) for end in (year, year[-2:]))
 
 
 def is_field_name(key: str) -> bool:
@@ -101,7 +112,12 @@ def _texts(data: Any, source: Any, keys: tuple[str, ...], row: Any, found: Found
         data = inside
     if isinstance(data, dict):
         if birth := birth_in(keys, data):
-            found.add_birth(birth[0], birth[1])
+            found.add_birth(birth[0], birth[1], is_own=source == "args")
+        label = next((key for key in _LABELS if "value" in data and isinstance(data.get(key), str)), None)
+        if label:  # As a CRM's custom fields come.
+            data = {key: value for key, value in data.items() if key not in (label, "value")} | {
+                data[label]: data["value"]
+            }
         for key, value in data.items():
             if keys or source != "args":
                 kind: Literal["key", "data"] = "key" if re.fullmatch(r"[A-Za-z_]+\d?", str(key)) else "data"

@@ -80,9 +80,12 @@ class Found:
             self.weak.update([value] if weak else ())
         self.keys.setdefault(self.kinds[value], {})[where] = None
 
-    def add_birth(self, date: datetime.date, where: str) -> None:
+    def add_birth(self, date: datetime.date, where: str, *, is_own: bool) -> None:
+        """Its shortest forms count only if the call was about it, since other numbers have them too."""
         self.births[date] = None
-        for form in digit_forms(date):
+        if is_own:
+            self.birthdays.setdefault(f"{date:%m-%d}", date)
+        for form in (form for form in digit_forms(date) if is_own or len(form) > 4):
             self.add(form, Kind.BIRTH, where)
 
     def matches(self, text: str) -> Iterator[Match]:
@@ -150,8 +153,11 @@ def digit_forms(date: datetime.date) -> list[str]:
     forms = []
     for month, day in ((f"{date.month:02}", f"{date.day:02}"), (str(date.month), str(date.day))):
         year = str(date.year)
-        forms += [year + month + day, month + day + year, day + month + year]
-    return [*forms, f"{date:%m%d%y}", f"{date:%d%m%y}"]
+        forms += [
+            year + month + day,
+            *(start + end for start in (month + day, day + month) for end in (year, year[2:])),
+        ]
+    return forms
 
 
 def passes_luhn(digits: str) -> bool:

@@ -21,6 +21,7 @@ class Lexicon:
 
     def __init__(self) -> None:
         self._counts: dict[str, int] = require("spellchecker", "draft").SpellChecker().word_frequency.dictionary
+        self._counts = {fold(word): count for word, count in self._counts.items() if not word.isascii()} | self._counts
         people = require("faker.providers.person", "draft")
         self._names: set[str] = set()
         for locale in (module.name for module in pkgutil.iter_modules(people.__path__)):

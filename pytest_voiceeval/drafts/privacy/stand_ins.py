@@ -35,7 +35,7 @@ class StandIns:
         self.births = {date: self._birth(date) for date in found.births}
         for real, made in self.births.items():
             for form, other in zip(digit_forms(real), digit_forms(made), strict=True):
-                self.of.setdefault(form, other)
+                self.of.update({form: other} if form in found.kinds and form not in self.of else {})
         later = [*found.misheard, *found.parts]
         # The longest first, since another may be its end.
         for value in sorted(found.kinds, key=lambda value: (value in later, -len(value) * value.isdecimal())):

@@ -17,6 +17,7 @@ from pytest_voiceeval.language.english.topics import SMALL_WORDS
 from pytest_voiceeval.language.english.words import MONTH_NUMBERS, WEEKDAYS
 
 _TITLES = ("mr", "mrs", "ms", "miss", "dr", "jr", "sr")
+_FLATS = ("apartment", "apt")
 _CALENDAR = {*MONTH_NUMBERS, *map(str.lower, WEEKDAYS)}
 # The model reads so many texts under one key. In the rest, a word that could be a name is taken for one.
 _SAMPLES = 25
@@ -47,6 +48,8 @@ class WordFinder:
     def by_meaning(self, text: Text) -> None:
         """The words that the model, their place or their strangeness shows to be personal."""
         self._streets(text)
+        flats = (i for i, piece in enumerate(text.pieces) if text.chars(i - 1) in _FLATS and not piece.chars.isalpha())
+        self._mark(text, [i for i in flats if len(text.chars(i)) < 5], Kind.PLACE)
         free = set(text.free(self._found))
         words = [i for i, piece in enumerate(text.pieces) if piece.kind == "word" and piece.chars.isalpha()]
         doubtful = [i for i in words if i in free and self._is_doubtful(text, i)]
@@ -187,11 +190,18 @@ class WordFinder:
             is_the_answer = len(text.pieces) <= 3 or text.chars(index - 1) in ("is", "name", "it")
             if not is_known or (is_listed and (not is_common or stands_out or is_the_answer)):
                 return True
-            if stands_out and word not in _CALENDAR and word not in self._plain:
+            if (
+                (stands_out or (len(text.pieces) < 3 and not is_common))
+                and word not in _CALENDAR
+                and word not in self._plain
+            ):
                 return True
         if word in self._plain and is_known:
             return is_listed and tag is not None and tag.person > 0.9 and not text.text.islower() and raw[0].isupper()
         if not is_known:
+            # Where a text has capitals, a word without one is less likely to be a name.
+            if raw.islower() and not text.text.islower() and tag is not None and not is_listed:
+                return tag.person > 0.3 or self._is_strange(text, index)
             if tag is None or tag.person > 0.1:
                 return word not in self._plain or (tag is not None and tag.person > 0.9)
             is_short, is_plain = len(word) < 4 and raw.isascii(), word in self._plain
@@ -226,17 +236,17 @@ class WordFinder:
         return tag.person > (0.1 if is_listed else 0.7) or (is_listed and stands_out) or is_in_an_id
 
     def _passwords(self, text: Text, words: list[int]) -> list[int]:
-        """The word after "my password is", or the rare words of a short answer to that question."""
-        if text.source != "caller":
-            return []
-        is_short = Field.SECRET in text.asked and len(words) <= 4
-        return [
-            i
-            for i in words
-            if text.chars(i) not in SMALL_WORDS and not self._lexicon.is_everyday(text.raw(i).lower())
-            if not personal.cues([text.chars(i)]) and Field.SECRET in text.cues(i)
-            if text.chars(i - 1) in ("is", "it", "password") or (is_short and not text.chars(i + 1).isalpha())
-        ]
+        """The words after "my password is", or of a short answer to that question, up to a pause or a small word."""
+        own: list[int] = []
+        is_short = Field.SECRET in text.asked and len(words) <= 6
+        for i in words if text.source == "caller" else ():
+            if text.chars(i) in SMALL_WORDS or personal.cues([text.chars(i)]) or text.raw(i).lower() == "it's":
+                continue
+            goes_on = i - 1 in own and text.text[text.pieces[i - 1].end : text.pieces[i].start] in (" ", "-")
+            begins = Field.SECRET in text.cues(i) and (is_short or text.chars(i - 1) in ("is", "it", "password"))
+            if goes_on or (begins and not self._lexicon.is_everyday(text.raw(i).lower())):
+                own.append(i)
+        return own
 
 
 def _is_cut(heard: str, name: str, text: Text, first: int) -> bool:

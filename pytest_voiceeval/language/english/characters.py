@@ -11,6 +11,8 @@ from functools import lru_cache
 from itertools import groupby
 from typing import Literal, NamedTuple
 
+from num2words import num2words
+
 from pytest_voiceeval.language.english.tokens import tokenize
 from pytest_voiceeval.language.english.words import DIGIT_NAMES, NATO, NATO_LETTERS, REPEATS
 from pytest_voiceeval.language.folding import fold
@@ -24,7 +26,7 @@ _ATOM = re.compile(
 # A word with a number, as in a user's name, or a number after a prefix that all of its kind have.
 _IN_TWO = re.compile(r"([^\W\d_]{0,4})(\d{5,})|([A-Za-z][a-z]{3,})(\d+)|(\d+)([A-Za-z][a-z]{3,})")
 _MEASURE = re.compile(r"\d{1,3}[a-z]{1,3}")
-_EXAMPLE = re.compile(r",? (?:as in|for|like) ([a-z]+)", re.IGNORECASE)
+_EXAMPLE = re.compile(r",? (?:as in|for|like) (x-ray|[a-z]+)", re.IGNORECASE)
 
 
 class Piece(NamedTuple):
@@ -61,6 +63,8 @@ def pieces(text: str) -> tuple[Piece, ...]:
 def rewritten(text: str, piece: Piece, chars: str) -> str:
     """Other characters, written as the piece is."""
     old = text[piece.start : piece.end]
+    if piece.kind == "said" and len(chars) == 2 and chars.isdecimal() and chars[0] != "0":
+        return str(num2words(int(chars)))
     if piece.kind == "said":
         return " ".join(DIGIT_NAMES[int(char)] if char.isdecimal() else char for char in chars)
     if piece.kind == "nato":

@@ -39,6 +39,10 @@ _PERIOD = re.compile("days|nights|weeks", re.IGNORECASE)
 _GIVES = re.compile("issue|send|grant|log|note|record", re.IGNORECASE)
 _PAID, _PAID_BACK = word_set("amount total charged paid"), word_set("refund refunded")
 _FAILED = word_set("error failed failure declined rejected denied")
+_FREE_TEXT = (
+    *("note", "summary", "description", "problem", "issue", "reason", "comment", "message", "detail", "instruction"),
+    *("subject", "title", "request", "question", "complaint", "feedback", "body", "text", "symptom"),
+)
 _OF_A_WISH = re.compile(r" ?\b(?:preferred|preference|type|choice)\b ?")
 
 
@@ -153,6 +157,11 @@ def names_a_fee(path: str) -> bool:
 def identifies(key: str) -> bool:
     """Whether an argument names one particular thing, and so must have been read or heard, and not worked out."""
     return _IDENTIFYING.search(key) is not None
+
+
+def is_free_text(key: str) -> bool:
+    """Whether an argument is one that an agent fills with its own words."""
+    return label_of(key).rpartition(" ")[2].removesuffix("s") in _FREE_TEXT
 
 
 def names_a_period(text: str) -> bool:
