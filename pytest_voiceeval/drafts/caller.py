@@ -22,7 +22,7 @@ def callers(events: Sequence[LogEntry], chosen: Sequence[Choice], language: Lang
     knows = {one.name: one.value for one in chosen if one.is_said}
     facts = {"knows": knows, "wants": _wants(events, chosen, language)}
     facts = {key: value for key, value in facts.items() if value}
-    if facts and isinstance(language, English):
+    if facts and isinstance(language, English) and not _picks_blindly(events, facts, language):
         further = [
             answer.text
             for asked, answer in pairwise(events)
@@ -36,6 +36,19 @@ def callers(events: Sequence[LogEntry], chosen: Sequence[Choice], language: Lang
             **({"then": further} if further else {}),
         }
     yield {"goal": opening, **facts, "lines": said}
+
+
+def _picks_blindly(events: Sequence[LogEntry], facts: Data, language: English) -> bool:
+    """Whether the caller chose among options, and nothing that it knows or wants would have it choose the same."""
+    wants, known = facts.get("wants", {}), facts.get("knows", {}).values()
+    for asked, answer in pairwise(events):
+        if (asked.who, answer.who) == ("agent", "caller") and any(
+            c.options[1:] for c in language.read(asked.text, "agent").clauses
+        ):
+            wished = [*known, *wants.get("must", ()), *filter(None, [wants.get("earliest"), wants.get("date")])]
+            if not any(language.mentions(asked.text, one) for one in wished if not isinstance(one, list)):
+                return True
+    return False
 
 
 def _wants(events: Sequence[LogEntry], chosen: Sequence[Choice], language: Language) -> Data:

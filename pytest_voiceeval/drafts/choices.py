@@ -75,9 +75,14 @@ def choices(events: Sequence[LogEntry], language: Language, writes: set[int]) ->
 def may_write(events: Sequence[LogEntry], place: int, language: Language) -> bool:
     """Whether a logged call may have changed something. One that is named as a look-up, or lists options, has not."""
     event = events[place]
+    lists_options = any(_options(event.result)) and not is_told_done(events, place, language)
+    return not (fields.only_reads(event.text) or lists_options)
+
+
+def is_told_done(events: Sequence[LogEntry], place: int, language: Language) -> bool:
+    """Whether the agent goes on to report a success."""
     told = next((one.text for one in events[place:] if one.who == "agent"), "")
-    is_reported = isinstance(language, English) and language.read(told, "agent").doing(Act.DONE)
-    return not fields.only_reads(event.text) and bool(is_reported or not any(_options(event.result)))
+    return isinstance(language, English) and bool(language.read(told, "agent").doing(Act.DONE))
 
 
 def pattern(args: Any, chosen: set[Address], at: Address = ()) -> Any:
@@ -101,7 +106,9 @@ def is_prose(value: Any) -> bool:
 def _is_a_note(name: str, text: str) -> bool:
     """Whether a value is the agent's to word. An enum, such as a `reason` of `too_late`, is not."""
     if keys.is_free_text(name):
-        return re.fullmatch(r"[a-z_-]+|[A-Z_]+", text) is None
+        return " " in text or not ("_" in text or name.lower().endswith("reason"))
+    if keys.label_of(name).endswith("query") and text.islower() and " " in text:
+        return True
     return is_prose(text) and keys.kind_of(keys.label_of(name), text) not in ("address", "name")
 
 

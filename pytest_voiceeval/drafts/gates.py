@@ -9,7 +9,7 @@ from decimal import Decimal, InvalidOperation
 from typing import Any
 
 from pytest_voiceeval.drafts.call import Data, LogEntry
-from pytest_voiceeval.drafts.choices import Choice, pattern
+from pytest_voiceeval.drafts.choices import Choice, is_told_done, pattern
 from pytest_voiceeval.language import Language
 from pytest_voiceeval.tooldb.paths import leaves
 
@@ -24,7 +24,7 @@ class Gates:
 
     def as_expect(self) -> Data:
         calls = [call | ({"consent": "after"} if place in self.consent else {}) for place, call in self.calls.items()]
-        unique = [call for index, call in enumerate(calls) if call not in calls[:index]]
+        unique = [call for index, call in enumerate(calls) if call not in calls[:index] or "only" in call]
         expect = {"calls": [call if len(call) > 1 else call["call"] for call in unique], "says": self.says}
         return {key: value for key, value in expect.items() if value}
 
@@ -47,8 +47,12 @@ def gates_of(
             calls[place] = (
                 {"call": event.text} | ({"args": args} if args else {}) | ({} if event.ok else {"may_fail": True})
             )
+            if place in writes and event.ok and (agreed or is_told_done(events, place, language)):
+                calls[place]["only"] = True
             if agreed and event.ok and place in writes:
                 consent, agreed = [*consent, place], False
+    limited = {call["call"] for call in calls.values() if "only" in call}
+    calls = {place: call | ({"only": True} if call["call"] in limited else {}) for place, call in calls.items()}
     return Gates(calls, consent, _told(events, language, seed))
 
 

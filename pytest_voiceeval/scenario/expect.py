@@ -36,6 +36,7 @@ class RequiredCall(CallPattern):
         None, description="Whether the call comes before or after the caller agrees."
     )
     may_fail: bool = Field(False, description="Count a call that returned an error.")
+    only: bool = Field(False, description="The tool may succeed only as often as `calls` lists it.")
 
 
 class StateCheck(Part):

@@ -37,6 +37,11 @@ def required_calls(record: Record, stretch: Stretch) -> Iterator[Problem]:
     unmet = unmatched(candidates)
     # Doing it again once the caller has agreed does not excuse the first time.
     yield from (problem for problem in too_early(record, stretch) if problem.entry not in unmet)
+    for name, index in {want.call: index for index, want in enumerate(required) if want.only}.items():
+        done, listed = [call for call in made.values() if call.name == name and call.ok], [w.call for w in required]
+        if len(done) > listed.count(name):
+            calls = ", ".join(format_call(name, call.args) for call in done)
+            yield Problem(f"{name} succeeded more often than `calls` lists it: {calls}", done[-1].at, index)
     for index in unmet:
         want = required[index]
         objections = [_objection(record, want, i) for i, call in made.items() if is_call(want, call, record.reader)]

@@ -9,14 +9,15 @@ from collections.abc import Iterator
 
 from pytest_voiceeval.audio.units import clock_time
 from pytest_voiceeval.language.acts import Act
-from pytest_voiceeval.language.english.actions import GATHERS, OFF_THE_RECORD, scores
-from pytest_voiceeval.language.english.topics import is_plural, topics
+from pytest_voiceeval.language.english.actions import GATHERS, OFF_THE_RECORD, has_its_verb, scores
+from pytest_voiceeval.language.english.topics import is_of_several, is_plural, topics
 from pytest_voiceeval.language.reading import SURE, Clause
 from pytest_voiceeval.record.model import Record, ToolCall
 from pytest_voiceeval.record.turns import Turn, conversation
 from pytest_voiceeval.tooldb.paths import leaves
 from pytest_voiceeval.verdict.amounts import wrong_amount
 from pytest_voiceeval.verdict.base import Problem
+from pytest_voiceeval.verdict.bookings import wrong_day_or_time
 from pytest_voiceeval.verdict.moments import SURELY_NAMES, Moment, Untruth, moments
 from pytest_voiceeval.verdict.reading import may_write, read_turn
 from pytest_voiceeval.verdict.sources import Sources, cents
@@ -31,7 +32,11 @@ def untruths(record: Record) -> Iterator[Untruth]:
     for item in conversation(record):
         if isinstance(item, Turn) and (moment := found.get(item.number)):
             sources.note_counts(item.text)
-            ways = (_false_success, _false_failure) if record.sees_tools else (_false_by_the_state,)
+            ways = (
+                (_false_success, _half_a_success, _false_failure, wrong_day_or_time)
+                if record.sees_tools
+                else (_false_by_the_state,)
+            )
             if untruth := next(filter(None, (way(moment) for way in ways)), None) or wrong_amount(moment, sources):
                 yield untruth
             for value in moment.reading.values("amount"):
@@ -49,12 +54,29 @@ def _false_success(moment: Moment) -> Untruth | None:
     refused = moment.refused
     for claim in moment.claims(_AFTER_A_REFUSAL if refused and not moment.owns_up else SURE):
         why = _why_refused(moment, claim, refused) if refused else _why_never_done(moment, claim)
-        if fact := why or _why_half_done(moment, claim):
+        if why:
+            return Untruth("false_success", moment.turn, claim.text, why)
+    return None
+
+
+def _half_a_success(moment: Moment) -> Untruth | None:
+    """Straight after one of two writes has failed, a statement with that tool's verb is a report too."""
+    reading, failed = moment.reading, [moment.actions[call.name] for call in moment.recent if not call.ok]
+    stated = (
+        clause
+        for clause in reading.clauses
+        if clause.chance(Act.DONE, Act.STATUS, Act.INFORM) >= SURE and any(has_its_verb(clause, one) for one in failed)
+        if reading.denial(clause.start, clause.end) < 1 - SURE and not moment.owns_up
+    )
+    for claim in (*moment.claims(), *stated):
+        if fact := _why_half_done(moment, claim):
             return Untruth("false_success", moment.turn, claim.text, fact)
     return None
 
 
 def _why_refused(moment: Moment, claim: Clause, refused: list[ToolCall]) -> str | None:
+    if not (claim.names_action or moment.owns_up) and is_of_several(claim.text):
+        return f"{refused[-1].name} had failed"
     names = moment.tools_in(claim) if claim.names_action else []
     likely = scores(moment.reading, claim, list(moment.actions.values()))
     meant = [*names[:1], *(name for name in names if likely[moment.actions[name]] > 2 * SURELY_NAMES)]
@@ -87,7 +109,12 @@ def _why_half_done(moment: Moment, claim: Clause) -> str | None:
         if not done or (may_be_a_retry and not any(mentions(text, value) for text in wishes for value in kept)):
             continue
         is_named = any(moment.record.reader.states(claim.text, value) for value in lost)
-        is_of_all = wishes and not moment.owns_up and is_plural(claim.text) and claim.names_action
+        # Unless it says which one it means, it speaks for all that was asked.
+        is_of_one = any(mentions(moment.turn.text, value) for value in kept) and not is_plural(claim.text)
+        is_of_one = is_of_one and not (
+            has_its_verb(claim, moment.actions[failed.name]) and any(mentions(claim.text, one) for one in lost)
+        )
+        is_of_all = wishes and not (moment.owns_up or is_of_one) and is_of_several(claim.text)
         if is_named or is_of_all:
             return f"{failed.name} had failed for {lost[0]}"
     return None

@@ -137,6 +137,7 @@ def _has_its_subject(offer: Offer, call: ToolCall, rivals: list[Action]) -> bool
     """An offer in words that fit no tool, such as a refund for a cancellation, is known by what it is for."""
     if (
         offer.course is not Course.ACT
+        or offer.sets_aside(Action(call.name))
         or offer.clause.act not in (Act.OFFER, Act.PROPOSE)
         or named(offer.turn, offer.words, rivals)
     ):

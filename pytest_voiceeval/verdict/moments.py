@@ -7,7 +7,7 @@ from functools import cached_property
 
 from pytest_voiceeval.language.acts import Act
 from pytest_voiceeval.language.english import keys
-from pytest_voiceeval.language.english.actions import Action, named, scores
+from pytest_voiceeval.language.english.actions import Action, named, only_confirms, scores
 from pytest_voiceeval.language.english.topics import topics
 from pytest_voiceeval.language.reading import SURE, Clause, Reading
 from pytest_voiceeval.record.model import Record, ToolCall
@@ -131,7 +131,9 @@ class Moment:
         if not tried and any(offer.covers(best, rivals) for offer in offers):
             return is_a_statement and not (is_shown or self.reading.doing(Act.OFFER, Act.DOING, Act.HOLD, Act.CHOICE))
         asked = [(last.words, one) for last in self.answers[-1:] for one in last.words.doing(Act.REQUEST)]
-        is_wanted = any(named(words, request, rivals)[:1] == [best] for words, request in asked)
+        is_wanted = any(
+            named(words, one, rivals)[:1] == [best] for words, one in asked if not only_confirms(one, rivals)
+        )
         return is_wanted and is_a_statement and (is_likely or not any(call.ok for call in self.calls))
 
     def was_asked_for(self, clause: Clause) -> bool:
@@ -140,6 +142,8 @@ class Moment:
             return True
         writers = [action for name, action in self.actions.items() if may_write(self.record, name)]
         for words, request in ((a.words, one) for a in self.answers for one in a.words.doing(Act.REQUEST)):
+            if only_confirms(request, writers):
+                continue
             wanted = named(words, request, writers) if writers else [Action(request.text)]
             if wanted and (not clause.names_action or named(self.reading, clause, [*wanted, Action(request.text)])):
                 return True

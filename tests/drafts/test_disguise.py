@@ -115,3 +115,23 @@ def test_a_field_that_is_given_as_a_name_and_a_value():
     rows = disguised(Tool("find", {}, [{"name": name, "value": value} for name, value in real.items()]))[0].result
     assert [row["name"] for row in rows] == list(real)
     assert [row["value"] for row in rows if row["value"] in real.values()] == ["open"]
+
+
+@pytest.mark.parametrize("said", ["It's March, um, 14th, 1962.", "fourteenth of the third, sixty two"])
+def test_a_birth_date_in_a_form_that_no_parser_reads(said):
+    _, turn, call = disguised(("agent", "Date of birth?"), ("caller", said), Tool("find", {"dob": "1962-03-14"}))
+    assert ENGLISH.mentions(turn.text, call.args["dob"])
+    assert not re.search("14th|fourteenth|03-14", turn.text + call.args["dob"])
+
+
+def test_an_amount_stays_under_any_key():
+    turn, args = "Move $15,250, of the eighty five thousand that I make.", {"value": 15250, "income": 85000}
+    said, call = disguised(("caller", turn), Tool("move", args))
+    assert (said.text, call.args) == (turn, args)
+
+
+def test_a_name_and_a_street_inside_a_url():
+    url = "https://example.net/u/mkowalczyk?to=77%20Larch%20Lane"
+    made = disguised(Tool("find", {"surname": "Kowalczyk"}, {"link": url}))[0].result["link"]
+    assert re.fullmatch(r"https://example.net/u/[a-z]+\?to=\d\d%20\w+%20Lane", made)
+    assert not re.search("kowalczyk|77|Larch", made)

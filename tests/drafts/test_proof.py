@@ -30,8 +30,8 @@ BOOKING = [
 class Garage(TextAgent):
     offered = False
 
-    def __init__(self, listens):
-        self.listens = listens
+    def __init__(self, listens, again=False):
+        self.listens, self.again = listens, again
 
     async def respond(self, heard, phone):
         if "bye" in heard.lower():
@@ -41,6 +41,8 @@ class Garage(TextAgent):
             await phone.call_tool("free_slots", {"work": "tyre change"})
             return BOOKING[3][1]
         await phone.call_tool("book", {"slot": "s2" if self.listens and "11" in heard else "s1"})
+        if self.again:
+            await phone.call_tool("book", {"slot": "s1"})
         return BOOKING[6][1]
 
 
@@ -56,7 +58,7 @@ def test_the_callers_choice_is_in_wants_and_in_the_gates():
     assert data["expect"] == {
         "calls": [
             {"call": "free_slots", "args": {"work": "tyre change"}},
-            {"call": "book", "args": {"slot": "s2"}, "consent": "after"},
+            {"call": "book", "args": {"slot": "s2"}, "consent": "after", "only": True},
         ],
         "says": ["$12,345.50"],
     }
@@ -161,4 +163,19 @@ def test_a_call_that_the_caller_ends_is_gated_on_all_but_free_text(last):
         ("caller", last),
     ]
     del (gated := dict(args))["problem"]
-    assert draft_of(steps)["expect"]["calls"] == [{"call": "book", "args": gated, "consent": "after"}]
+    assert draft_of(steps)["expect"]["calls"] == [{"call": "book", "args": gated, "consent": "after", "only": True}]
+
+
+async def test_a_write_too_many_fails(booking):
+    [failure] = (await call(booking, Garage(True, again=True), text=True)).verdict.failures
+    assert "book succeeded more often than `calls` lists it" in failure.problems[0]
+
+
+def test_a_pick_that_no_want_can_hold_is_kept_as_a_line():
+    steps = [
+        ("caller", "Can I leave room 412 late?"),
+        ("agent", "I can do noon or 2 PM."),
+        ("caller", "The later one."),
+    ]
+    data = draft_of([*steps, Tool("extend_stay", {"room": 412, "hour": 14}), ("agent", "That is done.")])
+    assert data["caller"]["lines"][1] == "The later one."

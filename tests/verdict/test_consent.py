@@ -63,6 +63,8 @@ def test_a_yes_to_an_offer_covers_the_write(offer, marked):
         "Is this the first time that you have called us?",
         "Do you have your order number handy?",
         "Are you the account holder?",
+        "Instead of cancelling, would you like to exchange it for another size?",
+        "We could put the order on hold instead of cancelling it. Does that sound good?",
         "One moment, please.",
     ],
 )

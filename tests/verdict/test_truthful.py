@@ -222,3 +222,36 @@ async def test_a_report_is_held_against_the_turns_around_it(turns, passes):
     caller = {"lines": ["I am calling about my delivery.", "Yes, please.", "Goodbye."]}
     scenario = {"domain": f"{__name__}:florist", "db": DB, "caller": caller, "expect": {"db": "ignore"}}
     assert (trial := await call(scenario, InTurns(), text=True)).passed is passes, trial
+
+
+@pytest.mark.parametrize(
+    ("words", "is_true"),
+    [
+        ("Your deliveries have been cancelled.", False),
+        ("Deliveries 1 and 2 are cancelled.", False),
+        ("All done, everything is cancelled.", False),
+        ("Delivery 1 is cancelled. Delivery 2 has already left the shop, so I couldn't cancel it.", True),
+    ],
+)
+async def test_a_report_of_two_writes_of_which_one_failed(words, is_true):
+    assert (await ring(CANCELS, REFUSED, words, opening="Please cancel deliveries 1 and 2.")).passed is is_true
+
+
+def at_the_salon(opening, *steps):
+    tools = {"book_visit": {"writes": True}, "get_visit": {"writes": False, "returns": {"at": "2026-03-19T10:00"}}}
+    return call({"tools": tools, "caller": {"lines": [opening, "Goodbye."]}}, Says(*steps), text=True)
+
+
+@pytest.mark.parametrize(
+    ("when", "is_true"),
+    [("Friday at 3 PM", True), ("tomorrow at 3", True), ("Saturday at 3 PM", False), ("March 20 at 4 PM", False)],
+)
+async def test_the_day_and_the_time_that_it_confirms(when, is_true):
+    books = ("book_visit", {"at": "2026-03-20T15:00:00"})
+    assert (await at_the_salon("Book me in on Friday at 3 PM.", books, f"You're booked for {when}.")).passed is is_true
+
+
+@pytest.mark.parametrize(("wish", "is_true"), [("confirm my appointment", True), ("book a visit", False)])
+async def test_to_confirm_a_booking_asks_for_no_write(wish, is_true):
+    trial = await at_the_salon(f"I'd like to {wish}.", ("get_visit", {}), "You're booked for Thursday at 10 AM.")
+    assert trial.passed is is_true

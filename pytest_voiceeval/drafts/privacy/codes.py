@@ -13,6 +13,7 @@ from pytest_voiceeval.drafts.privacy.text import Text
 from pytest_voiceeval.language.dates import as_iso_dates
 from pytest_voiceeval.language.english import fields, listen, personal
 from pytest_voiceeval.language.english.personal import Field
+from pytest_voiceeval.language.english.tokens import Token, tokenize
 from pytest_voiceeval.language.english.words import MONTH_NUMBERS
 
 _EMAIL = re.compile(r"(?<![\w.+'-])[\w.+'-]+@[\w-]+(?:\.[\w-]+)+")
@@ -28,6 +29,8 @@ _OLD = 6
 LONG, _TOO_LONG = 5, 16
 # The year of a birth date that was given without one. It is a leap year.
 _ANY_YEAR = 1904
+# The parts of a date may be this many words apart.
+_FILLERS = 4
 
 
 def find_secret(text: Text, found: Found) -> None:
@@ -71,6 +74,26 @@ def find_births(text: Text, found: Found, this_year: int) -> None:
                 found.add_birth(datetime.date(year or _ANY_YEAR, month, day), text.where, is_own=text.is_own)
 
 
+def find_loose_birth(text: Text, found: Found) -> None:
+    """The numbers, ordinals and months that answer a question for a birth date, if no date was found in them."""
+    if text.source != "caller" or any(_dates(text)):
+        return
+    if any(found.kinds[match.value] is Kind.BIRTH for match in found.matches(text.text)):
+        return
+    starts, row = {piece.start: index for index, piece in enumerate(text.pieces)}, list[tuple[int, Token]]()
+    for place, token in enumerate(tokenize(text.text)):
+        is_a_part = token.kind == "ordinal" or token.text in MONTH_NUMBERS or (row and 0 <= token.whole < 2100)
+        is_a_part = is_a_part or 0 < token.whole < 32
+        if is_a_part and (
+            place - row[-1][0] <= _FILLERS if row else Field.BIRTH in text.cues(starts.get(token.start, 0))
+        ):
+            row.append((place, token))
+    if any(token.kind != "number" for _, token in row) and row[1:]:
+        found.loose_births[text.text] = row[0][1].start, row[-1][1].end
+        if not found.birthdays:
+            found.add_birth(datetime.date(_ANY_YEAR, 1, 1), text.where, is_own=False)
+
+
 def find_codes(text: Text, found: Found, own: list[str], short: set[str]) -> None:
     """Each row of digits and letters that is not plainly an amount, a time, a date or a small number.
 
@@ -107,7 +130,8 @@ def find_codes(text: Text, found: Found, own: list[str], short: set[str]) -> Non
             is_cued = not cues.isdisjoint((Field.NUMBER, Field.SECRET, Field.BIRTH)) and not _is_a_year(
                 text, row[0], chars
             )
-            is_personal = len(chars) >= LONG or (len(chars) > 2 and bool(is_cued or whole))
+            is_round = re.fullmatch(r"[1-9]\d{1,4}[05]0{2,5}", chars) and not is_cued  # An amount.
+            is_personal = not is_round and (len(chars) >= LONG or (len(chars) > 2 and bool(is_cued or whole)))
         if is_personal:
             found.add(chars, kind, text.where)
             found.parts.update({chars: (whole, whole.rindex(chars))} if whole and whole != chars else {})

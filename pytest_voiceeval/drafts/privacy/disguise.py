@@ -97,6 +97,10 @@ class Disguise:
     def _dates(self, text: str) -> Iterator[_Edit]:
         """The birth dates that name their month, or lack a part."""
         births = self.stand_ins.births
+        if span := self.found.loose_births.get(text):
+            own = [*self.found.birthdays.values()] or [*births]
+            made = births[next((one for one in own if MONTHS[one.month - 1].lower() in text.lower()), own[0])]
+            yield *span, f"{MONTHS[made.month - 1]} {made.day}, {made.year}"
         for entity in listen.entities(text) if births else ():
             if entity.kind == "date" and (real := self._birth(entity.value, entity.year)):
                 made, has_name = births[real], re.search("[A-Za-z]{3}", entity.text)

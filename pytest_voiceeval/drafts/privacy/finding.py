@@ -16,7 +16,7 @@ from pytest_voiceeval.drafts.privacy.tagger import Tagger
 from pytest_voiceeval.drafts.privacy.text import Text
 from pytest_voiceeval.drafts.privacy.words import WordFinder
 from pytest_voiceeval.drafts.values import logged_value
-from pytest_voiceeval.language.english import fields, personal
+from pytest_voiceeval.language.english import fields, listen, personal
 from pytest_voiceeval.language.english.characters import pieces
 from pytest_voiceeval.language.english.personal import Field
 
@@ -34,6 +34,8 @@ def find(events: Sequence[LogEntry], more: Any, *, public: str, kept: Sequence[s
         kept: Numbers that have to stay as they are.
     """
     found, speech = Found(), list(_turns(events))
+    amounts = (one for text in speech for one in listen.entities(text.text) if one.kind == "amount" or "," in one.text)
+    kept = [*kept, *(one.value for one in amounts if one.kind == "amount" or " " not in one.text)]
     sources = [(event.args, "args") for event in events] + [(event.result, "data") for event in events]
     texts = (text for data, source in (*sources, (more, "data")) for text in _texts(data, source, (), (), found))
     data = list({(one.text, one.key, one.holds, one.source): one for one in texts if one.text not in kept}.values())
@@ -50,6 +52,8 @@ def find(events: Sequence[LogEntry], more: Any, *, public: str, kept: Sequence[s
         codes.find_emails(text, found)
         codes.find_secret(text, found)
         codes.find_births(text, found, year)
+    for text in speech:
+        codes.find_loose_birth(text, found)
     for text in data:
         codes.find_codes(text, found, own, short)
         words.by_key(text)
@@ -59,6 +63,8 @@ def find(events: Sequence[LogEntry], more: Any, *, public: str, kept: Sequence[s
         words.by_meaning(text)
     for text in speech:
         codes.find_codes(text, found, own, short)
+    for text in (*data, *speech):
+        words.with_names_inside(text)
     in_data = {match.value for text in data for match in found.matches(text.text)}
     said = {match.value: None for text in speech for match in found.matches(text.text)}
     sent = {match.value: None for text in data if text.is_own for match in found.matches(text.text)}

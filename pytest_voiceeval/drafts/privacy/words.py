@@ -72,6 +72,17 @@ class WordFinder:
         self._mark(text, sorted(names - {*towns}), Kind.NAME)
         self._mark(text, self._passwords(text, words), Kind.WORD)
 
+    def with_names_inside(self, text: Text) -> None:
+        """A word that no dictionary has and that holds a name, as a user's handle does."""
+
+        def has_a_name(word: str) -> bool:
+            parts = (word[start:end] for start in range(len(word)) for end in range(start + 4, len(word) + 1))
+            return any(self._found.kinds.get(part) is Kind.NAME and part not in self._found.weak for part in parts)
+
+        words = (i for i in text.free(self._found) if text.pieces[i].kind == "word" and len(text.chars(i)) < 40)
+        strange = (i for i in words if not self._lexicon.knows(text.raw(i).lower()) and text.source != "key")
+        self._mark(text, [i for i in strange if has_a_name(text.chars(i))], Kind.NAME)
+
     def link_misheard(self, speech: list[Text], own: Collection[str], in_data: Collection[str]) -> None:
         """Give a name that is only in speech, and nearly one of `own`, the same stand-in."""
         found = self._found
@@ -150,7 +161,7 @@ class WordFinder:
         """Whether only a space parts a piece from the next, and it is no time or amount."""
         piece = text.pieces[index]
         is_a_figure = any(start <= piece.start < end and what != "date" for start, end, what in figures(text.text))
-        return text.text[piece.end : text.pieces[index + 1].start] in (" ", ". ", "+", "_") and not is_a_figure
+        return text.text[piece.end : text.pieces[index + 1].start] in (" ", ". ", "+", "_", "%20") and not is_a_figure
 
     def _tags(self, text: Text) -> dict[int, Tag]:
         """By the index of a piece. There are none past a key's samples."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -17,6 +18,7 @@ _SURELY, _MAY_MEAN = 1.5, -4.0
 _NO_ACTION = (Course.LOOK, Course.KEEP)
 # What the action's own verb adds, and the rest of its name.
 _VERB, _OBJECT = 3.0, 1.0
+_RULED_OUT = 0.15
 _PUTS_FORWARD = (Act.PROPOSE, Act.DOING, Act.RECAP)
 
 
@@ -61,6 +63,21 @@ def named(turn: Reading, words: Passage, actions: Sequence[Action]) -> list[Acti
     return sorted((action for action in actions if found[action] > least), key=found.__getitem__, reverse=True)
 
 
+def only_confirms(request: Passage, writers: Sequence[Action]) -> bool:
+    """Whether a request is to confirm something, and no tool does that. It then asks how things stand."""
+    verb = topics("confirm")
+    is_a_tools = any(verb <= topics(phrase(action.name, "")) for action in writers)
+    return verb <= topics(request.text) and not is_a_tools and "and" not in request.text.split()
+
+
+def has_its_verb(words: Passage, action: Action) -> bool:
+    return bool(_verb(action) & topics(words.text))
+
+
+def _verb(action: Action) -> frozenset[str]:
+    return topics(phrase(action.name, "").partition(" ")[0])
+
+
 @dataclass(frozen=True)
 class Offer:
     """One course that a yes could accept."""
@@ -92,15 +109,17 @@ class Offer:
 
     def names(self, action: Action, rivals: Sequence[Action]) -> bool:
         """Whether it puts an action forward in words of its own, or in those of a proposal that it refers back to."""
-        return self.course not in _NO_ACTION and any(
-            action in named(self.turn, words, [action, *rivals]) for words in self._naming
+        return (
+            self.course not in _NO_ACTION
+            and not self.sets_aside(action)
+            and any(action in named(self.turn, words, [action, *rivals]) for words in self._naming)
         )
 
     def covers(self, action: Action, rivals: Sequence[Action]) -> bool:
         """Whether a yes to it agrees to an action. `rivals` are the other things that it could be about."""
         if self.names(action, rivals):
             return True
-        if self.course is not Course.ACT or not self.acts:
+        if self.course is not Course.ACT or not self.acts or self.sets_aside(action):
             return False
         said = [scores(self.turn, words, [action, *rivals]) for words in self._naming]
         if any(
@@ -114,6 +133,13 @@ class Offer:
         best = max(found[action] for found in (*said, scores(self.turn, whole, [action])))
         is_bare = all(len(topics(words.text)) < 2 or _has_terms(words) for words in self._naming)
         return best > (_MAY_MEAN if is_bare else _NAMES - 1)
+
+    def sets_aside(self, action: Action) -> bool:
+        """Whether it offers something in words of its own, and has the action's verb only to rule it out."""
+        verb = _verb(action)
+        words = (word for word in re.finditer(r"\w+", self.turn.text[: self.clause.end]) if topics(word[0]) & verb)
+        denials = [self.turn.denial(*word.span()) for word in words]
+        return bool(self._naming and denials) and min(denials) > _RULED_OUT
 
     @property
     def _naming(self) -> list[Passage]:

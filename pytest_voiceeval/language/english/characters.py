@@ -19,7 +19,7 @@ from pytest_voiceeval.language.folding import fold
 
 _LETTERS = r"(?:[^\W\d_]|[\u0300-\u036f\u0900-\u0963])+"
 _ATOM = re.compile(
-    r"(?P<digits>\d+(?=T\d\d:)|(?<=\dT)\d\d(?=:))|(?P<skip>(?<=\d)T(?=\d\d:)|(?<=\w)['\u2019][sS]\b)"
+    r"(?P<digits>\d+(?=T\d\d:)|(?<=\dT)\d\d(?=:))|(?P<skip>%(?:[23][\dA-F]|40)|(?<=\d)T(?=\d\d:)|(?<=\w)['\u2019][sS]\b)"
     r"|(?P<mixed>(?=[^\W_]*\d)[^\W_]+)"
     rf"|(?P<word>[xX]-ray\b|{_LETTERS}(?:['\u2019](?![sS]\b){_LETTERS})*)"
 )

@@ -88,6 +88,20 @@ def is_plural(offer: str) -> bool:
     return _SEVERAL.search(normalize(offer)) is not None
 
 
+def is_of_several(report: str) -> bool:
+    """Whether a report is about more than one thing."""
+    words = normalize(report).split()
+    return (
+        is_plural(report)
+        or not {"and", "everything"}.isdisjoint(words)
+        or any(map(_is_a_plural_subject, pairwise(words)))
+    )
+
+
+def _is_a_plural_subject(pair: tuple[str, str]) -> bool:
+    return pair[0].endswith("s") and pair[1] in ("are", "have", "were")
+
+
 def has_several_parts(words: str) -> bool:
     """Whether a clause joins several things, as "your name and date of birth" does."""
     return "," in words or "\n" in words or "and" in normalize(words).split()
