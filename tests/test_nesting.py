@@ -1,6 +1,7 @@
 """Input that is nested past the limit gives a message, whichever file it is in."""
 
 import json
+from functools import partial
 
 import pytest
 
@@ -9,14 +10,18 @@ from pytest_voiceeval.errors import InputError
 from pytest_voiceeval.files import MAX_DEPTH, is_too_deep, parse_json_lines, read_source, read_toml
 from pytest_voiceeval.record.store import read_json
 from pytest_voiceeval.scenario.documents import read_document
+from tests.support.languages import ENGLISH
 
 READERS = {
     "seed.json": (read_document, '{{"a": {}}}'),
     "seed.yaml": (read_document, "a: {}"),
     "record.json": (read_json, '{{"a": {}}}'),
     "db.toml": (read_toml, "a = {}"),
-    "log.json": (read_log, '[\n{{"role": "user", "content": {}}}\n]'),
-    "log.jsonl": (read_log, '{{"role": "user", "content": "Hi"}}\n{{"role": "user", "content": {}}}'),
+    "log.json": (partial(read_log, language=ENGLISH), '[\n{{"role": "user", "content": {}}}\n]'),
+    "log.jsonl": (
+        partial(read_log, language=ENGLISH),
+        '{{"role": "user", "content": "Hi"}}\n{{"role": "user", "content": {}}}',
+    ),
     "events.jsonl": (lambda path: list(parse_json_lines(read_source(path), path)), "{{}}\n{}"),
 }
 
@@ -59,5 +64,5 @@ def test_deep_json_inside_a_logs_string_stays_text(tmp_path, depth):
     asked = {"role": "assistant", "tool_calls": [{"id": "c", "function": {"name": "f", "arguments": '{"a": 1}'}}]}
     messages = [{"role": "user", "content": "Hello."}, asked, {"role": "tool", "content": nested(depth)}]
     (tmp_path / "log.json").write_text(json.dumps(messages))
-    call = read_log(tmp_path / "log.json")[0].events[1]
+    call = read_log(tmp_path / "log.json", ENGLISH)[0].events[1]
     assert (call.args, call.result) == ({"a": 1}, nested(depth))

@@ -19,7 +19,7 @@ def callers(events: Sequence[LogEntry], chosen: Sequence[Choice], language: Lang
     """A script that listens, if the call gives one enough to go by, and then one that says the caller's turns."""
     said = [event.text for event in events if event.who == "caller"]
     opening = next((text for text in said if len(text.split()) > 2), said[0])
-    knows = {one.name: one.value for one in chosen if one.is_said}
+    knows = {one.label: one.value for one in chosen if one.is_said}
     facts = {"knows": knows, "wants": _wants(events, chosen, language)}
     facts = {key: value for key, value in facts.items() if value}
     if facts and isinstance(language, English) and not _picks_blindly(events, facts, language):
@@ -36,6 +36,16 @@ def callers(events: Sequence[LogEntry], chosen: Sequence[Choice], language: Lang
             **({"then": further} if further else {}),
         }
     yield {"goal": opening, **facts, "lines": said}
+
+
+def connection(events: Sequence[LogEntry], chosen: Sequence[Choice], language: Language) -> Data:
+    """A phone number that a tool was sent, and that nobody said, was the one that the caller rang from."""
+    for one in (
+        one for one in chosen if one.is_said and keys.kind_of(keys.label_of(one.name), str(one.value)) == "phone"
+    ):
+        if not any(language.mentions(event.text, one.value) for event in events if not event.is_tool):
+            return {"from_number": str(one.value)}
+    return {}
 
 
 def _picks_blindly(events: Sequence[LogEntry], facts: Data, language: English) -> bool:

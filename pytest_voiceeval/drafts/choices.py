@@ -10,8 +10,9 @@ from typing import Any
 from pytest_voiceeval.drafts.call import LogEntry
 from pytest_voiceeval.language import Language
 from pytest_voiceeval.language.acts import Act
-from pytest_voiceeval.language.english import fields, keys
+from pytest_voiceeval.language.english import fields, keys, personal
 from pytest_voiceeval.language.english.language import English
+from pytest_voiceeval.language.english.personal import Field
 from pytest_voiceeval.tooldb.paths import Address, leaves
 
 #: A date, perhaps with a time; or a time alone.
@@ -20,8 +21,6 @@ MOMENT = re.compile(
 )
 # A text of this many words is a note, which no two agents would word alike.
 _PROSE = 5
-# If no tool gave one of these, the caller did, in whatever words.
-_FACTS = ("address", "email")
 
 
 @dataclass(frozen=True)
@@ -40,6 +39,12 @@ class Choice:
     @property
     def name(self) -> str:
         return next(key for key in reversed(self.address) if isinstance(key, str))
+
+    @property
+    def label(self) -> str:
+        """Its name as a fact of the caller's: the `name` of one of the `items` is `item_name`."""
+        names = [key for key in self.address if isinstance(key, str)]
+        return f"{fields.singular(names[-2])}_name" if names[1:] and self.name == "name" else self.name
 
     @property
     def spoken(self) -> list[str]:
@@ -64,10 +69,9 @@ def choices(events: Sequence[LogEntry], language: Language, writes: set[int]) ->
             rows = (row for result in results for row in _options(result)) if not isinstance(value, bool) else ()
             row = next((row for row in rows if value in row.values()), None)
             is_known = is_said or any(value == one for result in results for _, one in leaves(result))
-            if _is_a_note(name, text) or not (is_said or place in writes):
-                continue
-            if is_known or not _is_made_up(name, text):
-                is_a_fact = not is_known and keys.kind_of(keys.label_of(name), text) in _FACTS
+            is_a_fact = not is_known and _is_the_callers(name, text) and not _is_made_up(name, text)
+            is_chosen = is_said or is_a_fact or (place in writes and (is_known or not _is_made_up(name, text)))
+            if is_chosen and not _is_a_note(name, text):
                 found.append(Choice(place, address, value, is_said or is_a_fact, row, place in writes))
     return found
 
@@ -106,10 +110,20 @@ def is_prose(value: Any) -> bool:
 def _is_a_note(name: str, text: str) -> bool:
     """Whether a value is the agent's to word. An enum, such as a `reason` of `too_late`, is not."""
     if keys.is_free_text(name):
-        return " " in text or not ("_" in text or name.lower().endswith("reason"))
+        return " " in text or "_" not in text
     if keys.label_of(name).endswith("query") and text.islower() and " " in text:
         return True
     return is_prose(text) and keys.kind_of(keys.label_of(name), text) not in ("address", "name")
+
+
+def _is_the_callers(name: str, text: str) -> bool:
+    """Whether a value that no tool gave must have come from the caller, in whatever words."""
+    is_personal = personal.field_of([name], ()) in (Field.NUMBER, Field.ADDRESS, Field.BIRTH) and len(text) > 2
+    return (is_personal and text not in ("True", "False")) or keys.kind_of(keys.label_of(name), text) in (
+        "address",
+        "email",
+        "phone",
+    )
 
 
 def _is_made_up(name: str, text: str) -> bool:

@@ -138,7 +138,9 @@ class Proof:
             for one, answer in pairwise(turns(record))
             if answer.consent and not record.reader.entities(answer.text)
         ]
-        values = [*(one.value for one in self._doings.chosen if one.is_said), *filter(None, [wants.earliest])]
+        speech = [event.text for event in self._doings.events if event.who == "caller"]
+        said = (one for one in self._doings.chosen if any(record.reader.mentions(text, one.value) for text in speech))
+        values = [*(one.value for one in said if one.is_said), *filter(None, [wants.earliest])]
         untold = [
             f"the caller does not give {value}"
             for value in values

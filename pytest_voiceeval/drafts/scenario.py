@@ -11,7 +11,7 @@ from pathlib import Path
 from pytest_voiceeval.config import Settings
 from pytest_voiceeval.drafts import backend
 from pytest_voiceeval.drafts.call import Call, Data, LogEntry, Refused
-from pytest_voiceeval.drafts.caller import callers
+from pytest_voiceeval.drafts.caller import callers, connection
 from pytest_voiceeval.drafts.choices import choices, may_write
 from pytest_voiceeval.drafts.gates import Gates, gates_of
 from pytest_voiceeval.drafts.privacy.call import Privacy
@@ -130,6 +130,7 @@ class _Drafter:
         chosen = choices(events, language, self._written)
         # A domain's own tools show the rest in the end state.
         chosen = [one for one in chosen if self._is_canned(events[one.place]) or one.is_said or one.row]
+        self._base |= {"connection": connection(events, chosen, language)}
         proof = Proof(Doings(events, self._writes, chosen), path, project)
         gates = gates_of(events, chosen, self._gated(), self._written, language, self._record and self._seed)
         scripts, problems = list(callers(events, chosen, language)), list[str]()

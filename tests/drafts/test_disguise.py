@@ -135,3 +135,18 @@ def test_a_name_and_a_street_inside_a_url():
     made = disguised(Tool("find", {"surname": "Kowalczyk"}, {"link": url}))[0].result["link"]
     assert re.fullmatch(r"https://example.net/u/[a-z]+\?to=\d\d%20\w+%20Lane", made)
     assert not re.search("kowalczyk|77|Larch", made)
+
+
+def test_what_a_number_was_called_counts_under_any_key():
+    _, said, call = disguised(("agent", "Your PIN?"), ("caller", "It's 9173"), Tool("verify", {"code": "9173"}))
+    assert "9173" not in said.text
+    assert said.text == f"It's {call.args['code']}"
+
+
+def test_a_birth_date_that_is_asked_for_in_parts():
+    steps = [("agent", "Your month of birth?"), ("caller", "April"), ("agent", "Day?"), ("caller", "the twenty second")]
+    *turns, call = disguised(
+        *steps, ("agent", "Year?"), ("caller", "nineteen ninety one"), Tool("find", {"dob": "1991-04-22"})
+    )
+    assert call.args["dob"] != "1991-04-22"
+    assert ENGLISH.mentions(" ".join(turn.text for turn in turns[1::2]), call.args["dob"])

@@ -179,3 +179,11 @@ def test_a_pick_that_no_want_can_hold_is_kept_as_a_line():
     ]
     data = draft_of([*steps, Tool("extend_stay", {"room": 412, "hour": 14}), ("agent", "That is done.")])
     assert data["caller"]["lines"][1] == "The later one."
+
+
+def test_the_caller_knows_what_it_must_have_given_and_rings_from_its_number():
+    args = {"items": [{"name": "Gnocchi"}], "postcode": "SW19 4RT", "phone": "+13124459087"}
+    steps = [("caller", "One gnocchi, please."), ("agent", "Postcode?"), ("caller", "S W 1 9, 4 R T")]
+    data = draft_of([*steps, Tool("place_order", args), ("agent", "That is done.")])
+    assert data["caller"]["knows"] == {"item_name": "Gnocchi", "postcode": "SW19 4RT", "phone": args["phone"]}
+    assert (data["connection"], data["expect"]["calls"][0]["args"]) == ({"from_number": args["phone"]}, args)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import datetime
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 
 from pytest_voiceeval.drafts.privacy.found import Found, Kind, are_joined, figures, is_card
@@ -83,28 +83,34 @@ def find_loose_birth(text: Text, found: Found) -> None:
     starts, row = {piece.start: index for index, piece in enumerate(text.pieces)}, list[tuple[int, Token]]()
     for place, token in enumerate(tokenize(text.text)):
         is_a_part = token.kind == "ordinal" or token.text in MONTH_NUMBERS or (row and 0 <= token.whole < 2100)
+        is_a_year = token.whole in (19, 20) and not row and len(text.pieces) > 1
+        if is_a_year and all(piece.kind == "said" for piece in text.pieces[starts.get(token.start, 0) :]):
+            return
         is_a_part = is_a_part or 0 < token.whole < 32
         if is_a_part and (
             place - row[-1][0] <= _FILLERS if row else Field.BIRTH in text.cues(starts.get(token.start, 0))
         ):
             row.append((place, token))
-    if any(token.kind != "number" for _, token in row) and row[1:]:
-        found.loose_births[text.text] = row[0][1].start, row[-1][1].end
+    is_a_day = len(row) == 1 and len(text.pieces) < 4 and Field.BIRTH in text.asked
+    if is_a_day or any(token.kind != "number" for _, token in row):
+        part = "whole" if row[1:] else "month" if row[0][1].text in MONTH_NUMBERS else "day"
+        found.loose_births[text.text] = row[0][1].start, row[-1][1].end, part
         if not found.birthdays:
             found.add_birth(datetime.date(_ANY_YEAR, 1, 1), text.where, is_own=False)
 
 
-def find_codes(text: Text, found: Found, own: list[str], short: set[str]) -> None:
+def find_codes(text: Text, found: Found, own: list[str], short: set[str], kept: Collection[str]) -> None:
     """Each row of digits and letters that is not plainly an amount, a time, a date or a small number.
 
     Args:
         own: The numbers that the call was about, of which a part may be said alone. This adds to them.
         short: The small numbers and the abbreviations that a tool's data has shown to be plain. This adds to them.
+        kept: The numbers that stay, whatever they are called.
     """
     for expiry in _EXPIRY.finditer(text.text):
         before = personal.words_of(f"{text.key} {text.text[max(0, expiry.start() - 30) : expiry.start()]}")
         is_one = personal.is_an_expiry(" ".join(before)) or Field.NUMBER in text.asked
-        if is_one and re.sub(r"\D", "", expiry[0]) not in short:
+        if is_one and re.sub(r"\D", "", expiry[0]) not in kept:
             found.add(re.sub(r"\D", "", expiry[0]), Kind.EXPIRY, text.where)
     if text.holds in (Field.PLAIN, Field.UNKNOWN) and re.fullmatch("[A-Z]{3}", text.text):
         short.add(text.text.lower())
@@ -118,18 +124,16 @@ def find_codes(text: Text, found: Found, own: list[str], short: set[str]) -> Non
         written = text.text[text.pieces[row[0]].start : text.pieces[row[-1]].end]
         kind = _kind(text, row[0], chars, written, cues)
         whole = next((one for one in own if chars in one), "") if text.is_speech and len(chars) > 2 else ""
-        if chars.isalpha():
+        is_cued = not cues.isdisjoint((Field.NUMBER, Field.SECRET, Field.BIRTH)) and not _is_a_year(text, row[0], chars)
+        if chars in kept:
+            is_personal = False
+        elif chars.isalpha():
             is_personal = (len(row) > 2 or len(chars) >= LONG) and chars not in short
         elif text.holds is Field.PLAIN:
             is_personal = kind is not Kind.CODE or len(chars) >= _TOO_LONG
-        elif (all(text.chars(i) in short for i in row) and len(chars) > len(row)) or (
-            text.is_speech and chars in short
-        ):
+        elif not is_cued and (chars in short or all(text.chars(i) in short for i in row)):
             is_personal = False
         else:
-            is_cued = not cues.isdisjoint((Field.NUMBER, Field.SECRET, Field.BIRTH)) and not _is_a_year(
-                text, row[0], chars
-            )
             is_round = re.fullmatch(r"[1-9]\d{1,4}[05]0{2,5}", chars) and not is_cued  # An amount.
             is_personal = not is_round and (len(chars) >= LONG or (len(chars) > 2 and bool(is_cued or whole)))
         if is_personal:

@@ -8,6 +8,8 @@ import re
 from collections.abc import Collection, Iterator
 from typing import Any
 
+from num2words import num2words
+
 from pytest_voiceeval.drafts.privacy.codes import NAMED_MONTH
 from pytest_voiceeval.drafts.privacy.finding import birth_in, is_field_name
 from pytest_voiceeval.drafts.privacy.found import WORDS, Found, Kind, Match
@@ -100,7 +102,8 @@ class Disguise:
         if span := self.found.loose_births.get(text):
             own = [*self.found.birthdays.values()] or [*births]
             made = births[next((one for one in own if MONTHS[one.month - 1].lower() in text.lower()), own[0])]
-            yield *span, f"{MONTHS[made.month - 1]} {made.day}, {made.year}"
+            month, day = MONTHS[made.month - 1], str(num2words(made.day, to="ordinal"))
+            yield span[0], span[1], {"month": month, "day": day}.get(span[2], f"{month} {made.day}, {made.year}")
         for entity in listen.entities(text) if births else ():
             if entity.kind == "date" and (real := self._birth(entity.value, entity.year)):
                 made, has_name = births[real], re.search("[A-Za-z]{3}", entity.text)

@@ -47,7 +47,8 @@ def find(events: Sequence[LogEntry], more: Any, *, public: str, kept: Sequence[s
     if events and events[0].who == "agent":  # A greeting names the business, and perhaps its street.
         plain |= {one.chars for one, other in pairwise(pieces(events[0].text)) if other.chars in personal.STREETS}
     (tagger := Tagger()).read(text.text for text in speech)
-    words, own, short = WordFinder(found, tagger, plain), list[str](), {*kept, *_expiries(data)}
+    words, own, short = WordFinder(found, tagger, plain), list[str](), set[str]()
+    fixed = {*kept, *_expiries(data)}
     for text in (*data, *speech):
         codes.find_emails(text, found)
         codes.find_secret(text, found)
@@ -55,14 +56,14 @@ def find(events: Sequence[LogEntry], more: Any, *, public: str, kept: Sequence[s
     for text in speech:
         codes.find_loose_birth(text, found)
     for text in data:
-        codes.find_codes(text, found, own, short)
+        codes.find_codes(text, found, own, short, fixed)
         words.by_key(text)
     for text in data:
         words.by_meaning(text)
     for text in speech:
         words.by_meaning(text)
     for text in speech:
-        codes.find_codes(text, found, own, short)
+        codes.find_codes(text, found, own, short, fixed)
     for text in (*data, *speech):
         words.with_names_inside(text)
     in_data = {match.value for text in data for match in found.matches(text.text)}

@@ -71,8 +71,8 @@ class Found:
         self.births: dict[datetime.date, None] = {}
         self.birthdays: dict[str, datetime.date] = {}
         """Those that the call was about, by month and day. These count without their year too."""
-        self.loose_births: dict[str, tuple[int, int]] = {}
-        """In a turn: the words that give a birth date in a form that no parser reads."""
+        self.loose_births: dict[str, tuple[int, int, str]] = {}
+        """In a turn: the words that give a birth date that no parser reads, as a `whole`, or its `month` or `day`."""
         self._sorted: list[str] = []
 
     def add(self, value: str, kind: Kind, where: str, *, weak: bool = False) -> None:

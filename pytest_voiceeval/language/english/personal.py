@@ -30,7 +30,9 @@ _CUES = {
     Field.SECRET: word_set("password passwd pwd passphrase passcode secret token bearer authorization maiden apikey"),
     Field.BIRTH: word_set("birth birthday birthdate born dob bday"),
     Field.ADDRESS: word_set("address addr street city town apartment apt live lives"),
-    Field.HEALTH: word_set("diagnosis diagnoses allergy allergies religion ethnicity disability orientation employer"),
+    Field.HEALTH: word_set(
+        "diagnosis diagnoses dx medical allergy allergies religion ethnicity disability orientation employer"
+    ),
     Field.NUMBER: word_set(
         "pin cvv cvc csc ssn social otp card last4 ending digits zip zipcode postal postcode phone mobile cell tel "
         "telephone callback account acct member iban routing passport license licence plate verification security "
@@ -79,6 +81,8 @@ def field_of(keys: Sequence[str], row: Collection[str]) -> Field:
     if _is_plain(words) or is_a_products or (words[-1:] == ("name",) and _is_plain(words[:-1])):
         return Field.PLAIN
     found = cues(words) or ({Field.NAME} if _ends_in(words, _PEOPLE) else set())
+    if words[-2:] == ("last", "four"):
+        return Field.NUMBER
     if "email" in words or "ip" in words or (found == {Field.NAME} and _names_a_thing(words)):
         return Field.UNKNOWN
     if words[-1:] == ("answer",) and len(words) > 1:
