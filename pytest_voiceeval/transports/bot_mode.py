@@ -11,6 +11,8 @@ TEXT_VARIABLE = "VOICEEVAL_TEXT"
 HOOKED_VARIABLE = "VOICEEVAL_HOOKED"
 #: The key of the RTVI server message in which a flow names its node.
 NODE = "voiceeval_node"
+#: That of the one which follows the node's first actions.
+NODE_SET = "voiceeval_node_set"
 #: How Pipecat begins the error that tells of a handler's exception.
 RAISED = "Error executing function call [{}]: "
 #: The header with the names of the trial's tools that run in place of the bot's.

@@ -85,12 +85,17 @@ def _handed_over(record: Record) -> bool:
     return record.ending.reason == "transfer" or any(call.transfer for call in record.calls)
 
 
+def _is_as_wanted(wanted: object, found: object, record: Record) -> bool:
+    """An empty mapping or list can only mean that nothing is there."""
+    return found in ({}, [], None) if wanted in ({}, []) else fits(wanted, found, record.reader)
+
+
 def unmet_states(record: Record) -> Iterator[Problem]:
     for index, (check, seen) in enumerate(zip(record.scenario.expect.state, record.observations, strict=True)):
         values = seen.values or [None]
         if seen.error:
             yield Problem(f"{check} raised {seen.error}", entry=index)
-        elif not any(fits(check.equals, value, record.reader) for value in values):
+        elif not any(_is_as_wanted(check.equals, value, record) for value in values):
             yield Problem(
                 f"{check}: expected {brief(check.equals)}, found {brief(values if values[1:] else values[0])}",
                 entry=index,

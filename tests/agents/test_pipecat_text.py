@@ -47,7 +47,7 @@ async def test_its_tools_and_nodes_are_gated_and_no_speech_is_used(ring):
     trial = await ring(line)
     assert trial.passed, trial
     said = [utterance.text for utterance in trial.record.utterances if utterance.party == "agent"]
-    assert said == ["Post office.", "How can I help?", "This is refunds.", "Goodbye."]
+    assert said == ["Post office.", "How can I help?", "Gladly.", "This is refunds.", "Goodbye."]
     assert [(one.name, one.value) for one in trial.record.calls] == [("to_refunds", {"queue": 2})]
 
 
@@ -85,3 +85,8 @@ def test_a_server_that_loses_our_hook_is_refused(tmp_path):
     profile = Profile(use=f"pipecat+ws://127.0.0.1:{port}/ws", start=start)
     with pytest.raises(SetupError, match=r"PYTHONPATH=src:\$PYTHONPATH"), serve(profile, Settings(), tmp_path / "log"):
         pytest.fail("it was served")
+
+
+async def test_a_tool_with_no_handler_has_not_succeeded(ring):
+    trial = await ring("tool frank", expect={"calls": "frank"})
+    assert (trial.record.calls[0].ok, [failure.gate for failure in trial.verdict.failures]) == (False, ["calls"])

@@ -299,3 +299,10 @@ async def test_a_new_row_may_get_the_id_of_one_that_was_removed(shop, seeded):
         assert not problems(await place(shop, runs(shop, *steps, refund), seed, db=db))
     for steps in ([cancel, book("lost")], [book("moved")], []):
         assert problems(await place(shop, runs(shop, *steps, refund), seed, db=db))
+
+
+@pytest.mark.parametrize("empty_table", [{}, []])
+async def test_a_table_that_equals_nothing_has_to_be_empty(shop, empty_table):
+    seed, state = SEED | {"refunds": {}}, {"path": "refunds", "equals": empty_table}
+    assert (await place(shop, seed=seed, state=state)).passed
+    assert not (await place(shop, runs(shop, REFUND), seed, state=state)).passed

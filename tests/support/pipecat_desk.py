@@ -1,5 +1,6 @@
 """A Pipecat bot on Flows. Its model does what the caller types: `tool NAME`, or else it says goodbye."""
 
+import asyncio
 import dataclasses
 import os
 import uuid
@@ -61,7 +62,11 @@ def node(name, words, *functions, **rest):
 
 
 async def to_refunds(args, flow):
-    return {"queue": 2}, node("refunds", "This is refunds.")
+    async def look_up(action, flow):
+        await asyncio.sleep(0.7)
+
+    first = [{"type": "tts_say", "text": "Gladly."}, {"type": "function", "handler": look_up}]
+    return {"queue": 2}, node("refunds", "This is refunds.", pre_actions=first)
 
 
 async def weigh(params):

@@ -42,7 +42,10 @@ def report_flows() -> None:
     async def reported(self: FlowManager, node_id: str, *rest: Any, **named: Any) -> None:
         message = {bot_mode.NODE: node_id, "first": self.current_node is None}
         await self.worker.queue_frame(RTVIServerMessageFrame(data=message))
-        await set_node(self, node_id, *rest, **named)
+        try:
+            await set_node(self, node_id, *rest, **named)
+        finally:
+            await self.worker.queue_frame(RTVIServerMessageFrame(data={bot_mode.NODE_SET: node_id}))
 
     async def watched(self: FlowManager, name: str, handler: Any) -> Any:
         transition = await make_handler(self, name, handler)

@@ -29,6 +29,7 @@ log = logging.getLogger(__name__)
 
 SAMPLE_RATES = (8_000, 11_025, 12_000, 16_000, 22_050, 24_000, 32_000, 44_100, 48_000)
 _CRASHED = "The function `{}` failed and returned no result."
+_MISSING = "The function `{}` is not currently available."
 _VERSION = "2.0.0"
 # A bot reports that it has begun to speak a moment after its first audio. Any earlier sound was its background.
 _LATEST_REPORT = RATE // 2
@@ -148,6 +149,8 @@ class RtviBot:
         crashed = result == _CRASHED.format(name)
         error = "an exception" if crashed else "The call was cancelled." if outcome.get("cancelled") else None
         match result:
+            case str() if result == _MISSING.format(name):
+                error = result
             case {"status": "error", "error": reason}:  # As Flows answers, for a refusal and an exception alike.
                 error = str(reason) or "an exception"
         if (call := self._phone.end_tool(key, result, error, crashed=crashed)) and call.reported:

@@ -8,13 +8,14 @@ from functools import partial
 from typing import Any
 
 from pytest_voiceeval.conversation.relay import Relay
+from pytest_voiceeval.transports import bot_mode
 
 # Seconds. One reply may follow another at once, and a tool's result is followed by one unless the tool says not.
 _SETTLES, _FOR_A_REPLY = 0.03, 0.5
 
 
 class RtviText:
-    """Keeps the reply that is being written, and the tool calls that are under way."""
+    """Keeps the reply that is being written, and the tool calls and a flow's transitions that are under way."""
 
     def __init__(self, relay: Relay, report: Callable[[Mapping[str, Any]], None]) -> None:
         self._relay, self._report = relay, report
@@ -50,6 +51,12 @@ class RtviText:
                 self._calls.discard(key)
                 self._relay.post(partial(self._report, message))
                 wait = _FOR_A_REPLY
+            case "server-message", {bot_mode.NODE: node}:
+                self._calls.add(node)  # Its actions may speak, and then take a while.
+                self._relay.post(partial(self._report, message))
+            case "server-message", {bot_mode.NODE_SET: node}:
+                self._calls.discard(node)
+                wait = _SETTLES if self._replies else _FOR_A_REPLY
             case _:
                 self._relay.post(partial(self._report, message))
                 return
