@@ -32,8 +32,8 @@ _SURELY_ASKS = 3.0
 
 _SAID_TWICE = re.compile(r"\b([a-z]+(?: \w+){3,25}) \1\b")
 _MAX_CHARACTERS = 2000
-#: A protest counts against the agent only if it is likelier than this.
-_LIKELY = 0.5
+#: A protest counts against the agent if it is likelier than this. It is a rare act, so the reader gives it low odds.
+_LIKELY = 0.15
 
 
 def find_stalls(record: Record) -> list[Finding]:
