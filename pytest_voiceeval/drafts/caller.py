@@ -61,6 +61,12 @@ def _picks_blindly(events: Sequence[LogEntry], facts: Data, language: English) -
     return False
 
 
+def _is_local(choice: Choice) -> bool:
+    """Whether it is a time with no zone. Another may have been said as a different hour."""
+    moment = MOMENT.fullmatch(str(choice.value))
+    return moment is not None and not moment["zone"]
+
+
 def _wants(events: Sequence[LogEntry], chosen: Sequence[Choice], language: Language) -> Data:
     """The day, the time and the options that a write was made for."""
     days, times, named = dict[str, None](), dict[str, None](), dict[str, None]()
@@ -77,7 +83,7 @@ def _wants(events: Sequence[LogEntry], chosen: Sequence[Choice], language: Langu
         if not MOMENT.fullmatch(spoken[0]):
             is_picked = choice.row and isinstance(choice.value, str) and not choice.is_said
             named |= {choice.value: None} if is_picked and came_up(choice, choice.value) else {}
-        elif ":" not in spoken[-1] or came_up(choice, spoken[-1]):  # A time that nobody said may be in another zone.
+        elif ":" not in spoken[-1] or _is_local(choice) or came_up(choice, spoken[-1]):
             days |= dict.fromkeys(part for part in spoken if ":" not in part)
             times |= dict.fromkeys(part for part in spoken if ":" in part)
     wants = {

@@ -118,6 +118,8 @@ def _is_a_note(name: str, text: str) -> bool:
 
 def _is_the_callers(name: str, text: str) -> bool:
     """Whether a value that no tool gave must have come from the caller, in whatever words."""
+    if re.fullmatch("[A-Z]{3}", text) and personal.field_of([name], ()) is Field.UNKNOWN:  # A place's code.
+        return True
     is_personal = personal.field_of([name], ()) in (Field.NUMBER, Field.ADDRESS, Field.BIRTH) and len(text) > 2
     return (is_personal and text not in ("True", "False")) or keys.kind_of(keys.label_of(name), text) in (
         "address",

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from pytest_voiceeval.backends.made_up import is_label
 from pytest_voiceeval.language import Language
+from pytest_voiceeval.language.folding import fold
 from pytest_voiceeval.record.expectation import REFERENCE_FAILED
 from pytest_voiceeval.record.model import Observation, States
 from pytest_voiceeval.scenario.expect import StateCheck
@@ -90,7 +91,7 @@ def _refuse_misspelt_tables(scenario: Scenario, seed: dict[Side, State]) -> None
     """A check that something is absent always holds of a table that is never there."""
     for index, check in enumerate(scenario.expect.state):
         table, known = str(parse_path(check.path or "*")[0]), list(seed[check.side])
-        if check.equals is None and table not in known and (near := get_close_matches(table, known, 1, 0.85)):
+        if check.equals in (None, {}, []) and table not in known and (near := get_close_matches(table, known, 1, 0.85)):
             fix = f"did you mean {near[0]!r}? If not, add `{table}: {{}}` to the seed"
             raise scenario.error(("expect", "state", index), f"the seed has no table {table!r}", fix)
 
@@ -137,11 +138,21 @@ def _refuse_override(
 
 def observe(check: StateCheck, db: ToolDB) -> Observation:
     if check.path is not None:
-        return Observation(values=list(find(db.state(check.side), parse_path(check.path))))
+        state, address = db.state(check.side), parse_path(check.path)
+        values = list(find(state, address))
+        if not values and (near := _misspelt(state, address)):
+            return Observation(error=f"KeyError: there is no {address[-1]!r}, but there is {near!r}")
+        return Observation(values=values)
     try:
         return Observation(values=[db.ask(str(check.predicate), check.args, check.side)])
     except Exception as error:
         return Observation(error=f"{type(error).__name__}: {error}")
+
+
+def _misspelt(state: State, address: Address) -> str | None:
+    """The field that a path's last key is but for its case or its underscores. A check for nothing would miss it."""
+    fields = (str(key) for row in find(state, address[:-1]) if isinstance(row, dict) for key in row)
+    return next((key for key in fields if fold(key) == fold(str(address[-1])) != ""), None)
 
 
 def _with_sign_in(seed: State, end: State, db: ToolDB) -> State:

@@ -84,6 +84,7 @@ async def test_a_stand_in_runs_in_place_of_a_tool_behind_a_proxy(desk):
         ("to_lockers", "hands the call over"),
         ("sign_in", "userdata"),
         ("to_pressing", "hands the call over"),
+        ("to_folding", "hands the call over"),
         ("remember", "the agent's `customer`"),
     ],
 )

@@ -14,6 +14,7 @@ import pytest
 from pytest_voiceeval.backends.made_up import MadeUp
 from pytest_voiceeval.backends.portable import loose_ids, settle_ids
 from pytest_voiceeval.backends.present import Present
+from pytest_voiceeval.errors import InputError
 from pytest_voiceeval.trial.backend import release_backends
 from pytest_voiceeval.trial.pins import Pin, write_pin
 from tests.backends.bots import execute, place, problems, runs
@@ -437,3 +438,11 @@ def test_an_odd_minute_soon_after_the_call_was_counted_from_it(written, pinned, 
     noon = datetime.now(UTC).replace(hour=12, minute=3, second=20)
     monkeypatch.setattr(time, "time", noon.timestamp)
     assert Present(None).placeholder(written.replace("2030-05-06", f"{noon:%F}")) == pinned
+
+
+async def test_a_check_for_nothing_is_not_met_by_a_misspelt_name():
+    seed, act = {"refunds": {}, "users": {"u1": {}}}, writes(lambda state: state["users"]["u1"].update(deleted_at=1))
+    trial = await place(STORE, act, seed, state={"path": "users.u1.deletedAt", "equals": None})
+    assert "but there is 'deleted_at'" in problems(trial)
+    with pytest.raises(InputError, match="did you mean 'refunds'"):
+        await place(STORE, act, seed, state={"path": "refund", "equals": {}})

@@ -54,6 +54,8 @@ def test_a_value_has_one_stand_in_in_speech_data_and_the_files_name(capsys):
         ("Your PIN?", "It is 4821.", "4821"),
         ("How can I help?", "cvv 737 and my password is sunshine", "737|sunshine"),
         ("What is your password?", "purple monkey sunshine", "purple|monkey|sunshine"),
+        ("Hello?", "Send someone to 88 Ocean View, Daly City please", "88|ocean|daly"),
+        ("Hello?", "I'm at 240 Broadway in Bayonne", "240|broadway|bayonne"),
         ("Where to?", "42 Oak Street, apartment 7, Springfield", "42|oak|7,|springfield"),
     ],
 )
@@ -150,3 +152,19 @@ def test_a_birth_date_that_is_asked_for_in_parts():
     )
     assert call.args["dob"] != "1991-04-22"
     assert ENGLISH.mentions(" ".join(turn.text for turn in turns[1::2]), call.args["dob"])
+
+
+def test_an_address_and_a_products_code_stay_in_step_with_the_tools():
+    turn, args = (
+        "Send a WH-1000XM5 to 1242 North Maple Avenue",
+        {"product": "WH-1000XM5", "address": "1242 N Maple Ave"},
+    )
+    said, call = disguised(("caller", turn), Tool("order", args))
+    number, direction, street, _ = call.args["address"].split()
+    assert (direction, {number, street} & {"1242", "Maple"}) == ("N", set())
+    assert said.text == f"Send a WH-1000XM5 to {number} North {street} Avenue"
+
+
+def test_a_persons_record():
+    record = {"name": "Ann Kowalski", "dob": "1970-02-03", "next_of_kin": "Will Kowalski", "conditions": ["asthma"]}
+    assert not re.search("Will|Kowalski|asthma", str(disguised(Tool("find", {}, record))[0].result))

@@ -187,3 +187,9 @@ def test_the_caller_knows_what_it_must_have_given_and_rings_from_its_number():
     data = draft_of([*steps, Tool("place_order", args), ("agent", "That is done.")])
     assert data["caller"]["knows"] == {"item_name": "Gnocchi", "postcode": "SW19 4RT", "phone": args["phone"]}
     assert (data["connection"], data["expect"]["calls"][0]["args"]) == ({"from_number": args["phone"]}, args)
+
+
+def test_a_bare_hour_is_wanted_and_a_places_code_is_gated():
+    steps = [("caller", "A seat from Boise, please."), Tool("get_fare", {"origin": "BOI"}, 90), ("agent", "What time?")]
+    data = draft_of([*steps, ("caller", "ten"), Tool("book", {"time": "10:00"}), ("agent", "That is done.")])
+    assert (data["caller"]["wants"]["earliest"], data["expect"]["calls"][0]["args"]) == ("10:00", {"origin": "BOI"})

@@ -117,6 +117,13 @@ class Counter(Agent):
         return livekit_desk.Pressing(instructions="Press.")
 
     @function_tool
+    async def to_folding(self):
+        """Hand the call to an agent that another file makes."""
+        from tests.support.livekit_desks import make_desk
+
+        return make_desk(), "Done."
+
+    @function_tool
     async def dry(self, item: str, hot: bool = True):
         """Dry an item."""
         return "hot" if hot else "cool"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dis
 import importlib
 import inspect
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from itertools import pairwise
@@ -40,15 +41,24 @@ def how_it_steers(tool: Any, session: AgentSession[Any]) -> str | None:
 
 
 def _reached(function: object, holders: list[object], seen: set[object]) -> Iterator[FunctionType]:
-    function = getattr(function, "__func__", function)
+    """A function, and those of the project's own that it names."""
+    function = getattr(function, "__func__", function.fget if isinstance(function, property) else function)
     if isinstance(function, FunctionType) and function not in seen and not function.__module__.startswith("livekit."):
         seen.add(function)
         yield function
-        for name in _names(function.__code__):
-            beside = function.__globals__.get(name)
-            is_beside = getattr(beside, "__module__", None) == function.__module__
-            for found in (*(getattr(type(holder), name, None) for holder in holders), is_beside and beside):
-                yield from _reached(found, holders, seen)
+        names = _names(function.__code__)
+        things = [function.__globals__.get(name) for name in names]
+        modules = [*(thing for thing in things if isinstance(thing, ModuleType)), *_imported(function)]
+        things += [vars(module).get(name) for module in modules for name in names]
+        own = (thing for thing in things if isinstance(thing, FunctionType) and _is_beside(thing, function))
+        for found in (*(getattr(type(holder), name, None) for holder in holders for name in names), *own):
+            yield from _reached(found, holders, seen)
+
+
+def _is_beside(function: FunctionType, caller: FunctionType) -> bool:
+    """Whether it is in the same module, or is neither Python's nor an installed library's."""
+    is_pythons = function.__module__.partition(".")[0] in sys.stdlib_module_names
+    return function.__module__ == caller.__module__ or not (is_pythons or "-packages" in function.__code__.co_filename)
 
 
 def _imported(function: FunctionType) -> Iterator[ModuleType]:

@@ -131,7 +131,7 @@ def find_codes(text: Text, found: Found, own: list[str], short: set[str], kept: 
             is_personal = (len(row) > 2 or len(chars) >= LONG) and chars not in short
         elif text.holds is Field.PLAIN:
             is_personal = kind is not Kind.CODE or len(chars) >= _TOO_LONG
-        elif not is_cued and (chars in short or all(text.chars(i) in short for i in row)):
+        elif not is_cued and (_ends_plainly(text, row, short) or all(text.chars(i) in short for i in row)):
             is_personal = False
         else:
             is_round = re.fullmatch(r"[1-9]\d{1,4}[05]0{2,5}", chars) and not is_cued  # An amount.
@@ -142,6 +142,11 @@ def find_codes(text: Text, found: Found, own: list[str], short: set[str], kept: 
             own += [chars] if text.is_own and not chars.isalpha() else []
         elif not text.is_speech and len(chars) > 2:
             short.add(chars)
+
+
+def _ends_plainly(text: Text, row: list[int], short: set[str]) -> bool:
+    """Whether a row is a plain value, such as a product's code, after at most one short number."""
+    return _spelled(text, row) in short or (len(text.chars(row[0])) < 3 and _spelled(text, row[1:]) in short)
 
 
 def _is_a_year(text: Text, first: int, chars: str) -> bool:
@@ -188,6 +193,8 @@ def _spells(text: Text, index: int) -> bool:
 def _continues(text: Text, last: int, index: int) -> bool:
     if index == last + 2 and text.chars(last + 1) in ("dash", "hyphen"):
         return True
+    if text.chars(index) in personal.DIRECTIONS and text.pieces[last].kind == "digits" and text.pieces[index + 1 :]:
+        return text.pieces[index + 1].kind != "word" and index == last + 1  # Not as in 12 N Maple.
     return index == last + 1 and are_joined(text.text, text.pieces[last], text.pieces[index])
 
 
@@ -197,6 +204,8 @@ def _trimmed(text: Text, row: list[int]) -> Iterator[list[int]]:
         if _spelled(text, row).islower() and text.raw(row[-2]).islower() and text.pieces[row[-2]].kind == "letter":
             break
         row = row[:-1]
+    if row[1:] and text.raw(row[0]) == "a" and text.raw(row[1])[0].isupper():
+        row = row[1:]
     rest = _spelled(text, row[1:])
     if rest.isdecimal() and text.chars(row[0]).isalpha() and (len(rest) >= LONG or text.raw(row[0]) in ("a", "I")):
         row = row[1:]

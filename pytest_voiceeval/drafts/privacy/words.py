@@ -53,9 +53,12 @@ class WordFinder:
         free = set(text.free(self._found))
         words = [i for i, piece in enumerate(text.pieces) if piece.kind == "word" and piece.chars.isalpha()]
         doubtful = [i for i in words if i in free and self._is_doubtful(text, i)]
-        if not (doubtful or text.is_speech):
+        if not (doubtful or text.is_speech or (len(free) < len(words) and any(text.raw(i).istitle() for i in free))):
             return
         tags, cues = self._tags(text), {i: text.cues(i) for i in doubtful}
+        self._houses(text, tags)
+        free = set(text.free(self._found))
+        doubtful = [i for i in doubtful if i in free]
         names = {i for i in doubtful if self._is_name(text, i, tags.get(i), cues[i])}
         names |= {i for i in words if i not in free and self._found.kinds.get(text.chars(i)) is Kind.NAME}
         # The rest of a name, such as "van der", or a surname that is also a word.
@@ -124,7 +127,12 @@ class WordFinder:
         chars = text.chars(index)
         if kind is Kind.PLACE:
             is_a_number = not chars.isalpha() and len(chars) < 5
-            is_filler = chars in personal.STREETS or chars in personal.UNITS or chars in SMALL_WORDS
+            is_filler = (
+                chars in personal.DIRECTIONS
+                or chars in personal.STREETS
+                or chars in personal.UNITS
+                or chars in SMALL_WORDS
+            )
             return is_a_number or (chars.isalpha() and len(chars) > 2 and not is_filler)
         is_filler = (
             chars in _TITLES or chars in ("and", "none", "unknown") or (kind is Kind.WORD and chars in SMALL_WORDS)
@@ -151,11 +159,33 @@ class WordFinder:
             )
             if start < end and (has_number or is_given):
                 units = (i + 1 for i in range(end, end + 4) if text.chars(i) in personal.UNITS and text.chars(i + 1))
-                self._mark(text, [*range(first, end), *(i for i in units if not text.chars(i).isalpha())], Kind.PLACE)
+                self._mark(
+                    text,
+                    [
+                        *(i for i in range(first, end) if text.chars(i) not in personal.DIRECTIONS or i == end - 1),
+                        *(i for i in units if not text.chars(i).isalpha()),
+                    ],
+                    Kind.PLACE,
+                )
+
+    def _houses(self, text: Text, tags: dict[int, Tag]) -> None:
+        """A number before the name of a place, as in "88 Ocean View", and that name."""
+        for number in (
+            i for i, piece in enumerate(text.pieces[:-1]) if piece.kind == "digits" and len(piece.chars) < 6
+        ):
+            end = number + 1
+            while end < len(text.pieces) and text.raw(end).istitle() and self._leads(text, end - 1):
+                end += 1
+            own = [i for i in range(number + 1, end) if self._tells(text, i, Kind.PLACE)]
+            is_known = self._found.kinds.get(text.chars(number + 1)) is Kind.PLACE and self._leads(text, number)
+            near = range(number + 1, end + 2) if own and len(text.chars(number)) > 1 else ()
+            if is_known or any(tags.get(i, Tag()).place > 0.5 for i in near):
+                self._mark(text, [number, *own], Kind.PLACE)
 
     def _names_a_street(self, text: Text, index: int) -> bool:
         piece = text.pieces[index]
-        return piece.kind == "word" and piece.chars not in SMALL_WORDS and self._leads(text, index)
+        is_a_word = piece.kind == "word" or piece.chars in personal.DIRECTIONS
+        return is_a_word and piece.chars not in SMALL_WORDS and self._leads(text, index)
 
     def _leads(self, text: Text, index: int) -> bool:
         """Whether only a space parts a piece from the next, and it is no time or amount."""

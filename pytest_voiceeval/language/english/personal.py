@@ -58,6 +58,7 @@ SURE_STREETS = ("street", "st", "avenue", "ave", "road", "rd", "boulevard", "blv
 STREETS = word_set("drive dr court ct way place pl circle close crescent highway square row gardens trail loop").union(
     SURE_STREETS
 )
+DIRECTIONS = ("n", "s", "e", "w", "ne", "nw", "se", "sw", "north", "south", "east", "west")
 #: These come before the number of a part of a building.
 UNITS = word_set("apartment apt flat unit suite ste box floor")
 #: The names of the signs inside a code or an email address.
@@ -77,6 +78,9 @@ def field_of(keys: Sequence[str], row: Collection[str]) -> Field:
             return Field.PLAIN
         is_a_person = _ends_in(above, _PEOPLE) or any(cues(words_of(key)) - {Field.NAME} for key in row)
         return Field.NAME if is_a_person else Field.UNKNOWN
+    is_of_a_person = any(cues(words_of(key)) & {Field.BIRTH, Field.HEALTH} for key in row) or "patient" in above
+    if is_of_a_person and _ends_in(words[:1], ("condition", "medication", "problem", "lab")):
+        return Field.HEALTH
     is_a_products = _ends_in(words, ("id", "code", "number")) and _ends_in(words[:-1], ("product", "item", "service"))
     if _is_plain(words) or is_a_products or (words[-1:] == ("name",) and _is_plain(words[:-1])):
         return Field.PLAIN
