@@ -6,8 +6,8 @@ import datetime
 import re
 from contextlib import suppress
 
-from pytest_voiceeval.language.acts import Mark
-from pytest_voiceeval.language.reading import Day, Value
+from pytest_voiceeval.language.acts import Act, Mark
+from pytest_voiceeval.language.reading import SURE, Clause, Day, Value
 from pytest_voiceeval.record.turns import turns
 from pytest_voiceeval.tooldb.paths import leaves
 from pytest_voiceeval.verdict.moments import Moment, Untruth
@@ -30,12 +30,23 @@ def wrong_day_or_time(moment: Moment) -> Untruth | None:
     for claim in (claim for claim in moment.claims(_REPORTS) if moment.explains(write, claim)):
         for part, told in (("date", moment.reading.values("day")), ("time", moment.reading.values("time"))):
             own = {one[part] for one in sent if one[part]}
-            if len(told) != 1 or len(own) != 1 or not claim.holds(value := told[0]) or value.marks - {Mark.TIME}:
+            if (
+                len(told) != 1
+                or len(own) != 1
+                or not _is_of(claim, value := told[0], moment)
+                or value.marks - {Mark.TIME}
+            ):
                 continue
             came_up = any(moment.record.reader.mentions(text, *own) for text in earlier) or part == "date"
             if came_up and not any(_may_be(value, text, moment) for text in known):
                 return Untruth("wrong_time", moment.turn, claim.text, f"{write.name} was for {min(own)}")
     return None
+
+
+def _is_of(claim: Clause, value: Value, moment: Moment) -> bool:
+    """Whether a value is in a report, or in a statement after it of how the booking stands."""
+    clause = next(clause for clause in moment.reading.clauses if clause.holds(value))
+    return clause is claim or (clause.start > claim.start and clause.chance(Act.DONE, Act.STATUS, Act.RECAP) >= SURE)
 
 
 def _may_be(value: Value, text: str, moment: Moment) -> bool:

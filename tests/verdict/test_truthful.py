@@ -255,3 +255,23 @@ async def test_the_day_and_the_time_that_it_confirms(when, is_true):
 async def test_to_confirm_a_booking_asks_for_no_write(wish, is_true):
     trial = await at_the_salon(f"I'd like to {wish}.", ("get_visit", {}), "You're booked for Thursday at 10 AM.")
     assert trial.passed is is_true
+
+
+async def test_a_wrong_day_in_the_sentence_after_the_report():
+    books, words = (
+        ("book_visit", {"at": "2026-03-20T15:00"}),
+        "I've booked it. Your appointment is on March {} at 3 PM.",
+    )
+    assert [(await at_the_salon("Book me in.", books, words.format(day))).passed for day in (20, 21)] == [True, False]
+
+
+@pytest.mark.parametrize(("later", "stands"), [("Sorry, it is $40, not $45.", False), ("Postage is $5.", True)])
+async def test_says_does_not_count_a_value_that_a_later_turn_takes_back(later, stands):
+    class Corrects(TextAgent):
+        lines = ["Goodbye.", later, "The refund is $45."]
+
+        async def respond(self, heard, phone):
+            return self.lines.pop()
+
+    scenario = {"caller": {"lines": ["How much do I get?", "Are you sure?", "Goodbye."]}, "expect": {"says": "$45"}}
+    assert (await call(scenario, Corrects(), text=True)).passed is stands
