@@ -90,3 +90,8 @@ def test_a_server_that_loses_our_hook_is_refused(tmp_path):
 async def test_a_tool_with_no_handler_has_not_succeeded(ring):
     trial = await ring("tool frank", expect={"calls": "frank"})
     assert (trial.record.calls[0].ok, [failure.gate for failure in trial.verdict.failures]) == (False, ["calls"])
+
+
+async def test_a_node_that_cannot_be_entered_is_a_crash(ring):
+    trial = await ring("tool to_parcels", expect={"handoffs": "parcels"})
+    assert (trial.verdict.outcome, "entered the node parcels" in trial.record.ending.detail) == ("failed", True)

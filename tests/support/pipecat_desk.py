@@ -69,6 +69,10 @@ async def to_refunds(args, flow):
     return {"queue": 2}, node("refunds", "This is refunds.", pre_actions=first)
 
 
+async def to_parcels(args, flow):
+    return {}, {"name": "parcels"}
+
+
 async def weigh(params):
     raise KeyError("scales")
 
@@ -94,12 +98,13 @@ async def run_bot(transport):
     flow = FlowManager(worker=worker, llm=llm, context_aggregator=pair)
     tool = FlowsFunctionSchema("to_refunds", "Go to refunds.", {}, [], handler=to_refunds)
     broken = FlowsFunctionSchema("stamp", "Stamp it.", {}, [], handler=stamp)
+    lost = FlowsFunctionSchema("to_parcels", "Go to a node that has no task.", {}, [], handler=to_parcels)
     greeting = [{"type": "tts_say", "text": "Post office."}]
 
     @transport.event_handler("on_client_connected")
     async def begin(*_):
         llm.register_function("post", post)
-        await flow.initialize(node("counter", "How can I help?", tool, broken, pre_actions=greeting))
+        await flow.initialize(node("counter", "How can I help?", tool, broken, lost, pre_actions=greeting))
 
     @transport.event_handler("on_client_disconnected")
     async def stop(*_):

@@ -20,6 +20,8 @@ _STORES = ("STORE_ATTR", "STORE_SUBSCR")
 
 def how_it_steers(tool: Any, session: AgentSession[Any]) -> str | None:
     """Goes by the tool's code, and by the methods of the agent and of `userdata` and the functions that it calls."""
+    if str(getattr(getattr(tool, "_func", tool), "__module__", "")).endswith("beta.tools.end_call"):
+        return "it ends the call"
     holders = [session.current_agent, getattr(session, "_userdata", None)]
     for function in _reached(inspect.unwrap(getattr(tool, "_func", tool)), holders, set()):
         names = _names(function.__code__)

@@ -42,10 +42,14 @@ def report_flows() -> None:
     async def reported(self: FlowManager, node_id: str, *rest: Any, **named: Any) -> None:
         message = {bot_mode.NODE: node_id, "first": self.current_node is None}
         await self.worker.queue_frame(RTVIServerMessageFrame(data=message))
+        outcome = {bot_mode.NODE_SET: node_id}
         try:
             await set_node(self, node_id, *rest, **named)
+        except Exception as error:  # Flows only logs it, and stays in the node before.
+            outcome["error"] = str(error)
+            raise
         finally:
-            await self.worker.queue_frame(RTVIServerMessageFrame(data={bot_mode.NODE_SET: node_id}))
+            await self.worker.queue_frame(RTVIServerMessageFrame(data=outcome))
 
     async def watched(self: FlowManager, name: str, handler: Any) -> Any:
         transition = await make_handler(self, name, handler)

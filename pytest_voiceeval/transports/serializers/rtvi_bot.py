@@ -135,6 +135,8 @@ class RtviBot:
                 self._end_tool(key, rest)
             case "server-message", {bot_mode.NODE: str(node), "first": bool(is_first)}:
                 phone.note("first_node", name=node) if is_first else phone.report_handoff(node)
+            case "server-message", {bot_mode.NODE_SET: str(node), "error": str(error)}:
+                raise AgentError(f"the agent crashed as it entered the node {excerpt(node)}: {excerpt(error)}")
             case "metrics", dict(metrics):
                 self._note_usage(metrics)
             case "error", {"error": str(error), "fatal": True}:

@@ -56,6 +56,7 @@ class RtviText:
                 self._relay.post(partial(self._report, message))
             case "server-message", {bot_mode.NODE_SET: node}:
                 self._calls.discard(node)
+                self._relay.post(partial(self._report, message))
                 wait = _SETTLES if self._replies else _FOR_A_REPLY
             case _:
                 self._relay.post(partial(self._report, message))
