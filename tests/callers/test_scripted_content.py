@@ -272,3 +272,8 @@ def test_a_statement_that_is_heard_as_a_question_does_not_keep_the_call_going():
 def test_a_town_is_no_wrong_read_back_of_an_abbreviation():
     turn = "So that's from Chicago to Miami. Is that right?"
     assert last_answer(turn, knows={"origin": "ORD", "destination": "MIA"}).act == "yes"
+
+
+def test_an_answer_after_a_look_up_ends_the_call_although_it_repeats_a_fact():
+    turn = "Let me check on that. It's nice in Boston right now, about 75 degrees. Anything else?"
+    assert last_answer(turn, knows={"city": "Boston"}).act == "close"

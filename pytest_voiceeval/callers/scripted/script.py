@@ -145,7 +145,8 @@ class Script:
             return reply
         if turn.doing(Act.MORE) and not turn.doing(Act.ASK):
             sets_out = any(clause.chance(Act.DOING, Act.PROPOSE, Act.RECAP) > SURE for clause in turn.clauses)
-            is_yet_to_act = sets_out and not (turn.doing(Act.DONE) or answers.has_agreed)
+            has_looked = turn.doing(Act.HOLD) and not turn.holds  # What follows "Let me check" is the answer.
+            is_yet_to_act = sets_out and not (turn.doing(Act.DONE) or answers.has_agreed or has_looked)
             return Reply("No, nothing to add.", act=Act.TELL) if is_yet_to_act else self._close()
         if turn.doing(Act.OPEN):
             return (
