@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 from typing import Any
 
+from pytest_voiceeval.language.english import listen
 from pytest_voiceeval.language.english.words import WEEKDAYS
 from pytest_voiceeval.tooldb.paths import Address
 
@@ -16,6 +17,8 @@ ANY_DAY = datetime.date(2099, 1, 7)
 _PLACEHOLDER = re.compile(r"<(?:today|tomorrow|yesterday|next (\w+))([^<>]*)>", re.IGNORECASE)
 _SHIFT = re.compile(r" ?(?:([+-]) ?(\d{1,5}))?")
 _DATE = re.compile(r"(?<!\d)\d{4}-(?:0[1-9]|1[0-2])-[0-3]\d(?!\d)")
+# A date that is further off than this, such as a birthday, does not go by the day of the run.
+_FAR = datetime.timedelta(400)
 _WEEKDAYS = [name.lower() for name in WEEKDAYS]
 FIX = "write <today>, <today+3>, <today-1> or <next monday>"
 
@@ -23,8 +26,8 @@ FIX = "write <today>, <today+3>, <today-1> or <next monday>"
 class BadDate(ValueError):
     """A placeholder that names no day."""
 
-    def __init__(self, placeholder: str, address: Address) -> None:
-        super().__init__(f"{placeholder} is no date")
+    def __init__(self, placeholder: str, address: Address, problem: str = "is no date") -> None:
+        super().__init__(f"{placeholder} {problem}")
         self.address = address
 
 
@@ -35,12 +38,22 @@ def may_have_dates(content: bytes) -> bool:
 def filled(data: Any, today: datetime.date, at: Address = ()) -> Any:
     """A copy with an ISO date for each placeholder, in keys too. Raises `BadDate`."""
     if isinstance(data, dict):
+        _refuse_clashes([key for key in data if isinstance(key, str) and "<" in key], at)
         return {filled(key, today, (*at, key)): filled(value, today, (*at, key)) for key, value in data.items()}
     if isinstance(data, list):
         return [filled(item, today, (*at, index)) for index, item in enumerate(data)]
     if isinstance(data, str) and "<" in data:
         return _PLACEHOLDER.sub(lambda found: str(_day(found, today, at) or found[0]), data)
     return data
+
+
+def _refuse_clashes(keys: list[str], at: Address) -> None:
+    """Two keys that are one date on some day of the week would be one row on that day."""
+    for day in (ANY_DAY + datetime.timedelta(ahead) for ahead in range(7 if keys[1:] else 0)):
+        first: dict[str, str] = {}
+        for key in keys:
+            if (other := first.setdefault(filled(key, day, (*at, key)), key)) != key:
+                raise BadDate(key, (*at, key), f"is the same key as {other} on a {day:%A}, so count both from one day")
 
 
 def placeholders(text: str, today: datetime.date) -> Iterator[tuple[str, datetime.date]]:
@@ -58,15 +71,20 @@ def floated(text: str, written: list[str], today: datetime.date) -> str:
     """
     known = [dict(placeholders(part, today)) for part in written]
 
+    in_words = [one for one in listen.entities(written[0]) if one.kind == "date"] if any(known) else []
+
     def placeholder(found: re.Match[str]) -> str:
         day = datetime.date.fromisoformat(found[0])
         same = next(filter(None, ([name for name in part if part[name] == day] for part in known)), [])
         if len({_anchor(name) for name in same}) > 1:
             raise ValueError(f"{day} may be {' or '.join(same)}")
-        if same or any(found[0] in part for part in written):
+        is_named = any(one.value == f"{day:%m-%d}" and one.year in (None, day.year) for one in in_words)
+        if same or is_named or abs(day - today) > _FAR or any(found[0] in part for part in written):
             return same[0] if same else found[0]
-        nearest = min((name for part in known for name in part), key=lambda name: abs(_of(name, today) - day))
-        shift = (day - _of(anchor := _anchor(nearest), today)).days
+        names = next(filter(None, known))
+        if len(anchors := sorted({_anchor(name) for name in names})) > 1:
+            raise ValueError(f"{day} may be counted from {' or '.join(anchors)}")
+        shift = (day - _of(anchor := anchors[0], today)).days
         return f"{anchor[:-1]}{shift:+}>" if shift else anchor
 
     return _DATE.sub(placeholder, text) if any(known) else text

@@ -7,7 +7,7 @@ import pytest
 
 from pytest_voiceeval import load_scenario
 from pytest_voiceeval.errors import InputError
-from pytest_voiceeval.scenario.dates import filled, floated
+from pytest_voiceeval.scenario.dates import BadDate, filled, floated
 
 WEDNESDAY = datetime.date(2026, 3, 18)
 DESK = '''
@@ -105,3 +105,16 @@ def test_a_pin_and_a_baseline_hold_on_another_day(project, monkeypatch):
     project.run().assert_outcomes(passed=1)
     monkeypatch.setenv("NIGHTS", "3")
     project.run().assert_outcomes(failed=1)
+
+
+def test_a_pin_counts_only_the_dates_that_go_by_the_day():
+    saturday, written = datetime.date(2027, 1, 2), ["from <next monday>, or on March 20", "a row at <today+7>"]
+    pinned = floated("1984-06-21 2027-03-20 2027-01-07", written, saturday)
+    assert pinned == "1984-06-21 2027-03-20 <next monday+3>"
+    with pytest.raises(ValueError, match="may be counted from <next monday> or <today>"):
+        floated("2027-01-07", [" ".join(written)], saturday)
+
+
+def test_two_keys_that_are_one_date_once_a_week_are_refused_on_any_day():
+    with pytest.raises(BadDate, match=r"<next monday> is the same key as <today\+2> on a Saturday"):
+        filled({"<today+2>": 1, "<next monday>": 0}, datetime.date(2027, 1, 1))
