@@ -28,10 +28,10 @@ def writes_of(record: Record) -> dict[Address, Any]:
     return writes
 
 
-def with_places(seed: State, writes: dict[Address, Any], record: Record) -> State:
-    """The seed as the proof's backend needs it: with the rows that were touched in tables that it does not name."""
+def unseeded_tables(seed: State, writes: dict[Address, Any], record: Record) -> State:
+    """The written tables that the seed does not name, with the rows that were touched as they were before."""
     before = record.db["agent"].seed if "agent" in record.db else {}
-    return {str(at[0]): before.get(str(at[0]), {}) for at in writes} | seed
+    return {str(at[0]): before.get(str(at[0]), {}) for at in writes if at[0] not in seed}
 
 
 def counted_keys(seed: State, writes: dict[Address, Any]) -> list[str]:

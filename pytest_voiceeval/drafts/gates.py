@@ -39,6 +39,7 @@ def gates_of(
 ) -> Gates:
     """The `gated` tool calls with the caller's values, consent where it was given, and amounts that data backs."""
     calls, consent, agreed = dict[int, Data](), list[int](), False
+    limited: set[str] = set()
     for place, event in enumerate(events):
         if event.who == "caller":
             agreed = language.is_consent(event.text)
@@ -47,11 +48,11 @@ def gates_of(
             calls[place] = (
                 {"call": event.text} | ({"args": args} if args else {}) | ({} if event.ok else {"may_fail": True})
             )
-            if place in writes and event.ok and (agreed or is_told_done(events, place, language)):
-                calls[place]["only"] = True
-            if agreed and event.ok and place in writes:
+            is_a_write = place in writes and event.ok
+            if is_a_write and (agreed or is_told_done(events, place, language)):
+                limited.add(event.text)
+            if is_a_write and agreed:
                 consent, agreed = [*consent, place], False
-    limited = {call["call"] for call in calls.values() if "only" in call}
     calls = {place: call | ({"only": True} if call["call"] in limited else {}) for place, call in calls.items()}
     return Gates(calls, consent, _told(events, language, seed))
 

@@ -85,13 +85,9 @@ class Proof:
         except (InputError, CannotRun) as error:
             return [f"{error.problem} ({error.fix})" if isinstance(error, InputError) else str(error)]
         failed = [f"{failure.gate}: {problem}" for failure in trial.verdict.failures for problem in failure.problems]
-        return failed or (
-            [str(trial.verdict.error)]
-            if not trial.passed
-            else []
-            if data["caller"].get("lines")
-            else self._untold(trial)
-        )
+        if failed or not trial.passed:
+            return failed or [str(trial.verdict.error)]
+        return [] if data["caller"].get("lines") else self._untold(trial)
 
     async def refuse_if_lax(self, data: Data) -> bool:
         """Raises `Refused` if a wrong agent passes. Returns whether one that only chats fails too."""

@@ -72,8 +72,7 @@ class _Drafter:
         self._domain = Scenario.model_validate(self._base | {"caller": {}}).load_domain()
         self._record = record = call.record if call.record and call.record.has_backend else None
         self._writes = backend.writes_of(record) if record else None
-        self._unseeded = backend.with_places(self._seed, self._writes or {}, record) if record else {}
-        self._unseeded = {name: rows for name, rows in self._unseeded.items() if name not in self._seed}
+        self._unseeded = backend.unseeded_tables(self._seed, self._writes or {}, record) if record else {}
         self._events = [event for event in call.events if not (self._is_canned(event) and event.who == "user_tool")]
         self._written: set[int] = set()
 

@@ -15,7 +15,7 @@ _REPORTS = 0.5
 
 def wrong_amount(moment: Moment, sources: Sources) -> Untruth | None:
     """An amount that stands in the place of the tool's own, or that follows from nothing that was known."""
-    writes = [call for call in moment.recent if call in moment.succeeded and call.at <= moment.turn.end]
+    writes = moment.just_written
     # A recogniser's amount may be its own slip.
     if not writes or moment.turn.said is None or not moment.claims(_REPORTS):
         return None

@@ -20,7 +20,7 @@ _REPORTS = 0.2
 
 def wrong_day_or_time(moment: Moment) -> Untruth | None:
     """The turn's only day or time is in no write. The write's time must have come up, to rule out another zone."""
-    writes = [call for call in moment.recent if call in moment.succeeded and call.at <= moment.turn.end]
+    writes = moment.just_written
     if len(writes) != 1 or moment.turn.said is None:  # A recogniser's may be its own slip.
         return None
     [write] = writes

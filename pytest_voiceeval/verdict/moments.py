@@ -80,6 +80,11 @@ class Moment:
         return [call for call in self.calls if call.at > self.since]
 
     @property
+    def just_written(self) -> list[ToolCall]:
+        """The recent calls that may have changed something by the end of the turn."""
+        return [call for call in self.recent if call in self.succeeded and call.at <= self.turn.end]
+
+    @property
     def refused(self) -> list[ToolCall]:
         """The recent writes that failed, and that no call with success makes up for."""
 

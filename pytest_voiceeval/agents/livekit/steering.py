@@ -28,7 +28,7 @@ def how_it_steers(tool: Any, session: AgentSession[Any]) -> str | None:
         scope = {**function.__globals__, **inspect.getclosurevars(function).nonlocals}
         is_annotated = "Agent" in str(function.__annotations__.get("return", ""))
         things = [scope.get(name) for name in names]
-        modules = [*(thing for thing in things if isinstance(thing, ModuleType)), *_imported(function)]
+        modules = list(_modules(function, things))
         things += [vars(module).get(name) for module in modules if "livekit" not in module.__name__ for name in names]
         things += [_field(holder, name) for holder in holders for name in (*names, *function.__code__.co_consts)]
         if is_annotated or names & _HANDS_OVER or any(map(_has_an_agent, things)):
@@ -50,7 +50,7 @@ def _reached(function: object, holders: list[object], seen: set[object]) -> Iter
         yield function
         names = _names(function.__code__)
         things = [function.__globals__.get(name) for name in names]
-        modules = [*(thing for thing in things if isinstance(thing, ModuleType)), *_imported(function)]
+        modules = list(_modules(function, things))
         things += [vars(module).get(name) for module in modules for name in names]
         own = (thing for thing in things if isinstance(thing, FunctionType) and _is_beside(thing, function))
         for found in (*(getattr(type(holder), name, None) for holder in holders for name in names), *own):
@@ -63,8 +63,9 @@ def _is_beside(function: FunctionType, caller: FunctionType) -> bool:
     return function.__module__ == caller.__module__ or not (is_pythons or "-packages" in function.__code__.co_filename)
 
 
-def _imported(function: FunctionType) -> Iterator[ModuleType]:
-    """The modules that it imports as it runs, as agents that hand over to one another have to."""
+def _modules(function: FunctionType, named: list[Any]) -> Iterator[ModuleType]:
+    """The modules that it names, and those that it imports as it runs, as agents that hand over to one another do."""
+    yield from (thing for thing in named if isinstance(thing, ModuleType))
     steps = list(dis.get_instructions(function))
     for level, step in zip(steps, steps[2:], strict=False):
         if step.opname == "IMPORT_NAME":
