@@ -97,6 +97,7 @@ class Mark(StrEnum):
     FEE = auto()
     EXTRA = auto()
     BACK = auto()
+    FIX = auto()
 
 
 #: What it can mean that a clause is about a fact or a tool.
