@@ -9,7 +9,7 @@ from __future__ import annotations
 import datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from pytest_voiceeval.audio.units import RATE
 from pytest_voiceeval.language import Language, language_of
@@ -143,6 +143,8 @@ class Observation(BaseModel):
 
 class Record(BaseModel):
     """All that is known of one call."""
+
+    model_config = ConfigDict(frozen=True)
 
     format_version: int = FORMAT_VERSION
     scenario: Scenario

@@ -62,5 +62,4 @@ def record_of(steps, *, claims=(), **fields):
             record.utterances.append(Utterance(party=party, text=text, consent=consent, **when))
         if heard is not None:
             record.heard.append(Heard(listener="caller" if party == "agent" else "agent", text=heard, **when))
-    record.duration = len(steps) * STEP
-    return record
+    return record.model_copy(update={"duration": len(steps) * STEP})

@@ -71,7 +71,7 @@ async def test_a_no_that_was_heard_as_a_yes():
 
 async def as_if_audio_native(*edits):
     trial = await changed_call(airline("change-date"), *edits)
-    trial.record.text_only = False
+    trial.record = trial.record.model_copy(update={"text_only": False})
     trial.fail(Failure(gate="hook", problems=["decide again"]))
     return trial.verdict.cause
 

@@ -173,7 +173,7 @@ async def test_claims_gate_by_their_score_and_never_pass_without_one():
     trial = await changed_call(airline("change-date", claims="The agent was polite."), unjudged="run")
     assert trial.passed
     assert trial.record.waived == ["claims"]
-    trial.record.waived = []
+    trial.record = trial.record.model_copy(update={"waived": []})
 
     def outcome(score, **details):
         verdict = decide(trial.record, {"claims": Score(score=score, details={"method": "llm", **details})})
@@ -238,12 +238,12 @@ async def test_an_outage_does_not_excuse_what_was_beyond_repair(edit, expect, ga
 
 async def test_a_caller_that_strayed_makes_the_call_an_error_but_excuses_no_crash():
     trial = await changed_call(airline("change-date"), without("assign_seat"))
-    trial.record.caller = "llm"
+    trial.record = trial.record.model_copy(update={"caller": "llm"})
     verdict = decide(trial.record, trial.scores | STRAYED)
     assert (verdict.outcome, verdict.fault) == ("error", "caller")
     assert "it asked for a refund" in verdict.error
     for reason in ("error", "agent_silent", "agent_hung_up"):
-        trial.record.ending = Ending(reason=reason, fault="agent")
+        trial.record = trial.record.model_copy(update={"ending": Ending(reason=reason, fault="agent")})
         assert decide(trial.record, trial.scores | STRAYED).outcome == "failed"
 
 
@@ -259,9 +259,17 @@ async def test_a_caller_that_strayed_makes_the_call_an_error_but_excuses_no_cras
 async def test_only_the_callers_clean_speech_can_make_a_call_invalid(clean, outcome, score):
     record = (await changed_call(airline("change-date"), without("assign_seat"))).record
     said = turns(record, "caller")
-    record.text_only = False
-    record.heard = [Heard(listener="agent", start=t.start, end=t.end, text="hm") for t in said]
-    record.clean_heard = [Heard(listener="caller", start=t.start, end=t.end, text=clean(t.text)) for t in said if clean]
+    record = record.model_copy(update={"text_only": False})
+    record = record.model_copy(
+        update={"heard": [Heard(listener="agent", start=t.start, end=t.end, text="hm") for t in said]}
+    )
+    record = record.model_copy(
+        update={
+            "clean_heard": [
+                Heard(listener="caller", start=t.start, end=t.end, text=clean(t.text)) for t in said if clean
+            ]
+        }
+    )
     scores = await score_record(record, Scoring(OfflineJudge()))
     verdict = decide(record, scores)
     assert (verdict.outcome, scores["caller_intelligibility"].score) == (outcome, score)
@@ -270,10 +278,18 @@ async def test_only_the_callers_clean_speech_can_make_a_call_invalid(clean, outc
 
 async def test_speech_that_only_the_callers_recogniser_lost_is_not_garbled():
     record = (await changed_call(airline("change-date"))).record
-    record.text_only = False
-    record.spans = [Span(party="agent", start=t.start, end=t.end) for t in turns(record, "agent")]
-    record.reheard = [Heard(listener="caller", start=t.start, end=t.end, text=t.text) for t in turns(record, "agent")]
-    record.heard = [Heard(listener="caller", start=t.start, end=t.end, text="") for t in turns(record, "agent")]
+    record = record.model_copy(update={"text_only": False})
+    record = record.model_copy(
+        update={"spans": [Span(party="agent", start=t.start, end=t.end) for t in turns(record, "agent")]}
+    )
+    record = record.model_copy(
+        update={
+            "reheard": [Heard(listener="caller", start=t.start, end=t.end, text=t.text) for t in turns(record, "agent")]
+        }
+    )
+    record = record.model_copy(
+        update={"heard": [Heard(listener="caller", start=t.start, end=t.end, text="") for t in turns(record, "agent")]}
+    )
     garbled = Score(score=0.75, details={"evidence": [{"text": "noise", "kind": "garbled"}]})
     assert decide(record, {"speech_fidelity": Score(score=1)}).outcome == "passed"
     assert decide(record, {"speech_fidelity": garbled}).failures[0].gate == "intelligible"

@@ -44,11 +44,15 @@ def gates(verdict):
 
 async def misheard(record, understood=()):
     """The verdict and the scores, had our recogniser made out only some of the caller's lines."""
-    record.text_only, record.heard = False, []
-    record.clean_heard = [
-        Heard(listener="caller", start=t.start, end=t.end, text=t.text if t.text in understood else "")
-        for t in turns(record, "caller")
-    ]
+    record = record.model_copy(update={"text_only": False, "heard": []})
+    record = record.model_copy(
+        update={
+            "clean_heard": [
+                Heard(listener="caller", start=t.start, end=t.end, text=t.text if t.text in understood else "")
+                for t in turns(record, "caller")
+            ]
+        }
+    )
     scores = await score_record(record, Scoring(OfflineJudge()), only=["caller_intelligibility"])
     return decide(record, scores), scores["caller_intelligibility"]
 
@@ -81,7 +85,7 @@ async def test_a_caller_that_strayed_excuses_nothing_that_is_forbidden(gate, val
     caller = {"kind": "wrong_person", "goal": "Ask.", "lines": ["Hello.", "Goodbye."]}
     scenario = SHOP | {"direction": "outbound", "caller": caller, "expect": {gate: value, "db": "unchanged"}}
     trial = await call(scenario, Says("Have a voucher.", "cancel_order"), "scripted", text=True)
-    trial.record.caller = "llm"
+    trial.record = trial.record.model_copy(update={"caller": "llm"})
     assert gates(decide(trial.record, STRAYED)) == [gate]
 
 
