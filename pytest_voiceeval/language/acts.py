@@ -98,6 +98,7 @@ class Mark(StrEnum):
     EXTRA = auto()
     BACK = auto()
     FIX = auto()
+    OTHER = auto()
 
 
 #: What it can mean that a clause is about a fact or a tool.
