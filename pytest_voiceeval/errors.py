@@ -69,6 +69,10 @@ def counted(number: int, noun: str) -> str:
     return f"{number} {plural(noun, number)}"
 
 
+def listed(names: list[str], most: int = 20) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
 def plural(noun: str, number: int) -> str:
     return noun if number == 1 else f"{noun}s"
 

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from functools import lru_cache, reduce
 from statistics import NormalDist, fmean, variance
 from typing import TYPE_CHECKING, NamedTuple
@@ -65,19 +65,40 @@ class Sample(NamedTuple):
     spread: float
 
 
-def drop_p_value(strata: Sequence[Stratum]) -> float:
+class Change(NamedTuple):
+    """A score's rise, as a weighted sum over scenarios: the sum, its variance if nothing changed, and the weights'."""
+
+    excess: float
+    null_variance: float
+    weight: float
+
+
+def drop_p_value(strata: Sequence[Stratum], weight: Callable[[int, int], int] = lambda trials, passes: 1) -> float:
     """The chance of so few passes in the new run if nothing changed: the exact Cochran-Mantel-Haenszel test.
 
     If nothing changed, each scenario's passes fall among the trials of both runs at random, so the new run's share is
     hypergeometric. Scenarios are independent, so the total's distribution is the convolution of theirs. How hard each
     scenario is drops out, and one that always passes or never does has no say.
+
+    Args:
+        weight: What a scenario's passes count for. It sees only the totals of both runs, so the test stays exact.
     """
     import numpy as np
 
-    total = np.ones(1)
-    for shape, alike in Counter((s.old_trials, s.new_trials, s.old_passes + s.new_passes) for s in strata).items():
-        total = np.convolve(total, _new_passes(*shape, alike))
-    return min(1.0, float(total[: sum(stratum.new_passes for stratum in strata) + 1].sum()))
+    total, found = np.ones(1), 0
+    shapes: dict[tuple[int, int, int], list[int]] = defaultdict(list)
+    for one in strata:
+        shapes[one.old_trials, one.new_trials, one.old_passes + one.new_passes].append(one.new_passes)
+    for (old_trials, new_trials, passes), alike in shapes.items():
+        if 0 < passes < old_trials + new_trials:
+            step, chances = (
+                weight(old_trials + new_trials, passes),
+                _new_passes(old_trials, new_trials, passes, len(alike)),
+            )
+            spread = np.zeros((len(chances) - 1) * step + 1)
+            spread[::step] = chances
+            total, found = np.convolve(total, spread), found + step * sum(alike)
+    return min(1.0, float(total[: found + 1].sum()))
 
 
 @lru_cache(maxsize=4096)
@@ -124,11 +145,17 @@ def fall_p_value(pairs: Sequence[tuple[Sample, Sample]]) -> float:
     It is the permutation test within scenarios, by its exact mean and variance and a normal curve, which
     needs no more of a run than each scenario's size, mean and spread.
     """
-    excess = null_variance = 0.0
+    excess, null_variance, _ = score_change(pairs)
+    return NormalDist().cdf(excess / math.sqrt(null_variance)) if null_variance else 1.0
+
+
+def score_change(pairs: Sequence[tuple[Sample, Sample]]) -> Change:
+    excess = null_variance = total = 0.0
     for old, new in pairs:
         both, change = old.size + new.size, new.mean - old.mean
         weight = old.size * new.size / both
         squares = old.size * old.spread**2 + new.size * new.spread**2 + weight * change**2
         excess += weight * change
         null_variance += weight * squares / (both - 1)
-    return NormalDist().cdf(excess / math.sqrt(null_variance)) if null_variance else 1.0
+        total += weight
+    return Change(excess, null_variance, total)

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import argparse
+import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from pytest_voiceeval.config import load_project
-from pytest_voiceeval.errors import InputError
-from pytest_voiceeval.gate.rules import Rules, read_rules
+from pytest_voiceeval.errors import InputError, counted, printable
+from pytest_voiceeval.gate.decide import Gate
+from pytest_voiceeval.gate.figures import Figures
+from pytest_voiceeval.gate.rules import DEFAULT_ALPHA, Rules, read_rules
+from pytest_voiceeval.record.roster import load_roster
 from pytest_voiceeval.scenario.load import claim_id, load_scenario
 from pytest_voiceeval.scenario.model import Scenario
 from pytest_voiceeval.scenario.sniff import find_scenarios
@@ -30,6 +34,22 @@ def scenarios_in(paths: Sequence[Path]) -> Iterator[Scenario | InputError]:
                 yield error
             else:
                 yield scenario
+
+
+def how_to_settle(gate: Gate, figures: Figures, run: Path, verdict: object) -> Iterator[str]:
+    """The command that places the further calls on a stored run's suspects, if its verdict waits for them."""
+    if verdict != "inconclusive" or not (calls := gate.unconfirmed(figures)):
+        return
+    roster, most = load_roster(run), f"at most {counted(calls, 'further call')}"
+    words = [*roster.arguments, f"--voice-resume={run.resolve()}"]
+    words += [f"--voice-baseline={path}" for path in gate.rules.baseline_paths]
+    words += [f"--voice-alpha={gate.rules.false_alarms:g}"] if gate.rules.false_alarms != DEFAULT_ALPHA else []
+    words += ["--voice-early-stop"] if figures.sequential else []
+    if roster.calls:
+        yield f"To settle that with {most}, run this in pytest's root folder, and then compare again:"
+        yield printable(f"  pytest {shlex.join(words)}")
+    else:
+        yield f"To settle that with {most}, repeat the run's command with --voice-resume=FOLDER and --voice-baseline."
 
 
 def add_gate_arguments(parser: argparse.ArgumentParser) -> None:

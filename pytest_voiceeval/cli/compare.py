@@ -5,10 +5,10 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from pytest_voiceeval.cli._common import add_gate_arguments, rules_from
+from pytest_voiceeval.cli._common import add_gate_arguments, how_to_settle, rules_from
 from pytest_voiceeval.gate.baselines import refuse_as_its_own
 from pytest_voiceeval.gate.decide import Gate
-from pytest_voiceeval.gate.figures import load_figures
+from pytest_voiceeval.gate.figures import load_figures, summary_file
 from pytest_voiceeval.reports.terminal import gate_lines
 
 
@@ -29,6 +29,8 @@ def run(args: argparse.Namespace) -> int:
     rules = rules_from(args)
     assert rules, "a baseline makes a gate"
     refuse_as_its_own(rules.baseline_paths, [args.new])
-    decision = Gate(rules).decide(load_figures(args.new))
-    print("\n".join(gate_lines(decision)))
+    gate, figures = Gate(rules), load_figures(args.new)
+    decision = gate.decide(figures)
+    advice = how_to_settle(gate, figures, summary_file(args.new).parent, decision["verdict"])
+    print("\n".join([*gate_lines(decision), *advice]))
     return int(decision["verdict"] != "passed")

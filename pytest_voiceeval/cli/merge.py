@@ -8,12 +8,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from xml.etree import ElementTree
 
-from pytest_voiceeval.cli._common import add_gate_arguments, rules_from
-from pytest_voiceeval.errors import display_path, printable
+from pytest_voiceeval.cli._common import add_gate_arguments, how_to_settle, rules_from
+from pytest_voiceeval.errors import display_path, listed, printable
 from pytest_voiceeval.files import write_atomically
 from pytest_voiceeval.gate.baselines import refuse_as_its_own, refuse_to_replace
 from pytest_voiceeval.gate.decide import Gate
-from pytest_voiceeval.gate.figures import Figures, listed
+from pytest_voiceeval.gate.figures import Figures
 from pytest_voiceeval.record.roster import load_roster
 from pytest_voiceeval.record.store import load_results
 from pytest_voiceeval.reports.terminal import gate_lines, summary_lines
@@ -56,7 +56,9 @@ def run(args: argparse.Namespace) -> int:
         cases["shards"] = problems, bool(problems)
     if args.junitxml:
         write_atomically(args.junitxml, _junit(cases))
-    print("\n".join([*summary_lines(summary), *problems, f"report: {printable(display_path(out / 'report.html'))}"]))
+    advice = how_to_settle(gate, Figures.model_validate(summary), out, summary["gate"]["verdict"]) if rules else ()
+    report = f"report: {printable(display_path(out / 'report.html'))}"
+    print("\n".join([*summary_lines(summary), *advice, *problems, report]))
     return int(any(failed for _, failed in cases.values()))
 
 

@@ -17,6 +17,11 @@ def load_baseline(paths: Sequence[Path]) -> Figures:
         runs.append(run := load_figures(path))
         if _same_run(path, paths[:index]) or (run.started and run in runs[:-1]):
             raise InputError(path, None, "this baseline is given twice", "name it once")
+        if run.stopped_early:
+            problem = "this run stopped early, which it did sooner the better its calls went, so it is no fair baseline"
+            raise InputError(
+                path, None, problem, "run main without --voice-early-stop, or finish it with --voice-resume"
+            )
         if not run.total("trials"):
             raise InputError(path, None, "the baseline has no scored trials", "name a run whose calls were placed")
         if not run.total("passes"):

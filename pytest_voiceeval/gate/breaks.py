@@ -9,7 +9,8 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
-from pytest_voiceeval.gate.figures import Conclusion, Figures, Tally, listed
+from pytest_voiceeval.errors import listed
+from pytest_voiceeval.gate.figures import Conclusion, Figures, Tally
 from pytest_voiceeval.gate.rules import DEFAULT_ALPHA
 
 # The share of a baseline's trials that makes a scenario reliable. Up to four trials that is all of them; in a longer
@@ -81,8 +82,7 @@ def outright_breaks(baseline: Figures, figures: Figures, false_alarms: float) ->
             unconfirmed.append(f"{key} ({_failures(new)} of the {needed} failures needed)")
     if unconfirmed:
         text = f"Never passing now, but unconfirmed as broken: {listed(unconfirmed)}."
-        fix = "Only pytest places the further calls, when it has the baseline and its gate has not failed already."
-        yield Conclusion("inconclusive", f"{text} {fix}")
+        yield Conclusion("inconclusive", text)
     if accepted:
         yield Conclusion("passed", f"New or edited and never passing, but marked xfail: {listed(accepted)}.")
 

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from statistics import fmean
 
 from pytest_voiceeval import stats
-from pytest_voiceeval.errors import counted
+from pytest_voiceeval.errors import counted, listed
 from pytest_voiceeval.gate.breaks import is_suspect
-from pytest_voiceeval.gate.figures import Conclusion, Figures, Tally, listed
+from pytest_voiceeval.gate.figures import Conclusion, Figures, Tally
 from pytest_voiceeval.gate.rules import Watch
 
-# The chance of catching a drop, at which the run counts as able to see it.
-_POWER = 0.8
+#: The chance of catching a drop, at which the run counts as able to see it.
+POWER = 0.8
 
 
 class RunComparison:
@@ -39,15 +39,8 @@ class RunComparison:
         return sum(old.passes for old, _ in self._pairs.values()), sum(old.trials for old, _ in self._pairs.values())
 
     def pass_rate(self) -> Iterator[Conclusion]:
-        if not self._pairs:
-            return
-        before, now = (fmean(t.passes / t.trials for t in side) for side in zip(*self._pairs.values(), strict=True))
-        yield self._tested(
-            f"The pass rate went from {before:.1%} to {now:.1%} "
-            f"over {counted(len(self._pairs), 'scenario')} in both runs",
-            stats.drop_p_value(self._strata),
-            "drop",
-        )
+        if self._pairs:
+            yield self._tested(self._rate_text(), stats.drop_p_value(self._strata), "drop")
 
     def score(self, watch: Watch, max_lost: float) -> Conclusion:
         """`max_lost` is the share of the scenarios that may have had the score, and lack it now."""
@@ -59,9 +52,11 @@ class RunComparison:
             return Conclusion(
                 "inconclusive", f"{text} Use the same --voice-judge, or rescore one run with the other's."
             )
-        pairs = [
-            (a.sample(name), b.sample(name)) for a, b in self._pairs.values() if name in a.scores.keys() & b.scores
-        ]
+        pairs = {
+            key: (a.sample(name), b.sample(name))
+            for key, (a, b) in self._pairs.items()
+            if name in a.scores and name in b.scores
+        }
         if not pairs:
             return Conclusion("inconclusive", f"{name} was not compared: no scenario has that score in both runs.")
         finding = self._score_change(watch, pairs)
@@ -73,11 +68,11 @@ class RunComparison:
     def sensitivity(self) -> Iterator[str]:
         if not self._strata:
             return
-        drop = stats.visible_drop(self._strata, self._alpha, _POWER)
+        drop = stats.visible_drop(self._strata, self._alpha, POWER)
         if drop is None:
             yield "This run was too small to be likely to see any drop in the pass rate: raise the count of trials."
         else:
-            yield f"This run could see a drop of about {drop * 100:.0f} points or more, {_POWER:.0%} of the time."
+            yield f"This run could see a drop of about {drop * 100:.0f} points or more, {POWER:.0%} of the time."
 
     def changes(self) -> Iterator[str]:
         """The scenarios that moved, came or went."""
@@ -109,16 +104,27 @@ class RunComparison:
             if name in old and old[name] != new[name]:
                 yield f"The runs differ in {name}: {old[name]} in the baseline, {new[name]} now."
 
-    def _score_change(self, watch: Watch, pairs: list[tuple[stats.Sample, stats.Sample]]) -> Conclusion:
-        name, sign = watch.name, -1 if watch.lower_is_better else 1
-        before, now = (fmean(sample.mean for sample in side) for side in zip(*pairs, strict=True))
-        text = f"{name} went from {before:.4g} to {now:.4g} over {counted(len(pairs), 'scenario')}"
-        margin = watch.margin_at(before)
-        if 0 < sign * (before - now) <= margin:
-            return Conclusion("passed", f"{text}: within the margin of {margin:.3g}.")
-        signed = [(a._replace(mean=sign * a.mean), b._replace(mean=sign * b.mean)) for a, b in pairs]
-        finding = self._tested(text, stats.fall_p_value(signed), "rise" if watch.lower_is_better else "drop")
-        return finding if sign * (before - now) > 0 else Conclusion("passed", f"{text}: no worse.")
+    def _rate_text(self) -> str:
+        before, now = (fmean([t.passes / t.trials for t in side]) for side in zip(*self._pairs.values(), strict=True))
+        scenarios = counted(len(self._pairs), "scenario")
+        return f"The pass rate went from {before:.1%} to {now:.1%} over {scenarios} in both runs"
+
+    def _score_change(self, watch: Watch, pairs: dict[str, tuple[stats.Sample, stats.Sample]]) -> Conclusion:
+        text, worsening, margin = self._score_text(watch, pairs)
+        if worsening <= margin:
+            return Conclusion(
+                "passed", f"{text}: {f'within the margin of {margin:.3g}' if worsening > 0 else 'no worse'}."
+            )
+        sign = -1 if watch.lower_is_better else 1
+        signed = [(a._replace(mean=sign * a.mean), b._replace(mean=sign * b.mean)) for a, b in pairs.values()]
+        return self._tested(text, stats.fall_p_value(signed), "rise" if watch.lower_is_better else "drop")
+
+    @staticmethod
+    def _score_text(watch: Watch, pairs: dict[str, tuple[stats.Sample, stats.Sample]]) -> tuple[str, float, float]:
+        """How a score moved, in words; by how much it got worse; and its margin."""
+        before, now = (fmean(sample.mean for sample in side) for side in zip(*pairs.values(), strict=True))
+        text = f"{watch.name} went from {before:.4g} to {now:.4g} over {counted(len(pairs), 'scenario')}"
+        return text, now - before if watch.lower_is_better else before - now, watch.margin_at(before)
 
     def _tested(self, text: str, p_value: float, change: str) -> Conclusion:
         evidence = f"p = {p_value:.2g}, limit {self._alpha:.2g}"

@@ -14,13 +14,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from pytest_voiceeval.errors import InputError
+from pytest_voiceeval.errors import InputError, listed
 from pytest_voiceeval.gate.breaks import calls_to_confirm, outright_breaks
 from pytest_voiceeval.gate.comparison import RunComparison
 from pytest_voiceeval.gate.expectations import moved_expectations
-from pytest_voiceeval.gate.figures import Conclusion, Figures, Verdict, listed
+from pytest_voiceeval.gate.figures import Conclusion, Figures, Verdict
 from pytest_voiceeval.gate.minimums import overall_minimum, scenario_minimums
 from pytest_voiceeval.gate.rules import Rules
+from pytest_voiceeval.gate.sequential import SequentialComparison
 from pytest_voiceeval.record.store import read_model, write_json
 
 # A run keeps its gate in this file, baseline included, for `merge` and `rescore` to apply again.
@@ -81,15 +82,31 @@ class Gate:
         return needed
 
     def settled(self, figures: Figures) -> bool:
-        """Whether the minimums have decided the verdict, whichever way the calls that are still to come go."""
-        return any(finding.verdict == "failed" for finding in self._minimums(figures)) or self._won(figures)
+        """Whether the verdict is known without the calls that are still to come."""
+        if not self._is_sequential(figures):
+            return any(finding.verdict == "failed" for finding in self._minimums(figures)) or self._won(figures)
+        verdicts = {finding.verdict for finding in self._checks(figures)}
+        is_uncalled = any(tally.not_run and not tally.trials for tally in figures.scenarios.values())
+        return "failed" in verdicts or (verdicts == {"passed"} and not is_uncalled and self._meets_minimums(figures))
+
+    def order(self, figures: Figures) -> list[str]:
+        """In a sequential run: the scenario of each call that is owed, the most telling first."""
+        return SequentialComparison(self._baseline(figures), figures, self.rules.alpha).order(self.rules)
+
+    def unconfirmed(self, figures: Figures) -> int:
+        """The most calls that it could take to settle every suspect."""
+        return sum(self.further_calls(figures, key) for key in figures.scenarios)
+
+    def _is_sequential(self, figures: Figures) -> bool:
+        return figures.sequential and self.rules.baseline is not None
 
     def _baseline(self, figures: Figures) -> Figures:
         assert self.rules.baseline
         return self.rules.baseline.following_renames(figures)
 
     def _comparison(self, figures: Figures) -> RunComparison:
-        return RunComparison(self._baseline(figures), figures, self.rules.alpha)
+        kind = SequentialComparison if figures.sequential else RunComparison
+        return kind(self._baseline(figures), figures, self.rules.alpha)
 
     def _blind_spot(self, figures: Figures) -> str | None:
         """Why the baseline could show no regression in this run, if it could not."""
@@ -109,10 +126,26 @@ class Gate:
     def _won(self, figures: Figures) -> bool:
         if self.rules.baseline or self.shard or not figures.total("trials") or _unscored(figures):
             return False
-        worst = figures.if_the_rest(passed=False)
-        return all(finding.verdict == "passed" for finding in (*self._minimums(worst), *self._errors(figures)))
+        return self._meets_minimums(figures) and not any(self._errors(figures))
+
+    def _meets_minimums(self, figures: Figures) -> bool:
+        """Whether they hold even if the calls that are still to come all fail."""
+        if not (self.rules.has_minimum or any(tally.min_pass for tally in figures.scenarios.values())):
+            return True
+        return all(finding.verdict == "passed" for finding in self._minimums(figures.if_the_rest(passed=False)))
 
     def _findings(self, figures: Figures) -> Iterator[Conclusion]:
+        yield from self._checks(figures)
+        if not (not_run := figures.total("not_run")):
+            return
+        if not self.settled(figures) or (self._is_sequential(figures) and not figures.stopped_early):
+            yield Conclusion("inconclusive", f"Calls not run: {not_run}. --voice-resume places them.")
+        elif self._is_sequential(figures):
+            yield Conclusion("passed", f"Calls not run, as the verdict was known without them: {not_run}.")
+        else:
+            yield Conclusion("passed", f"Calls not run, which could not change the verdict: {not_run}.")
+
+    def _checks(self, figures: Figures) -> Iterator[Conclusion]:
         yield from self._pass_checks(figures)
         if self.rules.baseline and not self.shard:
             if problem := self._blind_spot(figures):
@@ -127,11 +160,6 @@ class Gate:
         elif unscored := _unscored(figures):
             fix = "To leave one out, give it a skip marker or deselect it."
             yield Conclusion("inconclusive", f"Scenarios with no scored trial: {listed(unscored)}. {fix}")
-        if not_run := figures.total("not_run"):
-            if self.settled(figures):
-                yield Conclusion("passed", f"Calls not run, which could not change the verdict: {not_run}.")
-            else:
-                yield Conclusion("inconclusive", f"Calls not run: {not_run}. --voice-resume places them.")
 
     def _pass_checks(self, figures: Figures) -> Iterator[Conclusion]:
         yield from self._minimums(figures)

@@ -9,7 +9,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from pytest_voiceeval.gate.figures import Conclusion, Figures, listed
+from pytest_voiceeval.errors import listed
+from pytest_voiceeval.gate.figures import Conclusion, Figures
 from pytest_voiceeval.record.basis import Basis, changed_rows_edited, same_writes, unexplained_parts
 from pytest_voiceeval.record.expectation import Expectation
 from pytest_voiceeval.tooldb.reads import ABSENT

@@ -43,6 +43,8 @@ class Tally(Counts):
     """One scenario."""
 
     not_run: NonNegativeInt = 0
+    outcomes: str = ""
+    """In a sequential run, by trial number: `p` passed, `f` failed, `?` owed, and `-` for an error or no trial."""
     min_pass: float | None = None
     confirmations: Counts = Counts(trials=0, passes=0)
     digest: str | None = None
@@ -62,6 +64,14 @@ class Tally(Counts):
     def sample(self, name: str) -> Sample:
         return Sample(self.sizes.get(name, self.trials), self.scores[name], self.spreads.get(name, 0))
 
+    def in_first(self, rounds: int) -> tuple[int, int]:
+        """The scored trials and the passes among its first trials."""
+        passes = self.outcomes.count("p", 0, rounds)
+        return passes + self.outcomes.count("f", 0, rounds), passes
+
+    def finished_rounds(self, k: int) -> int:
+        return self.outcomes.index("?") if "?" in self.outcomes else k
+
     def if_the_rest(self, *, passed: bool) -> Tally:
         """As it would be had the calls that were not run all passed, or all failed."""
         if not self.not_run:
@@ -76,6 +86,9 @@ class Figures(BaseModel):
     format_version: int = Field(ge=1)
     k: int = Field(ge=1)
     started: AwareDatetime | None = None
+    sequential: bool = False
+    """Whether it was to stop as soon as its verdict against a baseline was known."""
+    stopped_early: bool = False
     scenarios: dict[str, Tally]
     agent: list[str] | str = []
     caller: list[str] | str = []
@@ -135,7 +148,3 @@ def _migrated(stored: Expectation, run: Path, key: str) -> Expectation:
         if found and (found.source, found.digest) == (stored.source, stored.digest):
             return found
     return stored
-
-
-def listed(names: list[str], most: int = 20) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

@@ -7,7 +7,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from pytest_voiceeval.gate.figures import Conclusion, Figures, Tally, listed
+from pytest_voiceeval.errors import listed
+from pytest_voiceeval.gate.figures import Conclusion, Figures, Tally
 from pytest_voiceeval.gate.rules import Rules
 
 
@@ -36,6 +37,12 @@ def scenario_minimums(figures: Figures, rules: Rules) -> Iterator[Conclusion]:
         yield Conclusion("failed", f"Scenarios under their minimum: {listed(short)}.")
     elif bound:
         yield Conclusion("passed", f"No scenario is under its minimum (of {bound} with one).")
+
+
+def is_in_doubt(tally: Tally, rules: Rules) -> bool:
+    """Whether a scenario would be under its minimum if the calls that were not run all failed."""
+    least = rules.each if tally.min_pass is None else tally.min_pass
+    return bool(least and _short(tally.if_the_rest(passed=False), least))
 
 
 def _short(tally: Tally, least: float) -> bool:

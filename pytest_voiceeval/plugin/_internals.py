@@ -6,7 +6,7 @@ import copy
 import logging
 import types
 from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 from xml.etree import ElementTree
 
 import pytest
@@ -17,6 +17,7 @@ from _pytest.runner import runtestprotocol
 
 # The parameter in which pytest-repeat numbers a test's repeats, from 0.
 REPEAT_PARAMETER = "__pytest_repeat_step_number"
+_Item = TypeVar("_Item")
 
 
 class EmptyModule(pytest.Module):
@@ -124,6 +125,30 @@ def hand_out_tests_singly(config: pytest.Config) -> None:
     xdist = config.pluginmanager.get_plugin("dsession")
     if xdist and config.getoption("maxschedchunk") is None:
         xdist.sched.maxschedchunk = 1
+
+
+def reorder(config: pytest.Config, nodes: list[str], running: str) -> None:
+    """From the controller: run these tests in this order, as far as they have not been handed out.
+
+    Only xdist's default scheduler, and a run without xdist, can be reordered.
+    """
+    ranks = {node: rank for rank, node in enumerate(nodes)}
+    if xdist := config.pluginmanager.get_plugin("dsession"):
+        names, pending = getattr(xdist.sched, "collection", None) or [], getattr(xdist.sched, "pending", [])
+        sort_among(pending, lambda index: names[index] in ranks, lambda index: ranks[names[index]])
+    elif session := config.pluginmanager.get_plugin("session"):
+        # The test after the running one has been promised to its fixtures.
+        first = next(index for index, item in enumerate(session.items) if item.nodeid == running) + 2
+        later = session.items[first:]
+        sort_among(later, lambda item: item.nodeid in ranks, lambda item: ranks[item.nodeid])
+        session.items[first:] = later
+
+
+def sort_among(items: list[_Item], moves: Callable[[_Item], bool], rank: Callable[[_Item], int]) -> None:
+    """Sort some of a list's items among the places that they have."""
+    places = [index for index, item in enumerate(items) if moves(item)]
+    for index, item in zip(places, sorted((items[index] for index in places), key=rank), strict=True):
+        items[index] = item
 
 
 def stop_run(config: pytest.Config, reason: str) -> None:

@@ -14,7 +14,7 @@ import pytest
 
 from pytest_voiceeval.errors import VoiceEvalError, did_you_mean, printable
 from pytest_voiceeval.files import safe_name
-from pytest_voiceeval.plugin._internals import REPEAT_PARAMETER, EmptyModule
+from pytest_voiceeval.plugin._internals import REPEAT_PARAMETER, EmptyModule, sort_among
 from pytest_voiceeval.plugin.pins import refuse_pin_left_behind
 from pytest_voiceeval.plugin.run import RUN, repeat_count
 from pytest_voiceeval.record.expectation import digest
@@ -183,10 +183,12 @@ def keep_shard(config: pytest.Config, items: list[pytest.Item], shard: tuple[int
 
 def put_longest_first(items: list[pytest.Item]) -> None:
     """Reorder the scenarios: a long call that starts last keeps one worker busy while the others idle."""
-    places = [index for index, item in enumerate(items) if scenario_of(item)]
-    ordered = sorted((items[index] for index in places), key=lambda item: -_length(scenario_of(item)))
-    for index, item in zip(places, ordered, strict=True):
-        items[index] = item
+    sort_among(items, lambda item: scenario_of(item) is not None, lambda item: -_length(scenario_of(item)))
+
+
+def put_in_rounds(items: list[pytest.Item]) -> None:
+    """Reorder the calls: every scenario's first trial, then every second one, and so on."""
+    sort_among(items, is_call, lambda item: trial_id(item).trial)
 
 
 def _keep(config: pytest.Config, items: list[pytest.Item], wanted: Callable[[pytest.Item], bool]) -> None:

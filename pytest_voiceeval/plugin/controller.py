@@ -13,7 +13,7 @@ from pytest_voiceeval.plugin import _internals
 from pytest_voiceeval.plugin.options import OPTIONS, asks_for_gate, given, given_baselines
 from pytest_voiceeval.plugin.outcomes import skip_of, take_files, tolerated_message, was_xfail
 from pytest_voiceeval.plugin.output import CiOutputs, Progress, add_suite_properties, header
-from pytest_voiceeval.plugin.run import Run, usage_errors
+from pytest_voiceeval.plugin.run import Run, run_arguments, usage_errors
 from pytest_voiceeval.record.expectation import digest
 from pytest_voiceeval.record.roster import Roster
 from pytest_voiceeval.record.store import Files
@@ -35,7 +35,9 @@ class Controller:
         self._folder = RunFolder(run.folder, run.settings)
         options = {name: given(config, name) for name in OPTIONS} | {"baseline": given_baselines(config)}
         with usage_errors():
-            self._coordinator = Coordinator(run.settings, self._folder, read_policy(options, run.settings), self._say)
+            policy = read_policy(options, run.settings)
+            self._coordinator = Coordinator(run.settings, self._folder, policy, self._say, self._reorder)
+        self._asked_about = ""
         self._progress = Progress()
         self._ci = CiOutputs(config, run, self._coordinator)
         self._ready = False
@@ -47,6 +49,7 @@ class Controller:
         config.add_cleanup(self._resources.close)
 
     def enrol(self, roster: Roster) -> Duties:
+        roster.arguments = run_arguments(self._config)
         with usage_errors():
             return self._coordinator.enrol(roster)
 
@@ -54,6 +57,7 @@ class Controller:
         self._coordinator.note_inputs(inputs)
 
     def before_trial(self, node: str) -> Order:
+        self._asked_about = node
         return self._coordinator.before_trial(node)
 
     def after_trial(self, node: str, trials: list[Files]) -> int | None:
@@ -105,6 +109,10 @@ class Controller:
     @pytest.hookimpl(optionalhook=True)
     def pytest_handlecrashitem(self, crashitem: str, report: pytest.TestReport) -> None:
         self._store(self._coordinator.lost_trial(crashitem, str(report.longrepr)))
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self) -> None:
+        self._coordinator.worker_ended()
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_report_teststatus(self, report: pytest.TestReport) -> tuple[str, str, str] | None:
@@ -202,6 +210,9 @@ class Controller:
         if self._terminal:
             self._terminal.ensure_newline()
         _internals.report_failed_test(session, name, message)
+
+    def _reorder(self, nodes: list[str]) -> None:
+        _internals.reorder(self._config, nodes, self._asked_about)
 
     def _say(self, text: str) -> None:
         if self._terminal:

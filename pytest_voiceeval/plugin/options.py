@@ -44,7 +44,7 @@ OPTIONS: dict[str, tuple[str | None, str]] = {
     "alpha": ("SHARE", "gate: the share of unchanged pull requests that the comparison may block (default 0.05)"),
     "watch": ("SCORES", "gate: scores that must not get worse than the baseline's, such as faithfulness,latency:100"),
     "max_errors": ("SHARE", "gate: the share of errors beyond which the run is inconclusive (default 10%%)"),
-    "early_stop": (None, "place no more calls once the verdict on --voice-min-pass cannot change"),
+    "early_stop": (None, "place no more calls once the gate's verdict is known"),
     "max_cost": ("DOLLARS", "place no more calls once this much is spent, by the configuration's prices"),
     "bare_junit": (None, "leave the scores out of JUnit's testcases, for readers that validate against xunit2"),
     "resume": ("RUN", "place only the calls that this run's folder lacks"),

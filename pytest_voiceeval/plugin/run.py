@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -130,6 +131,24 @@ def rerun_options(config: pytest.Config, attempt: int, *, is_scenario: bool) -> 
     if config.getoption("voice_baseline") is None and given(config, "baseline"):
         words.append("--override-ini=voice_baseline=")  # It may be refused for one scenario alone.
     return words + [word for plugin in config.option.plugins or () for word in ("-p", plugin)]
+
+
+def run_arguments(config: pytest.Config) -> list[str]:
+    """The arguments, from pytest's root folder, that select this run's calls again under the same settings."""
+    words = []
+    for argument in config.args if config.args_source is pytest.Config.ArgsSource.ARGS else ():
+        path, colons, test = str(argument).partition("::")
+        words.append(os.path.relpath(config.invocation_params.dir / path, config.rootpath) + colons + test)
+    if (
+        config.args_source is pytest.Config.ArgsSource.INVOCATION_DIR
+        and config.invocation_params.dir != config.rootpath
+    ):
+        words.append(os.path.relpath(config.invocation_params.dir, config.rootpath))
+    option = config.option
+    chosen = {"-k": [option.keyword], "-m": [option.markexpr], "--voice-domain": [option.voice_domain]}
+    chosen |= {"--deselect": option.deselect, "--ignore": option.ignore, "--ignore-glob": option.ignore_glob}
+    words += [word for name, values in chosen.items() for value in values or () if value for word in (name, value)]
+    return words + rerun_options(config, 1, is_scenario=False)
 
 
 def repeat_count(config: pytest.Config) -> int:

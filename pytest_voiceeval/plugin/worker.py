@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import logging
+import time
 from collections.abc import Generator
 from contextlib import ExitStack
 from typing import TYPE_CHECKING
@@ -20,16 +21,18 @@ from pytest_voiceeval.plugin.collect import (
     keep_replayed,
     keep_shard,
     planned_calls,
+    put_in_rounds,
     put_longest_first,
     scenario_of,
 )
+from pytest_voiceeval.plugin.options import given, given_baselines
 from pytest_voiceeval.plugin.outcomes import clean_output, explain_exception, placed_reports, replayed_reports
 from pytest_voiceeval.plugin.run import Run, usage_errors
 from pytest_voiceeval.record.result import TrialResult
 from pytest_voiceeval.record.roster import Roster
 from pytest_voiceeval.record.store import Files
 from pytest_voiceeval.run.inputs import Inputs
-from pytest_voiceeval.run.protocol import Coordination, Duties, Place, Reuse, Skip
+from pytest_voiceeval.run.protocol import Coordination, Duties, Place, Reuse, Skip, Wait
 
 if TYPE_CHECKING:
     from pytest_voiceeval.plugin.calls import Attempt
@@ -71,6 +74,8 @@ class Worker:
                 keep_replayed(self._config, items, self._run.settings.replay)
         if hasattr(self._config, "workerinput"):
             put_longest_first(items)
+        if given(self._config, "early_stop") and given_baselines(self._config):
+            put_in_rounds(items)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True, specname="pytest_collection_modifyitems")
     def pytest_collection_modifyitems_last(self, items: list[pytest.Item]) -> Generator[None]:
@@ -113,6 +118,9 @@ class Worker:
     def _run_call(self, item: pytest.Item, nextitem: pytest.Item | None) -> None:
         """Skip, replay or place a call, as the controller says, and report it."""
         order = self._controller.before_trial(item.nodeid) if self._duties.ask_first else Place(None)
+        while isinstance(order, Wait):
+            time.sleep(order.seconds)
+            order = self._controller.before_trial(item.nodeid)
         item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
         match order:
             case Skip(reason):

@@ -54,6 +54,12 @@ class Roster(BaseModel):
     """What the caller and the judge turned out to be, since `auto` depends on the environment."""
     stopped: str | None = None
     """Why calls were left out on purpose."""
+    stopped_early: bool = False
+    """The reason is that the verdict was known."""
+    sequential: bool = False
+    """It had a baseline, and was to stop early."""
+    arguments: list[str] = []
+    """pytest's arguments, from its root folder, that select the same calls under the same settings."""
     inputs: dict[str, str] = {}
     """A digest of each prompt file, profile and module of the project that the run read. Paths start at its root."""
     failed: list[str] | None = None

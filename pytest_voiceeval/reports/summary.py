@@ -34,7 +34,7 @@ def summarize(
     config: Mapping[str, Any] | None = None,
 ) -> dict[str, Any]:
     roster = roster or Roster()
-    counts = scenario_counts(results, roster)
+    counts = scenario_entries(results, roster)
     counted = [result for result in results if not result.confirmation]
     scored = [result for result in counted if result.verdict.outcome != "error"]
     by_key = grouped(counted, lambda result: [result.key])
@@ -51,6 +51,9 @@ def summarize(
         "errors": len(counted) - len(scored),
         "not_run": sum(entry.get("not_run", 0) for entry in counts.values()),
         "stopped": roster.stopped,
+        "stopped_early": roster.stopped_early,
+        "sequential": roster.sequential,
+        "saved": _saved(by_key, counts, prices or {}) if roster.stopped_early else None,
         "skipped": _skipped(roster),
         "confirmations": len(results) - len(counted),
         "retried": sum(result.attempts - 1 for result in counted),
@@ -68,8 +71,15 @@ def summarize(
             for preset, trials in grouped(counted, lambda r: [r.preset] if r.preset else []).items()
         },
         "usage": [_priced(usage, prices or {}) for usage in total_usage(u for r in results for u in r.usage)],
-        "scenarios": {key: entry | _scenario_scores(by_key.get(key, [])) for key, entry in counts.items()},
+        "scenarios": counts,
     }
+
+
+def scenario_entries(results: Sequence[TrialResult], roster: Roster) -> dict[str, dict[str, Any]]:
+    """Each scenario's counts and scores."""
+    by_key = grouped((result for result in results if not result.confirmation), lambda result: [result.key])
+    counts = scenario_counts(results, roster)
+    return {key: entry | _scenario_scores(by_key.get(key, [])) for key, entry in counts.items()}
 
 
 def scenario_counts(results: Sequence[TrialResult], roster: Roster) -> dict[str, dict[str, Any]]:
@@ -77,7 +87,9 @@ def scenario_counts(results: Sequence[TrialResult], roster: Roster) -> dict[str,
     by_key = grouped(results, lambda result: [result.key])
     planned = {call.key: call for call in roster.calls.values()}
     xfail = {call.key for call in roster.calls.values() if call.xfail}
-    not_run = Counter(call.key for call in roster.missing(results))
+    not_run: dict[str, list[int]] = defaultdict(list)
+    for call in roster.missing(results):
+        not_run[call.key].append(call.trial)
     entries = {}
     for key in sorted({*by_key, *not_run, *(call.key for call in roster.calls.values() if call.lacking)}):
         own = by_key.get(key, [])
@@ -85,7 +97,8 @@ def scenario_counts(results: Sequence[TrialResult], roster: Roster) -> dict[str,
         expected = {result.expected.digest: result.expected for result in own if result.expected}
         test = planned.get(roster.test_key(own[0]) if own else key)
         rest = {
-            "not_run": not_run.get(key),
+            "not_run": len(not_run[key]) or None,
+            "outcomes": _outcomes(own, not_run[key]) if roster.sequential else None,
             "min_pass": planned[key].min_pass if key in planned and not planned[key].python else _min_pass(own),
             "confirmations": _counts(further) if further else None,
             "digest": test.digest if test else None,
@@ -153,6 +166,26 @@ def cost(usage: Usage, prices: Mapping[str, Price]) -> float | None:
         per_million / 1e6
         + (usage.heard_seconds * price.heard_minutes + usage.spoken_seconds * price.spoken_minutes) / 60
     )
+
+
+def _outcomes(results: Sequence[TrialResult], owed: Sequence[int]) -> str:
+    signs = {"passed": "p", "failed": "f", "error": "-"}
+    by_trial = dict.fromkeys(owed, "?") | {r.trial: signs[r.verdict.outcome] for r in results if not r.confirmation}
+    return "".join(by_trial.get(trial, "-") for trial in range(1, max(by_trial, default=0) + 1))
+
+
+def _saved(
+    by_key: Mapping[str, Sequence[TrialResult]], counts: Mapping[str, Mapping[str, Any]], prices: Mapping[str, Price]
+) -> dict[str, float | None]:
+    """What the calls that were left out would have taken, going by their scenario's others, or else by all."""
+
+    def total(of_a_call: Callable[[TrialResult], float]) -> float:
+        known = {key: fmean(map(of_a_call, results)) for key, results in by_key.items()}
+        usual = fmean(known.values()) if known else 0
+        return sum(entry.get("not_run", 0) * known.get(key, usual) for key, entry in counts.items())
+
+    dollars = total(lambda result: sum(cost(usage, prices) or 0 for usage in result.usage))
+    return {"minutes": round(total(lambda result: result.wall_seconds) / 60, 2), "dollars": round(dollars, 4) or None}
 
 
 def _skipped(roster: Roster) -> dict[str, dict[str, Any]]:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from pytest_voiceeval.errors import printable
+from pytest_voiceeval.errors import listed, printable
 from pytest_voiceeval.reports.summary import COMPOSITES
 
 ORACLE_NOTE = "These are the oracle's results. It follows each reference, so they check the scenarios and no agent."
@@ -115,9 +115,14 @@ def caveats(summary: Mapping[str, Any]) -> Iterator[str]:
         yield f"trials that ended in an error, and are in no rate: {summary['errors']}"
     if summary["not_run"]:
         short = [f"{key} ({entry['not_run']})" for key, entry in summary["scenarios"].items() if "not_run" in entry]
-        more = f" and {len(short) - 10} more scenarios" if len(short) > 10 else ""
         why = summary["stopped"] or "the run was cut short"
-        yield f"calls not run, as {why}: {summary['not_run']}, of {', '.join(short[:10])}{more}"
+        yield f"calls not run, as {why}: {summary['not_run']}, of {listed(short, 10)}"
+    if saved := summary.get("saved"):
+        planned = summary["not_run"] + summary["trials"] + summary["errors"]
+        dollars = f" and ${saved['dollars']:,.2f}" if saved["dollars"] else ""
+        minutes = f"{saved['minutes']:,.1f} minutes of calling{dollars}"
+        yield f"stopped early: {summary['not_run']} of {planned} calls saved, about {minutes}"
+        yield "the rates are only of the calls that were placed, and this run cannot be a baseline"
     lacking = {key: found for key, found in summary.get("skipped", {}).items() if key in summary["scenarios"]}
     for reason, count in Counter(found["reason"] for found in lacking.values()).items():
         yield f"scenarios skipped, as {reason}: {count}"
@@ -127,7 +132,7 @@ def caveats(summary: Mapping[str, Any]) -> Iterator[str]:
         yield f"calls placed again after an error: {summary['retried']}"
     if summary["left_out"] and summary["k"] > 1:
         k = summary["k"]
-        yield f"left out of pass@{k} and pass^{k}, with fewer than {k} scored trials: {', '.join(summary['left_out'])}"
+        yield f"left out of pass@{k} and pass^{k}, with fewer than {k} scored trials: {listed(summary['left_out'])}"
     for name, count in summary["waived"].items():
         yield f"not checked: the gate on {name}, in {count} trials"
 

@@ -19,21 +19,21 @@ from pytest_voiceeval.gate.figures import Figures
 from pytest_voiceeval.gate.rules import number, read_rules
 from pytest_voiceeval.record.model import FORMAT_VERSION
 from pytest_voiceeval.record.result import TrialResult
-from pytest_voiceeval.record.roster import Roster, load_roster
+from pytest_voiceeval.record.roster import Planned, Roster, load_roster
 from pytest_voiceeval.record.store import RESULT, Files, result_file
-from pytest_voiceeval.reports.summary import cost, scenario_counts, summarize
+from pytest_voiceeval.reports.summary import cost, scenario_counts, scenario_entries, summarize
 from pytest_voiceeval.run.config_file import run_config, stored_config
+from pytest_voiceeval.run.early_stop import EarlyStop
 from pytest_voiceeval.run.folder import RunFolder
 from pytest_voiceeval.run.inputs import configured_inputs
 from pytest_voiceeval.run.parties import follow_baseline
-from pytest_voiceeval.run.protocol import Duties, Order, Place, Reuse, Skip
+from pytest_voiceeval.run.protocol import Duties, Order, Place, Reuse, Skip, Wait
 from pytest_voiceeval.run.resume import check_resumable, last_attempt, reopen
 
 logger = logging.getLogger(__name__)
 
 # Further calls on one suspect that may end in an error before it is left unconfirmed.
 _SPARE_CALLS = 2
-_MAX_LOOKS = 40
 
 
 @dataclass(frozen=True)
@@ -45,12 +45,19 @@ class Policy:
     early_stop: bool = False
     resume: bool = False
 
+    @property
+    def is_sequential(self) -> bool:
+        return self.early_stop and self.gate is not None and self.gate.rules.baseline is not None
+
 
 def read_policy(options: Mapping[str, Any], settings: Settings) -> Policy:
     """`options` are named as on the command line, without `--voice-`. Raises `VoiceEvalError`."""
     rules = read_rules(options, "--voice-")
-    if options["early_stop"] and not (rules and rules.has_minimum):
-        raise SetupError("--voice-early-stop waits for a minimum to be decided: give --voice-min-pass too")
+    if options["early_stop"] and not rules:
+        raise SetupError("--voice-early-stop waits for a verdict: give --voice-baseline or --voice-min-pass too")
+    if options["early_stop"] and rules and rules.baseline and options["shard"] is not None:
+        problem = "a shard cannot stop early against a baseline, since it sees only a part of the calls"
+        raise SetupError(f"{problem}: leave out --voice-early-stop, or use -n in place of --voice-shard")
     gate = Gate(rules, shard=options["shard"] is not None) if rules else None
     text = options["max_cost"]
     max_cost = None if text is None else number(str(text).removeprefix("$"))
@@ -66,16 +73,27 @@ class Coordinator:
 
     Keeps the roster, the results so far, the tests that it held back and the suspects that are being confirmed.
     A suspect is a scenario that has not passed in this run, and was reliable in the baseline or is new to it.
+
+    Args:
+        reorder: Is given the tests that are owed, in the order in which to run them.
     """
 
-    def __init__(self, settings: Settings, folder: RunFolder, policy: Policy, say: Callable[[str], None]) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        folder: RunFolder,
+        policy: Policy,
+        say: Callable[[str], None],
+        reorder: Callable[[list[str]], None],
+    ) -> None:
         self.policy = policy
         self.roster = Roster()
         self.results: list[TrialResult] = []
         self.held_back: set[str] = set()
         self._settings, self._folder, self._say = settings, folder, say
         self._enrolled = False
-        self._next_look = 0
+        gate = policy.gate if policy.early_stop else None
+        self._early = gate and EarlyStop(gate, lambda: self._figures(self.roster), reorder)
         self._spent = 0.0
         self._unpriced: set[str] = set()
         # By the key of the test that placed them, and then by trial number.
@@ -110,13 +128,15 @@ class Coordinator:
         call = self.roster.calls.get(node)
         if call is None:
             return Place(None)
-        if self.policy.resume and (finished := self.results_of(node)):
-            xfail = node in self._xfailed_before and (call.python or "xfail" not in finished[0].tags)
-            return Reuse(sorted(finished, key=lambda result: (len(result.key), result.key)), xfail)
-        if reason := self._stopped():
-            self.held_back.add(node)
-            return Skip(reason)
-        return Place(last_attempt(self._folder.path, call) if self.policy.resume else None)
+        order = self._order(node, call)
+        if self._early and self.roster.sequential and isinstance(order, Place | Reuse):
+            self._early.under_way.add(node)
+        return order
+
+    def worker_ended(self) -> None:
+        """Nobody may wait for a test that it had begun."""
+        if self._early:
+            self._early.under_way.clear()
 
     def add(self, files: Files) -> None:
         """Count a finished trial and store its files. Raises `OSError` after counting it."""
@@ -158,6 +178,33 @@ class Coordinator:
         The test that completes a suspect's trials confirms it, whichever workers ran the others. The first pass ends
         that, and so does a gate that has failed anyway.
         """
+        number = self._further_trial(node)
+        if number is None and self._early:
+            self._early.under_way.discard(node)
+        return number
+
+    def decide(self) -> dict[str, object] | None:
+        """The gate's verdict on the results so far, as `summary.json` holds it."""
+        if self.policy.gate is None:
+            return None
+        config = run_config(self._settings)
+        summary = summarize(self.results, self._settings.count, 0, roster=self.roster, config=config)
+        return self.policy.gate.decide(Figures.model_validate(summary))
+
+    def _order(self, node: str, call: Planned) -> Order:
+        if self.policy.resume and (finished := self.results_of(node)):
+            xfail = node in self._xfailed_before and (call.python or "xfail" not in finished[0].tags)
+            return Reuse(sorted(finished, key=lambda result: (len(result.key), result.key)), xfail)
+        if self._early and not self._stopped():
+            self._early.look(self.roster, self.results)
+        if reason := self._stopped():
+            self.held_back.add(node)
+            return Skip(reason)
+        if self._early and self._early.must_wait:
+            return Wait()
+        return Place(last_attempt(self._folder.path, call) if self.policy.resume else None)
+
+    def _further_trial(self, node: str) -> int | None:
         gate, call = self.policy.gate, self.roster.calls.get(node)
         if gate is None or call is None:
             return None
@@ -176,14 +223,6 @@ class Coordinator:
         confirmer, trials = self._suspects[call.key]
         return trials.pop(0) if confirmer == node and trials else None
 
-    def decide(self) -> dict[str, object] | None:
-        """The gate's verdict on the results so far, as `summary.json` holds it."""
-        if self.policy.gate is None:
-            return None
-        config = run_config(self._settings)
-        summary = summarize(self.results, self._settings.count, 0, roster=self.roster, config=config)
-        return self.policy.gate.decide(Figures.model_validate(summary))
-
     def _begin(self, roster: Roster) -> None:
         from pytest_voiceeval.callers.choose import describe_caller
         from pytest_voiceeval.judges import choose_judge
@@ -197,6 +236,7 @@ class Coordinator:
                 settings = self._settings = follow_baseline(settings, gate.rules.baseline)
             roster.started = datetime.now(UTC).isoformat()
             roster.inputs, roster.failed = configured_inputs(settings), []
+            roster.sequential = self.policy.is_sequential
             roster.parties = {
                 "caller": describe_caller(settings.auto_caller or settings.caller, settings.agent, settings),
                 "judge": choose_judge(settings.judge, settings, settings.agent),
@@ -237,9 +277,11 @@ class Coordinator:
         self._by_test[self.roster.test_key(result)].setdefault(result.trial, []).append(result)
 
     def _figures(self, roster: Roster) -> Figures:
-        counts = scenario_counts(self.results, roster)
+        gate, count = self.policy.gate, self._settings.count
+        entries = scenario_entries if roster.sequential and gate and gate.rules.watch else scenario_counts
+        scenarios = entries(self.results, roster)
         return Figures.model_validate(
-            {"format_version": FORMAT_VERSION, "k": self._settings.count, "scenarios": counts}
+            {"format_version": FORMAT_VERSION, "k": count, "sequential": roster.sequential, "scenarios": scenarios}
         )
 
     def _stopped(self) -> str | None:
@@ -250,9 +292,4 @@ class Coordinator:
                 roster.stopped = f"${self._spent:,.2f} was spent, and the cap is ${policy.max_cost:,.2f}"
             elif self._unpriced:
                 roster.stopped = unpriced_message(self._unpriced)
-        if not roster.stopped and policy.early_stop and policy.gate and len(self.results) >= self._next_look:
-            # A look takes time in proportion to the run, so a large run gets a fixed number of them.
-            self._next_look = len(self.results) + max(1, len(roster.calls) // _MAX_LOOKS)
-            if policy.gate.settled(self._figures(roster)):
-                roster.stopped = "the verdict on the minimum could no longer change"
         return roster.stopped

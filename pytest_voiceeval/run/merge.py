@@ -6,9 +6,8 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from pytest_voiceeval.errors import InputError, display_path
+from pytest_voiceeval.errors import InputError, display_path, listed
 from pytest_voiceeval.gate.decide import Gate
-from pytest_voiceeval.gate.figures import listed
 from pytest_voiceeval.gate.rules import Rules
 from pytest_voiceeval.record.roster import Roster, load_roster
 from pytest_voiceeval.record.store import load_results, read_json, write_json
@@ -86,6 +85,8 @@ def join(runs: Sequence[Path], out: Path) -> float:
         whole.failed += unpassed if roster.failed is None else roster.failed
         whole.started = min(filter(None, (whole.started, roster.started)), default=None)
         whole.parties, whole.stopped = roster.parties, whole.stopped or roster.stopped
+        whole.stopped_early |= roster.stopped_early
+        whole.arguments = roster.arguments if roster.shard else []
         if (run / "records").is_dir():
             shutil.copytree(run / "records", out / "records", dirs_exist_ok=True)
         if (run / "summary.json").exists():

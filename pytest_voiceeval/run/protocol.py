@@ -50,7 +50,14 @@ class Skip:
     reason: str
 
 
-Order = Place | Reuse | Skip
+@dataclass(frozen=True)
+class Wait:
+    """Ask again after a while: the run may stop, once the calls under way have ended."""
+
+    seconds: float = 0.05
+
+
+Order = Place | Reuse | Skip | Wait
 
 
 class Coordination(Protocol):

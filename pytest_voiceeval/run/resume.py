@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from pytest_voiceeval.config import Settings
-from pytest_voiceeval.errors import InputError
-from pytest_voiceeval.gate.figures import listed
+from pytest_voiceeval.errors import InputError, listed
 from pytest_voiceeval.record.result import TrialResult
 from pytest_voiceeval.record.roster import Planned, Roster, load_roster
 from pytest_voiceeval.record.store import RESULT, load_results, read_model, to_json, trial_folder

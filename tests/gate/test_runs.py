@@ -130,7 +130,7 @@ def test_a_gate_with_nothing_scored_fails_unless_it_is_only_in_the_configuration
     ("options", "words"),
     [
         (["--voice-baseline=gone.json", "-n1", "-o", "voice_min_pass=0.5"], "gone.json: there is no such file"),
-        (["--voice-early-stop"], "give --voice-min-pass too"),
+        (["--voice-early-stop"], "or --voice-min-pass too"),
         (["--voice-max-cost=5"], "needs prices"),
         (["--voice-shard=3/2"], "I from 1 to N"),
         (["--voice-resume=out"], "no run is here"),

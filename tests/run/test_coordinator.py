@@ -22,7 +22,7 @@ def start(tmp_path):
 
     def start(**options):
         policy = read_policy(defaultdict(lambda: None, options), settings)
-        coordinator = Coordinator(settings, folder, policy, lambda text: None)
+        coordinator = Coordinator(settings, folder, policy, lambda text: None, lambda nodes: None)
         coordinator.enrol(Roster(calls={key: Planned(key=key, trial=1, digest="") for key in "abcd"}))
         return coordinator
 
