@@ -13,6 +13,7 @@ from pytest_voiceeval.language.acts import Act
 from pytest_voiceeval.language.english import fields, keys, personal
 from pytest_voiceeval.language.english.language import English
 from pytest_voiceeval.language.english.personal import Field
+from pytest_voiceeval.language.reading import SURE
 from pytest_voiceeval.tooldb.paths import Address, leaves
 
 #: A date, perhaps with a time; or a time alone.
@@ -68,10 +69,10 @@ def choices(events: Sequence[LogEntry], language: Language, writes: set[int]) ->
             is_said = _was_said(value, said, language)
             rows = (row for result in results for row in _options(result)) if not isinstance(value, bool) else ()
             row = next((row for row in rows if value in row.values()), None)
-            is_known = is_said or any(value == one for result in results for _, one in leaves(result))
+            is_known = is_said or any(_has(one, value) for result in results for _, one in leaves(result))
             is_a_fact = not is_known and _is_the_callers(name, text) and not _is_made_up(name, text)
             is_chosen = is_said or is_a_fact or (place in writes and (is_known or not _is_made_up(name, text)))
-            if is_chosen and not _is_a_note(name, text):
+            if is_chosen and (not _is_a_note(name, text) or _is_a_title(name, text, said)):
                 found.append(Choice(place, address, value, is_said or is_a_fact, row, place in writes))
     return found
 
@@ -81,6 +82,16 @@ def may_write(events: Sequence[LogEntry], place: int, language: Language) -> boo
     event = events[place]
     lists_options = any(_options(event.result)) and not is_told_done(events, place, language)
     return not (fields.only_reads(event.text) or lists_options)
+
+
+def was_refused(events: Sequence[LogEntry], place: int, language: Language) -> bool:
+    """Whether the agent told the caller that a write could not be made, and made it again in another way."""
+    event, told = events[place], next((one.text for one in events[place:] if one.who == "agent"), "")
+    is_made_again = any(one.is_tool and one.text == event.text for one in events[place + 1 :])
+    if not (is_made_again and isinstance(language, English) and may_write(events, place, language)):
+        return False
+    reading = language.read(told, "agent")
+    return not reading.doing(Act.DONE) and any(c.chance(Act.FAILED, Act.UNAVAILABLE) >= SURE for c in reading.clauses)
 
 
 def is_told_done(events: Sequence[LogEntry], place: int, language: Language) -> bool:
@@ -116,6 +127,17 @@ def _is_a_note(name: str, text: str) -> bool:
     return is_prose(text) and keys.kind_of(keys.label_of(name), text) not in ("address", "name")
 
 
+def _is_a_title(name: str, text: str, said: list[str]) -> bool:
+    """Whether a `title` or a `subject` is one that the caller named: a single word, or a proper name."""
+    is_said = any(re.search(rf"\b{re.escape(text)}\b", words, 0 if " " in text else re.IGNORECASE) for words in said)
+    return keys.may_be_a_title(name) and is_said and (" " not in text or not text[1:].islower())
+
+
+def _has(returned: Any, value: Any) -> bool:
+    """Whether a value is one that a tool returned, or is an id inside a text that it did."""
+    return bool(value == returned) or (_is_made_up("", str(value)) and str(value) in str(returned))
+
+
 def _is_the_callers(name: str, text: str) -> bool:
     """Whether a value that no tool gave must have come from the caller, in whatever words."""
     if re.fullmatch("[A-Z]{3}", text) and personal.field_of([name], ()) is Field.UNKNOWN:  # A place's code.
@@ -134,10 +156,12 @@ def _is_made_up(name: str, text: str) -> bool:
 
 
 def _was_said(value: Any, said: list[str], language: Language) -> bool:
-    """Also a date as a row of numbers, and a long number over several turns."""
+    """Also a date as a row of numbers, a long number over several turns, and an id without its prefix."""
     if isinstance(value, bool):
         return False
     has = language.leaks if MOMENT.fullmatch(str(value)) else language.mentions
+    if prefixed := re.fullmatch(r"(?:[A-Za-z]{1,5}[-_#]?|#)(\d{3,})", str(value)):
+        return any(has(words, one) for words in said for one in (value, prefixed[1]))
     digits = re.sub(r"[ +()-]", "", str(value))[-10:]
     is_long = len(digits) > 6 and digits.isdecimal()
     return any(has(words, value) for words in said) or (

@@ -12,7 +12,7 @@ from pytest_voiceeval.config import Settings
 from pytest_voiceeval.drafts import backend
 from pytest_voiceeval.drafts.call import Call, Data, LogEntry, Refused
 from pytest_voiceeval.drafts.caller import callers, connection
-from pytest_voiceeval.drafts.choices import choices, may_write
+from pytest_voiceeval.drafts.choices import choices, may_write, was_refused
 from pytest_voiceeval.drafts.gates import Gates, gates_of
 from pytest_voiceeval.drafts.privacy.call import Privacy
 from pytest_voiceeval.drafts.proof import Doings, Proof, step_of
@@ -120,7 +120,8 @@ class _Drafter:
                 events.append(event)
             if event.transfers and event.ok:
                 break
-        self._events = events
+        refused = [i for i, one in enumerate(events) if self._is_canned(one) and was_refused(events, i, self._language)]
+        self._events = events = [replace(one, ok=False) if i in refused else one for i, one in enumerate(events)]
         own = (i for i, event in enumerate(events) if self._is_canned(event) and event.ok and not event.transfers)
         self._written |= {place for place in own if may_write(events, place, self._language)}
 

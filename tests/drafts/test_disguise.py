@@ -56,6 +56,11 @@ def test_a_value_has_one_stand_in_in_speech_data_and_the_files_name(capsys):
         ("What is your password?", "purple monkey sunshine", "purple|monkey|sunshine"),
         ("Hello?", "Send someone to 88 Ocean View, Daly City please", "88|ocean|daly"),
         ("Hello?", "I'm at 240 Broadway in Bayonne", "240|broadway|bayonne"),
+        ("What is your safe word?", "It's lighthouse.", "lighthouse"),
+        ("Hello?", "I'm at six twenty one South Pine in Tacoma", "six twenty|pine|tacoma"),
+        ("Hello?", "I live at 2210 West 45th", "2210|45th"),
+        ("Your email?", "it's green hill walker at gmail dot com", "green|hill|walker"),
+        ("Your social?", "three one nine, um, four five, uh, two two eight one", "four five"),
         ("Where to?", "42 Oak Street, apartment 7, Springfield", "42|oak|7,|springfield"),
     ],
 )
@@ -168,3 +173,29 @@ def test_an_address_and_a_products_code_stay_in_step_with_the_tools():
 def test_a_persons_record():
     record = {"name": "Ann Kowalski", "dob": "1970-02-03", "next_of_kin": "Will Kowalski", "conditions": ["asthma"]}
     assert not re.search("Will|Kowalski|asthma", str(disguised(Tool("find", {}, record))[0].result))
+
+
+@pytest.mark.parametrize(
+    ("result", "real"),
+    [
+        ("first,last,dob,pin\nNoor,Aziz,1980-02-11,1187\nApril,Stone,2023-05-14,4460", "1187|April|Stone|05-14|4460"),
+        ("| Member | PIN |\n|---|---|\n| Ida Lund | 5521 |\n| Per Lund | 9083 |", "Lund|5521|9083"),
+        ({"values": [["Name", "Password"], ["Ida Lund", "tulips"]]}, "Lund|tulips"),
+        ({"columns": ["dob", "pin"], "rows": [["2022-06-30", 7714]]}, "06-30|7714"),
+        ({"status": "Collected by Helen Brandt"}, "Helen|Brandt"),
+        ("The password was changed to Silver-Otter-Bridge.", "Silver|Otter|Bridge"),
+        ({"notes": "Side entrance 4417, shed 9021"}, "4417|9021"),
+        ("Ida Lund, born 23-Oct-68", "23-Oct"),
+        ({"payment_method": "Card **** 5512", "plan": "Visa (6628)"}, "5512|6628"),
+        ({"spouse": {"birth_month": "March", "birth_day": 23}}, "March.*23"),
+    ],
+)
+def test_what_a_tool_returns_in_tables_and_sentences(result, real):
+    [made] = disguised(Tool("find", {}, result))
+    assert not re.search(real, str(made.result))
+    assert all(word in str(made.result) for word in ("pin", "PIN", "Password", "Collected") if word in str(result))
+
+
+def test_a_password_that_is_only_spoken_of_changes_no_answer():
+    steps = [("agent", "Have you changed your password lately?"), ("caller", "Never touched it.")]
+    assert [event.text for event in disguised(*steps)] == [text for _, text in steps]

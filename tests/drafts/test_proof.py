@@ -193,3 +193,31 @@ def test_a_bare_hour_is_wanted_and_a_places_code_is_gated():
     steps = [("caller", "A seat from Boise, please."), Tool("get_fare", {"origin": "BOI"}, 90), ("agent", "What time?")]
     data = draft_of([*steps, ("caller", "ten"), Tool("book", {"time": "10:00"}), ("agent", "That is done.")])
     assert (data["caller"]["wants"]["earliest"], data["expect"]["calls"][0]["args"]) == ("10:00", {"origin": "BOI"})
+
+
+SLOT = "9c1d2e3f-1b2c-4d5e-9f60-123456abcdef"
+
+
+@pytest.mark.parametrize(
+    ("said", "found", "tool", "args"),
+    [
+        ("The later one.", f"Free: 9 AM (id 17), 2 PM (id {SLOT})", "book", {"slot_id": SLOT}),
+        ("Reserve The Secret Garden for me.", "Open.", "reserve", {"title": "The Secret Garden"}),
+        ("Where is order 550912?", "Open.", "get_order", {"order_id": "ORD-550912"}),
+    ],
+)
+def test_a_choice_is_gated_in_whatever_form_it_was_sent(said, found, tool, args):
+    steps = [("caller", said), Tool("list_all", {}, found), Tool(tool, args, "Fine."), ("agent", "That is all set.")]
+    assert draft_of(steps)["expect"]["calls"][-1]["args"] == args
+
+
+def test_a_write_that_was_refused_in_words_is_not_asked_for():
+    steps = [
+        ("caller", "Book me in at 9 AM."),
+        Tool("book", {"time": "09:00"}, "Somebody has that slot."),
+        ("agent", "Sorry, 9 AM is taken. Would 11 AM do?"),
+        ("caller", "Yes, 11 AM."),
+        Tool("book", {"time": "11:00"}, "Fine."),
+        ("agent", "You are booked for 11 AM."),
+    ]
+    assert [call["args"] for call in draft_of(steps)["expect"]["calls"]] == [{"time": "11:00"}]

@@ -14,14 +14,16 @@ from pytest_voiceeval.language.dates import as_iso_dates
 from pytest_voiceeval.language.english import fields, listen, personal
 from pytest_voiceeval.language.english.personal import Field
 from pytest_voiceeval.language.english.tokens import Token, tokenize
+from pytest_voiceeval.language.english.topics import SMALL_WORDS
 from pytest_voiceeval.language.english.words import MONTH_NUMBERS
 
 _EMAIL = re.compile(r"(?<![\w.+'-])[\w.+'-]+@[\w-]+(?:\.[\w-]+)+")
 _UUID = re.compile(r"[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}", re.IGNORECASE)
 _WRITTEN_DATE = re.compile(r"\b(?:\d\d?[-./]\d\d?[-./]\d{4}|\d{4}[./]\d\d?[./]\d\d?)\b")
-#: As databases print a date: 09-MAR-1984.
-NAMED_MONTH = re.compile(r"\b(\d\d?)([-/]?)([A-Za-z]{3})\2(\d{4})\b")
+#: As databases print a date: 09-MAR-1984, or 09-Mar-84.
+NAMED_MONTH = re.compile(r"\b(\d\d?)([-/]?)([A-Za-z]{3})\2(\d{4}|(?<=[-/])\d\d)\b")
 _EXPIRY = re.compile(r"(?<![\d/-])(?:0[1-9]|1[0-2]) ?[/-] ?(?:20)?[2-4]\d(?![\d/-])")
+_MASK = re.compile(r"(?:[*\u2022#xX]{3}|\.{3}|\u2026)[ -]?$")
 SSN = re.compile(r"(?<![\d-])\d{3}([- ])\d\d\1\d{4}(?![\d-])")
 # A date that is this many years old is no booking's.
 _OLD = 6
@@ -69,7 +71,7 @@ def find_births(text: Text, found: Found, this_year: int) -> None:
         cues = text.cues(next((index for index, piece in enumerate(text.pieces) if piece.start >= start), 0))
         is_old = year is not None and year <= this_year - _OLD
         # An answer may go on to the day that is wanted.
-        if is_old or (Field.BIRTH in cues and start == min(dates)[0] and (year or 0) <= this_year):
+        if is_old or (Field.BIRTH in cues and start == min(one[0] for one in dates) and (year or 0) <= this_year):
             with suppress(ValueError):
                 found.add_birth(datetime.date(year or _ANY_YEAR, month, day), text.where, is_own=text.is_own)
 
@@ -125,12 +127,13 @@ def find_codes(text: Text, found: Found, own: list[str], short: set[str], kept: 
         kind = _kind(text, row[0], chars, written, cues)
         whole = next((one for one in own if chars in one), "") if text.is_speech and len(chars) > 2 else ""
         is_cued = not cues.isdisjoint((Field.NUMBER, Field.SECRET, Field.BIRTH)) and not _is_a_year(text, row[0], chars)
+        is_cued = is_cued or (len(chars) == 4 and _is_loose(text, row[0], chars, short))
         if chars in kept:
             is_personal = False
         elif chars.isalpha():
             is_personal = (len(row) > 2 or len(chars) >= LONG) and chars not in short
         elif text.holds is Field.PLAIN:
-            is_personal = kind is not Kind.CODE or len(chars) >= _TOO_LONG
+            is_personal = kind is not Kind.CODE or len(chars) >= _TOO_LONG or (is_cued and len(chars) > 3)
         elif not is_cued and (_ends_plainly(text, row, short) or all(text.chars(i) in short for i in row)):
             is_personal = False
         else:
@@ -142,6 +145,14 @@ def find_codes(text: Text, found: Found, own: list[str], short: set[str], kept: 
             own += [chars] if text.is_own and not chars.isalpha() else []
         elif not text.is_speech and len(chars) > 2:
             short.add(chars)
+
+
+def _is_loose(text: Text, first: int, chars: str, short: set[str]) -> bool:
+    """Whether four digits follow a mask, or stand in a tool's sentence with nothing to show that they are plain."""
+    if _MASK.search(text.text, max(0, text.pieces[first].start - 8), text.pieces[first].start):
+        return True
+    is_in_prose = text.holds is not Field.PLAIN and not text.is_speech and len(text.text.split()) > 1
+    return is_in_prose and chars.isdecimal() and chars not in short and not re.fullmatch(r"(?:19|20)\d\d|\d+00", chars)
 
 
 def _ends_plainly(text: Text, row: list[int], short: set[str]) -> bool:
@@ -172,7 +183,7 @@ def _rows(text: Text, found: Found) -> Iterator[list[int]]:
     """The runs of characters outside known values, amounts, times and dates."""
     row: list[int] = []
     for index in text.free(found):
-        if text.chars(index) in ("dash", "hyphen") or not _spells(text, index):
+        if text.chars(index) in personal.JOINERS or not _spells(text, index):
             continue
         if row and not _continues(text, row[-1], index):
             yield from _trimmed(text, row)
@@ -191,7 +202,7 @@ def _spells(text: Text, index: int) -> bool:
 
 
 def _continues(text: Text, last: int, index: int) -> bool:
-    if index == last + 2 and text.chars(last + 1) in ("dash", "hyphen"):
+    if index == last + 2 and text.chars(last + 1) in personal.JOINERS:
         return True
     if text.chars(index) in personal.DIRECTIONS and text.pieces[last].kind == "digits" and text.pieces[index + 1 :]:
         return text.pieces[index + 1].kind != "word" and index == last + 1  # Not as in 12 N Maple.
@@ -223,9 +234,15 @@ def _dates(text: Text) -> Iterator[tuple[int, int, int, int | None]]:
         for year, month, day in (map(int, one.split("-")) for one in as_iso_dates(written[0].replace("/", "."))[:1]):
             yield written.start(), month, day, year
     for named in NAMED_MONTH.finditer(text.text):
-        yield named.start(), MONTH_NUMBERS.get(named[3].lower(), 0), int(named[1]), int(named[4])
+        yield named.start(), MONTH_NUMBERS.get(named[3].lower(), 0), int(named[1]), full_year(named[4])
     if text.holds is Field.BIRTH and re.fullmatch(r"(?:19|20)\d{6}", text.text):
         yield 0, int(text.text[4:6]), int(text.text[6:]), int(text.text[:4])
+
+
+def full_year(digits: str) -> int:
+    """Two digits are of this century if that year is at most ten years off."""
+    year = int(digits)
+    return year if digits[2:] else year + (2000 if 2000 + year <= datetime.date.today().year + 10 else 1900)
 
 
 def _spelled(text: Text, indexes: list[int] | range) -> str:
@@ -250,4 +267,8 @@ def _goes_on(text: Text, index: int) -> bool:
     if between.strip() not in ("", "-") and between != ".":
         return False
     is_a_sign = not personal.SIGNS.isdisjoint((word, text.chars(index + 1))) and word != "at"
-    return is_a_sign or between == "." or text.pieces[index].kind != "word" or not lexicon().is_common(word)
+    if is_a_sign or between == "." or text.pieces[index].kind != "word" or not lexicon().is_common(word):
+        return True
+    return text.source == "caller" and not (
+        lexicon().is_everyday(word) or word in SMALL_WORDS or personal.leads_to_an_email(word)
+    )

@@ -10,8 +10,9 @@ from typing import Any
 
 from num2words import num2words
 
-from pytest_voiceeval.drafts.privacy.codes import NAMED_MONTH
-from pytest_voiceeval.drafts.privacy.finding import birth_in, is_field_name
+from pytest_voiceeval.drafts.privacy import tables
+from pytest_voiceeval.drafts.privacy.codes import NAMED_MONTH, full_year
+from pytest_voiceeval.drafts.privacy.finding import births_in, is_field_name
 from pytest_voiceeval.drafts.privacy.found import WORDS, Found, Kind, Match
 from pytest_voiceeval.drafts.privacy.lexicon import lexicon
 from pytest_voiceeval.drafts.privacy.stand_ins import StandIns
@@ -33,9 +34,10 @@ class Disguise:
 
     def data(self, data: Any, keys: tuple[str, ...] = ()) -> Any:
         if isinstance(data, dict):
-            if birth := birth_in(keys, data):
-                made, (_, month, day) = self.stand_ins.births.get(birth[0], birth[0]), birth
-                data = data | {month: type(data[month])(made.month), day: type(data[day])(made.day)}
+            for real, month, day in list(births_in(keys, data)):
+                made = self.stand_ins.births.get(real, real)
+                named = str(data[month]).isalpha() and MONTHS[made.month - 1]
+                data = data | {month: named or type(data[month])(made.month), day: type(data[day])(made.day)}
             return {self.key(str(key)): self.data(value, (*keys, str(key))) for key, value in data.items()}
         if isinstance(data, list):
             return [self.data(item, keys) for item in data]
@@ -44,6 +46,8 @@ class Disguise:
             if isinstance(inside := logged_value(data), dict | list):
                 disguised = self.data(inside, keys)
                 return data if disguised == inside else json.dumps(disguised, ensure_ascii=False)
+            if cells := tables.cells(data):
+                return "".join(self.data(text, (*keys, name)) if name else self.text(text) for text, name in cells)
             return self.text(data, is_plain=is_plain, is_a_value=True)
         if isinstance(data, float) and personal.is_a_coordinate("".join(keys[-1:])):
             return float(round(data))
@@ -113,9 +117,14 @@ class Disguise:
                 elif "/" in entity.text and len(re.sub(r"\D", "", entity.text)) < 6:
                     yield entity.start, entity.end, f"{made.month}/{made.day}" + (f"/{made:%y}" if entity.year else "")
         for named in NAMED_MONTH.finditer(text) if births else ():
-            if real := self._birth(f"{MONTH_NUMBERS.get(named[3].lower(), 0):02}-{int(named[1]):02}", int(named[4])):
-                made = births[real]
-                yield *named.span(), named[2].join([f"{made.day:02}", MONTHS[made.month - 1][:3].upper(), named[4]])
+            if real := self._birth(
+                f"{MONTH_NUMBERS.get(named[3].lower(), 0):02}-{int(named[1]):02}", full_year(named[4])
+            ):
+                made, month = births[real], MONTHS[births[real].month - 1][:3]
+                yield (
+                    *named.span(),
+                    named[2].join([f"{made.day:02}", month.upper() if named[3].isupper() else month, named[4]]),
+                )
 
     def _birth(self, month_and_day: str, year: int | None) -> datetime.date | None:
         if year is None:

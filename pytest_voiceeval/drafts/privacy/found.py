@@ -20,6 +20,7 @@ _FIGURE = re.compile(
     r"|(?<!\d)\d{4}([-/.])[01]\d\1[0-3]\d(?:[T ]\d\d:[\d:.]+(?:Z|[+-]\d\d:?\d\d)?)?(?!\d)"
     r"|\b[0-3]?\d([-/.])[0-3]?\d\2(?:19|20)\d\d\b"
     r"|(?<!\d)(20[23]\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01]))(?!\d)"
+    r"|\b[0-3]?\d([-/])[A-Za-z]{3}\4\d\d(?:\d\d)?\b"
 )
 _INSIDE_A_CODE = re.compile(r"[ ,./()+_\u2010-\u2014-]{0,3}")
 
@@ -130,7 +131,9 @@ class Found:
             return True
         before, following = (found[i].chars if 0 <= i < len(found) else "" for i in (match.first - 1, match.after))
         is_beside = not self.pairs.isdisjoint([(before, match.value), (match.value, following)])
-        return is_beside or (kind is not Kind.WORD and text[start].isupper() and not starts_a_sentence(text, start))
+        is_addressed = kind is Kind.NAME and text[end : end + 1] == ","
+        stands_out = text[start].isupper() and (is_addressed or not starts_a_sentence(text, start))
+        return is_beside or (kind is not Kind.WORD and stands_out)
 
 
 def starts_a_sentence(text: str, place: int) -> bool:

@@ -7,8 +7,10 @@ from collections.abc import Collection
 
 from rapidfuzz import fuzz, process
 
+from pytest_voiceeval.drafts.privacy import addresses
 from pytest_voiceeval.drafts.privacy.found import WORDS, Found, Kind, figures
 from pytest_voiceeval.drafts.privacy.lexicon import lexicon
+from pytest_voiceeval.drafts.privacy.passwords import passwords
 from pytest_voiceeval.drafts.privacy.tagger import Tag, Tagger
 from pytest_voiceeval.drafts.privacy.text import Text
 from pytest_voiceeval.language.english import personal
@@ -17,7 +19,6 @@ from pytest_voiceeval.language.english.topics import SMALL_WORDS
 from pytest_voiceeval.language.english.words import MONTH_NUMBERS, WEEKDAYS
 
 _TITLES = ("mr", "mrs", "ms", "miss", "dr", "jr", "sr")
-_FLATS = ("apartment", "apt")
 _CALENDAR = {*MONTH_NUMBERS, *map(str.lower, WEEKDAYS)}
 # The model reads so many texts under one key. In the rest, a word that could be a name is taken for one.
 _SAMPLES = 25
@@ -47,16 +48,18 @@ class WordFinder:
 
     def by_meaning(self, text: Text) -> None:
         """The words that the model, their place or their strangeness shows to be personal."""
-        self._streets(text)
-        flats = (i for i, piece in enumerate(text.pieces) if text.chars(i - 1) in _FLATS and not piece.chars.isalpha())
-        self._mark(text, [i for i in flats if len(text.chars(i)) < 5], Kind.PLACE)
+        for address in addresses.streets(text, self._plain):
+            self._mark(text, address, Kind.PLACE)
+        for password in passwords(text):
+            self._mark(text, password, Kind.WORD)
         free = set(text.free(self._found))
         words = [i for i, piece in enumerate(text.pieces) if piece.kind == "word" and piece.chars.isalpha()]
         doubtful = [i for i in words if i in free and self._is_doubtful(text, i)]
         if not (doubtful or text.is_speech or (len(free) < len(words) and any(text.raw(i).istitle() for i in free))):
             return
         tags, cues = self._tags(text), {i: text.cues(i) for i in doubtful}
-        self._houses(text, tags)
+        for address in addresses.houses(text, tags, self._found):
+            self._mark(text, address, Kind.PLACE)
         free = set(text.free(self._found))
         doubtful = [i for i in doubtful if i in free]
         names = {i for i in doubtful if self._is_name(text, i, tags.get(i), cues[i])}
@@ -73,7 +76,6 @@ class WordFinder:
         towns = [i for i in towns if self._tells(text, i, Kind.PLACE)]
         self._mark(text, towns, Kind.PLACE)
         self._mark(text, sorted(names - {*towns}), Kind.NAME)
-        self._mark(text, self._passwords(text, words), Kind.WORD)
 
     def with_names_inside(self, text: Text) -> None:
         """A word that no dictionary has and that holds a name, as a user's handle does."""
@@ -126,72 +128,11 @@ class WordFinder:
         """Whether a piece of a personal value says more than what kind of thing the value is."""
         chars = text.chars(index)
         if kind is Kind.PLACE:
-            is_a_number = not chars.isalpha() and len(chars) < 5
-            is_filler = (
-                chars in personal.DIRECTIONS
-                or chars in personal.STREETS
-                or chars in personal.UNITS
-                or chars in SMALL_WORDS
-            )
-            return is_a_number or (chars.isalpha() and len(chars) > 2 and not is_filler)
+            return addresses.tells_a_place(chars)
         is_filler = (
             chars in _TITLES or chars in ("and", "none", "unknown") or (kind is Kind.WORD and chars in SMALL_WORDS)
         )
         return text.pieces[index].kind == "word" and chars.isalpha() and not is_filler
-
-    def _streets(self, text: Text) -> None:
-        """A house's number and a street's name, and the number of a flat."""
-        for end in (index for index, piece in enumerate(text.pieces) if piece.chars in personal.STREETS and index):
-            start = end
-            while end - start < 3 and start and self._names_a_street(text, start - 1):
-                start -= 1
-            first = start
-            while start - first < 4 and first and not text.chars(first - 1).isalpha() and self._leads(text, first - 1):
-                first -= 1
-            is_capital = all(not text.raw(index)[0].islower() for index in range(start, end))
-            is_asked, is_sure = Field.ADDRESS in text.cues(first), text.chars(end) in personal.SURE_STREETS
-            has_number = first < start and (is_capital or is_asked or is_sure)
-            is_given = (
-                text.source == "caller"
-                and (is_asked or is_capital)
-                and is_sure
-                and text.chars(start) not in self._plain
-            )
-            if start < end and (has_number or is_given):
-                units = (i + 1 for i in range(end, end + 4) if text.chars(i) in personal.UNITS and text.chars(i + 1))
-                self._mark(
-                    text,
-                    [
-                        *(i for i in range(first, end) if text.chars(i) not in personal.DIRECTIONS or i == end - 1),
-                        *(i for i in units if not text.chars(i).isalpha()),
-                    ],
-                    Kind.PLACE,
-                )
-
-    def _houses(self, text: Text, tags: dict[int, Tag]) -> None:
-        """A number before the name of a place, as in "88 Ocean View", and that name."""
-        for number in (
-            i for i, piece in enumerate(text.pieces[:-1]) if piece.kind == "digits" and len(piece.chars) < 6
-        ):
-            end = number + 1
-            while end < len(text.pieces) and text.raw(end).istitle() and self._leads(text, end - 1):
-                end += 1
-            own = [i for i in range(number + 1, end) if self._tells(text, i, Kind.PLACE)]
-            is_known = self._found.kinds.get(text.chars(number + 1)) is Kind.PLACE and self._leads(text, number)
-            near = range(number + 1, end + 2) if own and len(text.chars(number)) > 1 else ()
-            if is_known or any(tags.get(i, Tag()).place > 0.5 for i in near):
-                self._mark(text, [number, *own], Kind.PLACE)
-
-    def _names_a_street(self, text: Text, index: int) -> bool:
-        piece = text.pieces[index]
-        is_a_word = piece.kind == "word" or piece.chars in personal.DIRECTIONS
-        return is_a_word and piece.chars not in SMALL_WORDS and self._leads(text, index)
-
-    def _leads(self, text: Text, index: int) -> bool:
-        """Whether only a space parts a piece from the next, and it is no time or amount."""
-        piece = text.pieces[index]
-        is_a_figure = any(start <= piece.start < end and what != "date" for start, end, what in figures(text.text))
-        return text.text[piece.end : text.pieces[index + 1].start] in (" ", ". ", "+", "_", "%20") and not is_a_figure
 
     def _tags(self, text: Text) -> dict[int, Tag]:
         """By the index of a piece. There are none past a key's samples."""
@@ -275,19 +216,6 @@ class WordFinder:
         stands_out = is_capital and not text.starts_a_sentence(index)
         is_in_an_id = between != " " and is_listed and not text.is_speech
         return tag.person > (0.1 if is_listed else 0.7) or (is_listed and stands_out) or is_in_an_id
-
-    def _passwords(self, text: Text, words: list[int]) -> list[int]:
-        """The words after "my password is", or of a short answer to that question, up to a pause or a small word."""
-        own: list[int] = []
-        is_short = Field.SECRET in text.asked and len(words) <= 6
-        for i in words if text.source == "caller" else ():
-            if text.chars(i) in SMALL_WORDS or personal.cues([text.chars(i)]) or text.raw(i).lower() == "it's":
-                continue
-            goes_on = i - 1 in own and text.text[text.pieces[i - 1].end : text.pieces[i].start] in (" ", "-")
-            begins = Field.SECRET in text.cues(i) and (is_short or text.chars(i - 1) in ("is", "it", "password"))
-            if goes_on or (begins and not self._lexicon.is_everyday(text.raw(i).lower())):
-                own.append(i)
-        return own
 
 
 def _is_cut(heard: str, name: str, text: Text, first: int) -> bool:

@@ -164,6 +164,11 @@ def is_free_text(key: str) -> bool:
     return label_of(key).rpartition(" ")[2].removesuffix("s") in _FREE_TEXT
 
 
+def may_be_a_title(key: str) -> bool:
+    """Whether a free text may also be the name of a thing, such as a book or a school subject."""
+    return label_of(key).rpartition(" ")[2] in ("title", "subject")
+
+
 def names_a_period(text: str) -> bool:
     return _PERIOD.search(text) is not None
 

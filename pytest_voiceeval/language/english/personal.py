@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection, Sequence
 from enum import Enum, auto
 from functools import lru_cache
+from itertools import pairwise
 
 from pytest_voiceeval.language.english.words import word_set
 
@@ -27,7 +28,9 @@ class Field(Enum):
 
 
 _CUES = {
-    Field.SECRET: word_set("password passwd pwd passphrase passcode secret token bearer authorization maiden apikey"),
+    Field.SECRET: word_set(
+        "password passwd pwd passphrase passcode secret token bearer authorization maiden apikey safeword codeword"
+    ),
     Field.BIRTH: word_set("birth birthday birthdate born dob bday"),
     Field.ADDRESS: word_set("address addr street city town apartment apt live lives"),
     Field.HEALTH: word_set(
@@ -36,9 +39,17 @@ _CUES = {
     Field.NUMBER: word_set(
         "pin cvv cvc csc ssn social otp card last4 ending digits zip zipcode postal postcode phone mobile cell tel "
         "telephone callback account acct member iban routing passport license licence plate verification security "
-        "expiry expiration exp expires mrn gate door access"
+        "expiry expiration exp expires mrn gate door access "
+        "alarm keypad lockbox visa mastercard amex debit"
     ),
     Field.NAME: word_set("name names named surname firstname lastname fullname forename nickname username spell"),
+}
+_SECRET_PAIRS = {
+    ("safe", "word"),
+    ("code", "word"),
+    ("memorable", "word"),
+    ("security", "question"),
+    ("security", "word"),
 }
 #: A key that ends in one of these holds a person, if it holds a text.
 _PEOPLE = word_set(
@@ -61,8 +72,10 @@ STREETS = word_set("drive dr court ct way place pl circle close crescent highway
 DIRECTIONS = ("n", "s", "e", "w", "ne", "nw", "se", "sw", "north", "south", "east", "west")
 #: These come before the number of a part of a building.
 UNITS = word_set("apartment apt flat unit suite ste box floor")
+#: These may be said between the parts of a number.
+JOINERS = word_set("dash hyphen um uh er erm")
 #: The names of the signs inside a code or an email address.
-SIGNS = word_set("dash hyphen slash underscore dot at")
+SIGNS = word_set("slash underscore dot at") | JOINERS
 
 
 @lru_cache(maxsize=4096)
@@ -94,9 +107,14 @@ def field_of(keys: Sequence[str], row: Collection[str]) -> Field:
     return next((field for field in _CUES if field in (found or cues(above))), Field.UNKNOWN)
 
 
-def cues(words: Collection[str]) -> set[Field]:
+def cues(words: Sequence[str]) -> set[Field]:
     """What some words, in lower case, ask for or introduce."""
-    return {field for field, own in _CUES.items() if not own.isdisjoint(words)}
+    found = {field for field, own in _CUES.items() if not own.isdisjoint(words)}
+    return found if _SECRET_PAIRS.isdisjoint(pairwise(words)) else found | {Field.SECRET}
+
+
+def leads_to_an_email(word: str) -> bool:
+    return word.removeprefix("e-") in ("email", "mail", "address", "contact", "use") or "'" in word
 
 
 def is_a_coordinate(key: str) -> bool:
