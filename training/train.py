@@ -4,7 +4,7 @@
     python training/train.py
 
 One block in `--held-out` is left out and scored after each epoch. `--resume` starts from the package's weights, so that
-new examples are learned in an epoch or two.
+new examples are learned in an epoch or two; name their files in `--stress`, and hold none out.
 """
 
 from __future__ import annotations
@@ -15,6 +15,7 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import groupby
+from pathlib import Path
 from typing import Any
 
 import graph
@@ -40,6 +41,8 @@ _MARK_WEIGHT, _MISSED_MARK = 7, 1.7
 _ROLE_WEIGHT, _COMMON_MARKS = 5, (Mark.NAME, Mark.OPT, Mark.NOT)
 # How often a turn is followed by another of its block, so that long turns and unusual neighbours are met.
 _JOINED = 0.08
+# How many times an epoch has each example of `--stress`.
+_STRESS = 3
 _ACT, _COURSE = ({member: index for index, member in enumerate(kind)} for kind in (Act, Course))
 _FOREIGN = {party: torch.tensor([0.0 if act in acts else -1e4 for act in Act]) for party, acts in ACTS.items()}
 Group = list[Example]
@@ -201,11 +204,13 @@ def main() -> None:
     parser.add_argument("--held-out", type=int, default=0, metavar="N", help="leave out one block in N")
     parser.add_argument("--resume", action="store_true")
     parser.add_argument("--rate", type=float, default=1, help="a factor on the learning rate; 0.3 for a few additions")
+    parser.add_argument("--stress", type=Path, nargs="+", default=[], metavar="FILE", help="show these more often")
     parser.add_argument("--bfloat16", action="store_true", help="quicker on a CPU that has it, and slower on others")
     args = parser.parse_args()
     torch.manual_seed(0)
     chance, problems, by_block = random.Random(0), [], defaultdict(list)
-    for example in (example for path in sorted(FOLDER.glob("*.txt")) for example in read_file(path, problems)):
+    files = sorted(FOLDER.glob("*.txt")) + args.stress * (_STRESS - 1)
+    for example in (example for path in files for example in read_file(path, problems)):
         by_block[id(example.block)].append(example)
     if problems:
         raise SystemExit("\n".join(problems))
