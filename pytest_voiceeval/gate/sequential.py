@@ -19,12 +19,12 @@ from pytest_voiceeval.gate.figures import Conclusion, Figures, Tally
 from pytest_voiceeval.gate.minimums import is_in_doubt
 from pytest_voiceeval.gate.rules import Rules, Watch
 
-# The share of a test's alpha that is spent before the last call.
-_EARLY = 0.1
-# A run passes early once it has ruled out the drop that all of its calls would catch this often,
+# The shares of a test's alpha that are spent before the last call, and at the end. The rest is left for false breaks.
+_EARLY, _FINAL = 0.1, 0.8
+# A run passes early once it has ruled out the drop that all of its calls would catch this often against one like run,
 _DESIGN_POWER = 0.9
 # by making it this much less likely than no change.
-_RULED_OUT = math.log(1 / 9)
+_RULED_OUT = math.log(1 / 10)
 # Standard errors by which a score must be inside or outside its margin.
 _CLEAR = 2
 # How much less a scenario's next call tells than the one before, in points of its pass rate.
@@ -35,7 +35,7 @@ class SequentialComparison(RunComparison):
     """While calls are owed, a check that they could still change is inconclusive."""
 
     def __init__(self, baseline: Figures, figures: Figures, alpha: float) -> None:
-        super().__init__(baseline, figures, alpha * (1 - _EARLY))
+        super().__init__(baseline, figures, alpha * _FINAL)
         self._early_alpha, self._is_partial = alpha * _EARLY, bool(figures.total("not_run"))
 
     def pass_rate(self) -> Iterator[Conclusion]:
@@ -145,7 +145,11 @@ def _at_best(old: Tally, new: Tally) -> stats.Stratum:
 
 @lru_cache(maxsize=16)
 def _visible_drop(planned: tuple[tuple[int, int, int, int], ...], alpha: float) -> float | None:
-    return stats.visible_drop([stats.Stratum(*counts) for counts in planned], alpha, _DESIGN_POWER)
+    """Against a baseline of no more trials than the run, so that a longer one saves calls."""
+    strata = [stats.Stratum(*counts) for counts in planned]
+    drop = stats.visible_drop(strata, alpha, _DESIGN_POWER)
+    share = sum(one.new_trials for one in strata) / sum(one.old_trials for one in strata)
+    return drop and min(1, drop * math.sqrt(2 / (1 + min(1, share))))
 
 
 @lru_cache(maxsize=16)
