@@ -89,10 +89,12 @@ class _Writer:
             return found
         if isinstance(found, list):
             before = {json.dumps(row, sort_keys=True) for row in seed} if isinstance(seed, list) else set()
+            seeded = {self._key_of(at, row): row for row in reversed(seed)} if isinstance(seed, list) else {}
+            seeded.pop(None, None)
             return [
                 row
                 if json.dumps(row, sort_keys=True) in before
-                else self.rewrite((*at, index), self._same_row(at, seed, row), row, self._labels.get(at))
+                else self.rewrite((*at, index), seeded.get(self._key_of(at, row)), row, self._labels.get(at))
                 for index, row in enumerate(found)
             ]
         if not isinstance(found, dict):
@@ -105,11 +107,10 @@ class _Writer:
             rows[field] = labels[str(found[field])]
         return rows
 
-    def _same_row(self, at: Address, seed: Any, row: Any) -> Any:
-        """The seed's row that a changed row of a list was, if its key tells."""
+    def _key_of(self, at: Address, row: Any) -> str | None:
+        """What tells a row of a list from the others, if anything does."""
         key = self._structure.keys.get(str(at[0])) or list(filter(None, [id_field(row)]))
-        rows = seed if key and isinstance(seed, list) and isinstance(row, dict) else ()
-        return next((old for old in rows if isinstance(old, dict) and all(old.get(n) == row.get(n) for n in key)), None)
+        return json.dumps({name: row.get(name) for name in key}) if key and isinstance(row, dict) else None
 
     def _of_table(self, at: Address) -> dict[str, str]:
         return self._labels.get(self._structure.parent(self._structure.key_column(at)) or at, {})

@@ -6,7 +6,10 @@ import argparse
 import asyncio
 import json
 import re
+from collections import defaultdict
+from collections.abc import Callable
 from datetime import date
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     """Exits 1 if some scenario could not be pinned."""
     load_project(args.paths[0])
+    trials = cache(_trials_in)
     written = same = failed = 0
     for scenario in scenarios_in(args.paths):
         try:
@@ -49,7 +53,7 @@ def run(args: argparse.Namespace) -> int:
                 print(printable(f"{scenario.id}: kept the pin of a call that you accepted; --from replaces it"))
                 same += 1
                 continue
-            pin = _from_call(scenario, args.source) if args.source else asyncio.run(_from_reference(scenario))
+            pin = _from_call(scenario, args.source, trials) if args.source else asyncio.run(_from_reference(scenario))
             if file is None or pin is None:
                 print(printable(f"{scenario.id}: no reference to pin; name a call that you accept with --from"))
             elif pin == old:
@@ -94,7 +98,16 @@ async def _from_reference(scenario: Scenario) -> Pin | None:
     return pin if scenario.expect.db == "reference" else pin.model_copy(update={"db": {}})
 
 
-def _from_call(scenario: Scenario, folder: Path) -> Pin:
+def _trials_in(run: Path) -> dict[str, list[Path]]:
+    """The folders of each scenario's scored trials."""
+    found = defaultdict(list)
+    for result in load_results(run):
+        if result.verdict.outcome != "error":
+            found[result.scenario].append(trial_folder(run, result.key, result.trial))
+    return found
+
+
+def _from_call(scenario: Scenario, folder: Path, trials: Callable[[Path], dict[str, list[Path]]]) -> Pin:
     """From one trial, or from all of a run's trials of the scenario if they agree."""
     if scenario.expect.db != "reference":
         problem = "`expect.db` sets the end state, so the pin of a call would not be used"
@@ -102,8 +115,7 @@ def _from_call(scenario: Scenario, folder: Path) -> Pin:
     if (folder / "record.json").is_file():
         folders = [folder]
     else:
-        results = (r for r in load_results(folder) if r.scenario == scenario.id and r.verdict.outcome != "error")
-        folders = [trial_folder(folder, result.key, result.trial) for result in results]
+        folders = trials(folder).get(scenario.id, [])
     records = [record for record in map(load_record, folders) if record.scenario.id == scenario.id]
     if not records:
         raise InputError(folder, None, f"no call of {scenario.id} is here", "name one of its trials' folders")

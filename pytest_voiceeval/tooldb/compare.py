@@ -169,10 +169,15 @@ class _Differ:
     def _by_content(self, at: Address, expected: Mapping[Any, Any], found: Mapping[Any, Any]) -> Iterator[Difference]:
         """Pair rows that are the same, then each of the rest with its nearest; paths use the found row's key."""
         wanted, got = _drop_identical(expected, found)
+        fields = self._exact_fields(at, wanted, got)
+        alike: defaultdict[Hashable, dict[Any, Any]] = defaultdict(dict)
+        for other, row in got.items():
+            alike[tuple(_field(row, name) for name in fields)][other] = row
         for key, row in list(wanted.items()):
-            for other in got:
+            candidates = alike[tuple(_field(row, name) for name in fields)]
+            for other in candidates:
                 if next(self.walk((*at, other), row, got[other], None), None) is None:
-                    del wanted[key], got[other]
+                    del wanted[key], got[other], candidates[other]
                     break
         if len(wanted) * len(got) <= _MAX_PAIRS:
             gaps = [(list(self.walk((*at, o), wanted[k], got[o], None)), k, o) for k in wanted for o in got]
@@ -183,6 +188,28 @@ class _Differ:
         yield from (Difference((*at, key), row, None) for key, row in wanted.items())
         if not self._is("at_least", at):
             yield from (Difference((*at, key), None, row) for key, row in got.items())
+
+    def _exact_fields(self, at: Address, wanted: Mapping[Any, Any], got: Mapping[Any, Any]) -> list[Address]:
+        """The fields in which rows that are the same have equal values, so that no others need be compared."""
+        rows = [*wanted.values(), *got.values()] if len(wanted) * len(got) > _MAX_PAIRS else []
+        fields = {name for row in rows for name in ([(key,) for key in row] if isinstance(row, dict) else [()])}
+
+        def has_a_rule(address: Address) -> bool:
+            own = any(
+                self._is(rule, address[:n]) for rule in self._patterns for n in range(len(at) + 1, len(address) + 1)
+            )
+            return own or any(self._is("spoken", at[:n]) for n in range(1, len(at) + 1))
+
+        return [
+            name
+            for name in fields
+            if all(isinstance(_field(row, name), str | int | None) for row in rows)
+            and not any(has_a_rule((*at, other, *name)) for other in got)
+        ]
+
+
+def _field(row: Any, name: Address) -> Any:
+    return row if not name else row.get(name[0]) if isinstance(row, dict) else None
 
 
 def _drop_identical(expected: Mapping[_Key, Any], found: Mapping[_Key, Any]) -> tuple[dict[_Key, Any], dict[_Key, Any]]:
