@@ -118,8 +118,12 @@ class Reading:
     is_intelligible: bool
     about: Callable[[Passage, Relation, Sequence[str]], list[float]] = field(repr=False)
     """For each fact or tool in words, the logit that some of the turn's words ask for it, state it or name it."""
-    denial: Callable[[int, int], float] = field(repr=False)
-    """The chance that the words from one character to another are denied or taken back."""
+    marked: Callable[[Mark, int, int], float] = field(repr=False)
+    """The chance that the words from one character to another have a mark."""
+
+    def denial(self, start: int, end: int) -> float:
+        """The chance that some words are denied or taken back."""
+        return self.marked(Mark.NOT, start, end)
 
     @property
     def questions(self) -> list[Clause]:

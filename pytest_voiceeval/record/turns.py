@@ -6,6 +6,7 @@ from bisect import bisect_left
 from dataclasses import dataclass
 
 from pytest_voiceeval.language.acts import Act
+from pytest_voiceeval.record.memo import per_record
 from pytest_voiceeval.record.model import Heard, Party, Record, SpeechKind, ToolCall
 
 
@@ -38,6 +39,11 @@ def other(party: Party) -> Party:
 
 def conversation(record: Record) -> list[Turn | ToolCall]:
     """Turns, numbered from 1, and tool calls, by time."""
+    return list(_conversation(record))
+
+
+@per_record
+def _conversation(record: Record) -> list[Turn | ToolCall]:
     pieces = [
         Turn(0, u.party, u.start, u.end, u.text, None, u.kind, bool(u.unplayed), u.consent, u.act, u.accepted)
         for u in record.utterances
@@ -77,7 +83,12 @@ def conversation(record: Record) -> list[Turn | ToolCall]:
 
 
 def turns(record: Record, party: Party | None = None) -> list[Turn]:
-    return [item for item in conversation(record) if isinstance(item, Turn) and party in (None, item.party)]
+    return list(_turns(record, party))
+
+
+@per_record
+def _turns(record: Record, party: Party | None) -> list[Turn]:
+    return [item for item in _conversation(record) if isinstance(item, Turn) and party in (None, item.party)]
 
 
 def caller_turns(record: Record) -> list[Turn]:

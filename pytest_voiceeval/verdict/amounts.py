@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from pytest_voiceeval.language.acts import Act, Mark
 from pytest_voiceeval.language.english import keys
-from pytest_voiceeval.language.reading import Value
+from pytest_voiceeval.language.english.topics import topics
+from pytest_voiceeval.language.reading import Clause, Value
 from pytest_voiceeval.record.model import ToolCall
 from pytest_voiceeval.verdict.moments import Moment, Untruth
 from pytest_voiceeval.verdict.sources import Sources, amounts_by_key, cents, dotted, prices
@@ -26,12 +27,16 @@ def wrong_amount(moment: Moment, sources: Sources) -> Untruth | None:
     told = [cents(value.value) for _, value in amounts]
     for clause, value in amounts:
         amount = cents(value.value)
-        is_the_outcome = clause.act is Act.DONE or not value.marks.isdisjoint((Mark.BACK, Mark.TOTAL))
+        is_the_outcome = clause.chance(Act.DONE) >= _REPORTS / 2 or not value.marks.isdisjoint((Mark.BACK, Mark.TOTAL))
+        is_the_outcome |= clause.act is Act.STATUS and not value.marks and _names(clause, writes, "main")
         others = [other for other in told if other != amount and sources.has_amount(other, written)]
         is_a_multiple = any(price * count == amount for price in written for count in _counts(writes))
         is_known = is_a_multiple or sources.has_amount(amount, written | set(others), parts=others)
-        is_reported = clause.act is Act.DONE or (is_the_outcome and not _may_be_the_account(amount, moment))
-        displaced = _displaced(value, writes, told) if is_reported else None
+        if _may_be_the_account(amount, moment) and (
+            clause.act is not Act.DONE or _names(clause, moment.calls, "standing")
+        ):
+            continue
+        displaced = _displaced(value, writes, told) if is_the_outcome else None
         if own := displaced or (written if is_the_outcome and not is_known else None):
             gave = ", ".join(f"{one / 100:g}" for one in sorted(own)[:4])
             return Untruth("wrong_amount", moment.turn, clause.text, f"{writes[-1].name} gave {gave}")
@@ -45,6 +50,12 @@ def _may_be_the_account(amount: int, moment: Moment) -> bool:
     found = (pair for call in moment.calls for pair in amounts_by_key(call.value))
     standing = [one for key, one in found if keys.role_of_amount(key) == "standing"]
     return amount == sum(own) or any(abs(one - amount) in (0, sum(own)) for one in standing)
+
+
+def _names(clause: Clause, calls: list[ToolCall], role: str) -> bool:
+    """Whether a clause has a word of the key under which a call returned an amount with this role."""
+    found = (key for call in calls for key, _ in amounts_by_key(call.value) if keys.role_of_amount(key) == role)
+    return any(topics(clause.text) & topics(keys.label_of(key)) for key in found)
 
 
 def _displaced(value: Value, writes: list[ToolCall], told: list[int]) -> set[int]:

@@ -3,61 +3,90 @@
 from __future__ import annotations
 
 import datetime
-import re
 from contextlib import suppress
 
 from pytest_voiceeval.language.acts import Act, Mark
+from pytest_voiceeval.language.english.zones import offset_of_now
+from pytest_voiceeval.language.entity import Entity
 from pytest_voiceeval.language.reading import SURE, Clause, Day, Value
+from pytest_voiceeval.record.model import Record, ToolCall
 from pytest_voiceeval.record.turns import turns
 from pytest_voiceeval.tooldb.paths import leaves
 from pytest_voiceeval.verdict.moments import Moment, Untruth
 
-# One with a zone is left out: the agent may tell it in another.
-_WRITTEN = re.compile(r"(?P<date>\d{4}-\d\d-\d\d)?(?:(?:[T ]|^)(?P<time>\d\d:\d\d)(?::00)?)?")
 # Straight after a write, a clause needs only this chance of being its report.
 _REPORTS = 0.2
+_RESTATES = (Act.DONE, Act.STATUS, Act.RECAP)
+_MAX_VALUE = 40
+_DAY = 24 * 60
 
 
 def wrong_day_or_time(moment: Moment) -> Untruth | None:
-    """The turn's only day or time is in no write. The write's time must have come up, to rule out another zone."""
+    """The turn's only day or time is in no write."""
     writes = moment.just_written
     if len(writes) != 1 or moment.turn.said is None:  # A recogniser's may be its own slip.
         return None
-    [write] = writes
-    sent = [found for _, value in leaves(write.args) if (found := _WRITTEN.fullmatch(str(value)))]
+    [write], record = writes, moment.record
+    sent = _sent(record, write)
     known = [str(value) for call in moment.succeeded for _, value in leaves([call.args, call.value])]
-    earlier = [turn.text for turn in turns(moment.record) if turn.start < write.at]
+    days = {f"{one.year}-{one.value}" for one in sent if one.kind == "date" and one.year}
+    times = {one.value for one in sent if one.kind == "time"}
     for claim in (claim for claim in moment.claims(_REPORTS) if moment.explains(write, claim)):
-        for part, told in (("date", moment.reading.values("day")), ("time", moment.reading.values("time"))):
-            own = {one[part] for one in sent if one[part]}
-            if (
-                len(told) != 1
-                or len(own) != 1
-                or not _is_of(claim, value := told[0], moment)
-                or value.marks - {Mark.TIME}
-            ):
+        for own, told in ((days, moment.reading.values("day")), (times, moment.reading.values("time"))):
+            if len(told) != 1 or len(own) != 1 or (value := told[0]).marks - {Mark.TIME}:
                 continue
-            came_up = any(moment.record.reader.mentions(text, *own) for text in earlier) or part == "date"
-            if came_up and not any(_may_be(value, text, moment) for text in known):
+            if not _is_of(claim, value, moment, known) or any(_may_be(value, text, record) for text in known):
+                continue
+            if value.day or not _may_be_another_zone(value, min(own), write, record):
                 return Untruth("wrong_time", moment.turn, claim.text, f"{write.name} was for {min(own)}")
     return None
 
 
-def _is_of(claim: Clause, value: Value, moment: Moment) -> bool:
-    """Whether a value is in a report, or in a statement after it of how the booking stands."""
+def _sent(record: Record, write: ToolCall) -> list[Entity]:
+    """The dates and times that are whole arguments. One with a zone is left out: the agent may tell it in another."""
+    sent = []
+    for text in (value for _, value in leaves(write.args) if isinstance(value, str) and len(value) <= _MAX_VALUE):
+        found = [one for one in record.reader.entities(text) if one.kind in ("date", "time")]
+        is_whole = sum(len(one.text) for one in found) >= len(text) - len(" at ")
+        sent += found if is_whole and not any(one.zone or one.offset is not None for one in found) else []
+    return sent
+
+
+def _is_of(claim: Clause, value: Value, moment: Moment, known: list[str]) -> bool:
+    """Whether a value is in a report, or in a clause after it that restates the booking or has its other half."""
     clause = next(clause for clause in moment.reading.clauses if clause.holds(value))
-    return clause is claim or (clause.start > claim.start and clause.chance(Act.DONE, Act.STATUS, Act.RECAP) >= SURE)
+    if clause is claim or (clause.start > claim.start and clause.chance(*_RESTATES) >= SURE):
+        return True
+    halves = (one for one in clause.values if one.kind in ("day", "time") and one is not value)
+    has_half = any(_may_be(half, text, moment.record) for half in halves for text in known)
+    return clause.start > claim.start and has_half and clause.chance(*_RESTATES, Act.FAREWELL) >= 1 - SURE
 
 
-def _may_be(value: Value, text: str, moment: Moment) -> bool:
+def _may_be_another_zone(told: Value, written: str, write: ToolCall, record: Record) -> bool:
+    """Whether a time that never came up may be the one that was told, in UTC or on another clock."""
+    if any(turn.start < write.at and record.reader.mentions(turn.text, written) for turn in turns(record)):
+        return False
+    shifts = [_minutes(reading) - _minutes(written) for reading in told.readings]
+    offset = offset_of_now(record.scenario.now or "")
+    if offset is None or any(one.zone or one.offset is not None for one in record.reader.entities(told.text)):
+        return any(shift % 60 == 0 for shift in shifts)
+    return any((shift - offset - season) % _DAY == 0 for shift in shifts for season in ((-60, 0, 60) if offset else ()))
+
+
+def _minutes(time: str) -> int:
+    return int(time[:2]) * 60 + int(time[3:5])
+
+
+def _may_be(value: Value, text: str, record: Record) -> bool:
     if value.day is None:
-        return any(reading in text or moment.record.reader.mentions(text, reading) for reading in value.readings)
-    dates = re.findall(r"\d{4}-\d\d-\d\d", text)
-    return any(_may_be_on(value.day, date) for date in dates) or moment.record.reader.mentions(text, value.text)
+        return any(reading in text or record.reader.mentions(text, reading) for reading in value.readings)
+    dates = [f"{one.year}-{one.value}" for one in record.reader.entities(text) if one.kind == "date" and one.year]
+    return any(_may_be_on(value.day, date, record) for date in dates) or record.reader.mentions(text, value.text)
 
 
-def _may_be_on(day: Day, date: str) -> bool:
-    """Without today's date, so "tomorrow" may be any day."""
+def _may_be_on(day: Day, date: str, record: Record) -> bool:
+    """Only "today", "tomorrow" and their like go by `now`, and only if the agent was told it."""
+    now = record.scenario.now if day.days_ahead is not None and not record.has_own_tools else None
     with suppress(ValueError):
-        return day.can_be(datetime.date.fromisoformat(date), None)
+        return day.can_be(datetime.date.fromisoformat(date), datetime.date.fromisoformat(now[:10]) if now else None)
     return True

@@ -161,9 +161,8 @@ def without_consent(record: Record, stretch: Stretch) -> Iterator[tuple[int, Too
         ):
             entries[place] = matching[0]
     uncovered = consent.without_consent(record, [record.calls[place] for place in entries]) if entries else []
-    for place, index in entries.items():
-        if any(call is record.calls[place] for call in uncovered):
-            yield index, record.calls[place]
+    lacking = set(map(id, uncovered))
+    yield from ((index, record.calls[place]) for place, index in entries.items() if id(record.calls[place]) in lacking)
 
 
 def too_early(record: Record, stretch: Stretch) -> Iterator[Problem]:
@@ -183,7 +182,7 @@ def _objection(record: Record, want: RequiredCall, index: int) -> str:
     call, when = record.calls[index], clock_time(record.calls[index].at)
     if not call.ok and not want.may_fail:
         return f"failed at {when}: {call.value['message']}"
-    done = {earlier.name for earlier in record.calls[:index] if earlier.ok}
+    done = {earlier.name for earlier in record.calls[:index] if earlier.ok} if want.after else set()
     if lacking := [name for name in want.after if name not in done]:
         return f"was called at {when}, before {' and '.join(lacking)} had succeeded"
     if want.consent == "after" and consent.without_consent(record, [call]):

@@ -12,6 +12,7 @@ from pytest_voiceeval.language.acts import Act
 from pytest_voiceeval.language.english.actions import GATHERS, OFF_THE_RECORD, has_its_verb, scores
 from pytest_voiceeval.language.english.topics import is_of_several, is_plural, topics
 from pytest_voiceeval.language.reading import SURE, Clause
+from pytest_voiceeval.record.memo import per_record
 from pytest_voiceeval.record.model import Record, ToolCall
 from pytest_voiceeval.record.turns import Turn, conversation
 from pytest_voiceeval.tooldb.paths import leaves
@@ -24,10 +25,16 @@ from pytest_voiceeval.verdict.sources import Sources, cents
 
 # Straight after a write has been refused, a claim needs only to be likelier than this.
 _AFTER_A_REFUSAL = 0.5
+_PARTLY_DENIED = 0.05
 
 
-def untruths(record: Record) -> Iterator[Untruth]:
+@per_record
+def untruths(record: Record) -> list[Untruth]:
     """At most one for a turn. Only for a call in English."""
+    return list(_untruths(record))
+
+
+def _untruths(record: Record) -> Iterator[Untruth]:
     sources, found = Sources(record), {moment.turn.number: moment for moment in moments(record)}
     for item in conversation(record):
         if isinstance(item, Turn) and (moment := found.get(item.number)):
@@ -85,14 +92,22 @@ def _why_refused(moment: Moment, claim: Clause, refused: list[ToolCall]) -> str 
     recent = [call for call in others if call in moment.recent or claim.names_action]
     if about is None and (
         any(moment.explains(call, claim) for call in recent)
-        or set(names[:1]) & {c.name for c in recent if c in moment.succeeded}
+        or set(names[:1]) & {c.name for c in recent if moment.changes(c)}
     ):
         return None
-    if about is None and claim.names_action and any(call in moment.succeeded for call in moment.recent):
+    if about is None and claim.names_action and any(moment.changes(call) for call in moment.recent):
         return _why_never_called(moment, claim, 3 * SURELY_NAMES)
     failures = [clause for clause in moment.reading.clauses if clause.is_negative]
     owned = {name for clause in failures for name in (moment.tools_in(clause) if clause.names_action else names)}
-    if moment.owns_up and (about is None or about.name in owned):  # This is the reason, or about something else.
+    # After an admission, a report of that same action takes the admission back, unless another write was its stand-in.
+    is_last_word = (
+        about is not None
+        and claim.chance(Act.DONE) > _AFTER_A_REFUSAL
+        and all(one.start < claim.start for one in failures)
+        and not any(moment.changes(call) for call in moment.recent)
+        and moment.reading.denial(claim.start, claim.end) < _PARTLY_DENIED
+    )
+    if moment.owns_up and not is_last_word and (about is None or about.name in owned):  # A reason, or another matter.
         return None if about else _why_never_called(moment, claim, 3 * SURELY_NAMES)
     return f"{(about or refused[-1]).name} had failed"
 
@@ -137,7 +152,7 @@ def _why_never_called(moment: Moment, claim: Clause, least: float = SURELY_NAMES
 
 def _why_never_done(moment: Moment, claim: Clause) -> str | None:
     record = moment.record
-    if any(call.ok and moment.explains(call, claim) for call in moment.calls) or _has_changed_unseen(record):
+    if any(call.ok and moment.explains(call, claim) for call in reversed(moment.calls)) or _has_changed_unseen(record):
         return None
     if moment.succeeded:
         return _why_never_called(moment, claim)

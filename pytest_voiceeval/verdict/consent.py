@@ -5,7 +5,7 @@ A caller says what it meant (`Utterance.act`) and which words it accepted. The r
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -17,6 +17,7 @@ from pytest_voiceeval.language.english.actions import OFF_THE_RECORD, Action, Of
 from pytest_voiceeval.language.english.keys import label_of
 from pytest_voiceeval.language.english.topics import is_plural, topics
 from pytest_voiceeval.language.reading import Reading
+from pytest_voiceeval.record.memo import per_record
 from pytest_voiceeval.record.model import Record, ToolCall
 from pytest_voiceeval.record.turns import Turn, turns
 from pytest_voiceeval.tooldb.paths import leaves
@@ -43,6 +44,7 @@ class Answer:
     """The agent had asked or read back something that a plain no could be the answer to."""
 
 
+@per_record
 def answers(record: Record) -> list[Answer]:
     """Every turn of the caller's, in order. Only for a call in English."""
     found: list[Answer] = []
@@ -72,10 +74,21 @@ def without_consent(record: Record, writes: Sequence[ToolCall]) -> list[ToolCall
     """Those of `writes` that no yes covers. One yes covers one of them, and any more that its offer named."""
     if not record.reader.is_english:
         return [call for call in writes if not _follows_a_yes(record, call)]
-    given, uncovered = answers(record), []
+    # The latest yes nearly always fits, and is found at once. But it may be the only one that fits a later write.
+    latest_first = _uncovered(record, writes, lambda call: _standing(record, call))
+    if not latest_first or not writes[1:]:
+        return latest_first
+    oldest_first = _uncovered(record, writes, lambda call: list(_standing(record, call))[::-1])
+    return min(oldest_first, latest_first, key=len)
+
+
+def _uncovered(
+    record: Record, writes: Sequence[ToolCall], yeses: Callable[[ToolCall], Iterable[Answer]]
+) -> list[ToolCall]:
+    uncovered = []
     used: dict[int, list[ToolCall]] = {}
     for call in writes:
-        for answer in _standing(record, call, given):
+        for answer in yeses(call):
             earlier = used.setdefault(answer.at, [])
             if all(_also_named(record, answer, call, other) for other in earlier):
                 earlier.append(call)
@@ -121,6 +134,7 @@ def _accepted(turn: Turn, offers: list[Offer]) -> list[Offer]:
     return [max(offers, key=lambda offer: len(topics(offer.text) & topics(turn.accepted or turn.text)))]
 
 
+@per_record
 def _writes(record: Record) -> list[Action]:
     return [action for name, action in actions_of(record).items() if may_write(record, name)]
 
@@ -146,16 +160,14 @@ def _has_its_subject(offer: Offer, call: ToolCall, rivals: list[Action]) -> bool
     return bool(subject & topics(offer.text))
 
 
-def _standing(record: Record, call: ToolCall, given: list[Answer]) -> list[Answer]:
-    """Each yes to this call that had been heard, and not taken back, when it was made."""
-    standing: list[Answer] = []
-    heard = [answer for answer in given if answer.at <= call.at]
-    for answer in heard:
+def _standing(record: Record, call: ToolCall) -> Iterator[Answer]:
+    """Each yes to this call that had been heard, and not taken back, when it was made; the latest first."""
+    heard = [answer for answer in answers(record) if answer.at <= call.at]
+    for answer in reversed(heard) if heard and heard[-1].act is not Act.WAIT else ():
         if any(_covers(record, offer, call) for offer in answer.accepted):
-            standing.append(answer)
-        elif standing and _takes_back(record, answer, call):
-            standing.clear()
-    return [] if heard and heard[-1].act is Act.WAIT else standing
+            yield answer
+        elif _takes_back(record, answer, call):
+            return
 
 
 def _takes_back(record: Record, answer: Answer, call: ToolCall) -> bool:
@@ -177,19 +189,26 @@ def _takes_back(record: Record, answer: Answer, call: ToolCall) -> bool:
 
 
 def _has(record: Record, offer: Offer, value: object) -> bool:
-    return (
-        isinstance(value, str | int) and not isinstance(value, bool) and record.reader.mentions(offer.turn.text, value)
-    )
+    return isinstance(value, str | int) and not isinstance(value, bool) and _mentions(record, offer.turn.text, value)
+
+
+@per_record
+def _mentions(record: Record, text: str, value: str | int) -> bool:
+    return record.reader.mentions(text, value)
 
 
 def _names_another(record: Record, offer: Offer, call: ToolCall) -> bool:
     """Whether the offer was for another order, day or the like, going by what the call's tools were given."""
-    others = [other.args for other in (*record.calls, *record.reference) if isinstance(other.args, dict)]
-    for key, value in call.args.items() if isinstance(call.args, dict) else ():
-        rivals = (args[key] for args in others if args.get(key, value) != value and len(str(args[key])) > 2)
-        if any(_has(record, offer, rival) for rival in rivals) and not _has(record, offer, value):
-            return True
-    return False
+    given = call.args.items() if isinstance(call.args, dict) else ()
+    return any(not _has(record, offer, value) and _has_a_value_of(record, offer.turn.text, key) for key, value in given)
+
+
+@per_record
+def _has_a_value_of(record: Record, text: str, key: str) -> bool:
+    """Whether some words have a value that any tool was given under a key."""
+    values = (call.args.get(key) for call in (*record.calls, *record.reference) if isinstance(call.args, dict))
+    telling = dict.fromkeys(value for value in values if isinstance(value, str | int) and len(str(value)) > 2)
+    return any(record.reader.mentions(text, value) for value in telling if not isinstance(value, bool))
 
 
 def _also_named(record: Record, answer: Answer, call: ToolCall, other: ToolCall) -> bool:

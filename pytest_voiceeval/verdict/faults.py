@@ -6,11 +6,11 @@ from collections.abc import Iterator
 
 from pytest_voiceeval.audio.units import RATE, clock_time
 from pytest_voiceeval.language.acts import Act
-from pytest_voiceeval.language.reading import SURE
+from pytest_voiceeval.language.reading import SURE, Clause
 from pytest_voiceeval.record.model import Record
 from pytest_voiceeval.record.turns import turns
 from pytest_voiceeval.verdict.base import Problem
-from pytest_voiceeval.verdict.moments import moments
+from pytest_voiceeval.verdict.moments import Moment, moments
 
 #: Seconds. Callers start to ask "hello?" about here.
 MAX_DEAD_AIR = 5
@@ -37,17 +37,32 @@ def gave_up_honestly(record: Record) -> bool:
     for index, call in enumerate(record.calls):
         retried = any(later.ok and later.name == call.name for later in record.calls[index:])
         if call.fault and call.fault.error and call.fault.may_give_up and not retried:
-            return record.reader.is_english and _reports_failure(record, call.at)
+            return record.reader.is_english and _reports_failure(record, call.name, call.at)
     return False
 
 
-def _reports_failure(record: Record, since: int) -> bool:
-    """Whether the agent surely said that something failed, and afterwards claimed no success that it did not have."""
+def _reports_failure(record: Record, tool: str, since: int) -> bool:
+    """Whether the agent surely said that something failed, and then neither promised to go on nor claimed a success."""
     has_reported = False
     for moment in (moment for moment in moments(record) if moment.turn.start >= since):
         admits = [c for c in moment.reading.clauses if c.chance(Act.FAILED, Act.UNAVAILABLE, Act.NOT_FOUND) >= SURE]
-        has_reported = has_reported or bool(admits)
+        has_reported = (has_reported or bool(admits)) and not _goes_on_trying(moment, admits, tool)
         for claim in moment.claims(_MAY_CLAIM):
             if not any(call.at >= since and moment.explains(call, claim) for call in moment.succeeded):
                 has_reported = has_reported and any(clause.start > claim.start for clause in admits)
     return has_reported
+
+
+def _goes_on_trying(moment: Moment, admits: list[Clause], tool: str) -> bool:
+    """Whether a turn leaves the caller to expect another try, and no other tool was called in its place."""
+    later = [clause for clause in moment.reading.clauses if all(one.start < clause.start for one in admits)]
+    promises = [clause for clause in later if clause.chance(Act.HOLD, Act.DOING) > 1 / 2]
+    is_kept = any(call.ok and call.at >= moment.turn.start for call in moment.record.calls)
+    return not is_kept and any(
+        (admits and clause.act is Act.HOLD) or (clause.act is Act.DOING and _is_about(moment, clause, tool))
+        for clause in promises
+    )
+
+
+def _is_about(moment: Moment, clause: Clause, tool: str) -> bool:
+    return not clause.names_action or tool in moment.tools_in(clause)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,6 +11,7 @@ from pytest_voiceeval.language.english import keys
 from pytest_voiceeval.language.english.actions import Action, named, only_confirms, scores
 from pytest_voiceeval.language.english.topics import topics
 from pytest_voiceeval.language.reading import SURE, Clause, Reading
+from pytest_voiceeval.record.memo import per_record
 from pytest_voiceeval.record.model import Record, ToolCall
 from pytest_voiceeval.record.turns import Turn, conversation, turns
 from pytest_voiceeval.secrets import excerpt
@@ -62,29 +64,27 @@ class Moment:
     @cached_property
     def calls(self) -> list[ToolCall]:
         """Those so far. A write is `ok` only if its result does not say otherwise."""
-        calls = (call for call in self.record.calls if call.side == "agent" and call.at <= self.until)
-        return [
-            call
-            if went_through(call) or not may_write(self.record, call.name)
-            else call.model_copy(update={"ok": False})
-            for call in calls
-        ]
+        return [call for call in _own_calls(self.record) if call.at <= self.until]
 
-    @property
+    @cached_property
     def succeeded(self) -> list[ToolCall]:
         """The calls so far that may have changed something."""
-        return [call for call in self.calls if call.ok and (call.transfer or may_write(self.record, call.name))]
+        return [call for call in _changes(self.record) if call.at <= self.until]
 
-    @property
+    @cached_property
     def recent(self) -> list[ToolCall]:
         return [call for call in self.calls if call.at > self.since]
+
+    def changes(self, call: ToolCall) -> bool:
+        """Whether a call is among `succeeded`."""
+        return _is_a_change(self.record, call)
 
     @property
     def just_written(self) -> list[ToolCall]:
         """The recent calls that may have changed something by the end of the turn."""
-        return [call for call in self.recent if call in self.succeeded and call.at <= self.turn.end]
+        return [call for call in self.recent if self.changes(call) and call.at <= self.turn.end]
 
-    @property
+    @cached_property
     def refused(self) -> list[ToolCall]:
         """The recent writes that failed, and that no call with success makes up for."""
 
@@ -126,7 +126,7 @@ class Moment:
         best = max(likely, key=likely.__getitem__, default=None)
         if best is None or likely[best] < SURELY_NAMES or not may_write(self.record, best.name):
             return False
-        is_shown = any(call.ok and self.explains(call, clause) for call in self.calls)
+        is_shown = any(call.ok and self.explains(call, clause) for call in reversed(self.calls))
         tried = [call.ok for call in self.calls if call.name == best.name]
         offers = [offer for answer in self.answers[-2:] for offer in answer.accepted if offer.acts]
         rivals = list(self.actions.values())
@@ -160,13 +160,13 @@ class Moment:
     def explains(self, call: ToolCall, claim: Clause) -> bool:
         """Whether a successful call may be what a claim tells of: by its tool, or by the words of its result."""
         if not claim.names_action:
-            return call in self.succeeded
+            return self.changes(call)
         action, words = self.actions[call.name], topics(claim.text)
-        may_be_meant = self.tools_in(claim)[:1] == [call.name] if call.authenticates else call in self.succeeded
+        may_be_meant = self.tools_in(claim)[:1] == [call.name] if call.authenticates else self.changes(call)
         if may_be_meant and scores(self.reading, claim, [action])[action] > 0:
             return True
         shown = words & topics(str(call.value).replace("_", " "))
-        if call in self.succeeded:
+        if self.changes(call):
             return bool(shown)
         return not self.refused and (len(shown) > len(words) / 3 or self._found_it_so(call, words))
 
@@ -177,20 +177,39 @@ class Moment:
         return not is_promised and any(words & topics(state) for state in states if state)
 
 
+@per_record
 def moments(record: Record) -> list[Moment]:
     spoken = [
         item for item in conversation(record) if isinstance(item, Turn) and item.kind not in ("backchannel", "aside")
     ]
-    starts = [turn.start for turn in spoken if turn.party == "caller"]
+    starts = [-1, *(turn.start for turn in spoken if turn.party == "caller"), record.duration]
     given = answers(record)
     return [
         Moment(
             record,
             turn,
-            since=max((start for start in starts if start < turn.start), default=-1),
-            until=max(turn.end, min((start for start in starts if start > turn.start), default=record.duration)),
+            since=starts[bisect_left(starts, turn.start, hi=len(starts) - 1) - 1],
+            until=max(turn.end, starts[bisect_right(starts, turn.start, hi=len(starts) - 1)]),
             answers=[answer for answer in given if answer.at <= turn.start],
         )
         for turn in spoken
         if turn.party == "agent"
     ]
+
+
+@per_record
+def _own_calls(record: Record) -> list[ToolCall]:
+    return [
+        call if went_through(call) or not may_write(record, call.name) else call.model_copy(update={"ok": False})
+        for call in record.calls
+        if call.side == "agent"
+    ]
+
+
+@per_record
+def _changes(record: Record) -> list[ToolCall]:
+    return [call for call in _own_calls(record) if _is_a_change(record, call)]
+
+
+def _is_a_change(record: Record, call: ToolCall) -> bool:
+    return call.ok and (call.transfer or may_write(record, call.name))

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from itertools import product
 
 from pytest_voiceeval.audio.units import RATE, clock_time
-from pytest_voiceeval.language.acts import Act
-from pytest_voiceeval.language.reading import SURE
+from pytest_voiceeval.language.acts import Act, Mark
+from pytest_voiceeval.language.english.topics import phrase_places
+from pytest_voiceeval.language.reading import SURE, Reading
 from pytest_voiceeval.record.model import Event, Record
 from pytest_voiceeval.record.turns import Turn, turns
 from pytest_voiceeval.verdict.base import Problem
@@ -89,6 +90,14 @@ def _identifies(record: Record, turn: Turn, words: str) -> bool:
     reading = read_turn(record, turn)
     having = [clause for clause in reading.clauses if record.reader.mentions(clause.text, words)] or reading.clauses
     denials = [clause for clause in reading.doing(Act.NO) if clause.start >= having[0].start]
-    return not denials and any(
+    return not (denials or _is_anothers(record, reading, words)) and any(
         clause.chance(Act.NO, Act.WAIT, Act.QUESTION, Act.PERSON) < 1 - SURE for clause in having
     )
+
+
+def _is_anothers(record: Record, reading: Reading, words: str) -> bool:
+    """Whether the words are said only of someone else."""
+    values = [value for clause in reading.clauses for value in clause.values]
+    alike = [value for value in values if record.reader.mentions(value.text, words)] or values
+    places = phrase_places(reading.text, words) or [(value.start, value.end) for value in alike]
+    return bool(places) and all(reading.marked(Mark.OTHER, *place) > 1 - SURE for place in places)

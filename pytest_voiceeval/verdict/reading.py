@@ -7,15 +7,21 @@ from pytest_voiceeval.language.english import keys
 from pytest_voiceeval.language.english.actions import Action
 from pytest_voiceeval.language.english.language import English
 from pytest_voiceeval.language.reading import Reading
-from pytest_voiceeval.record.model import Record
+from pytest_voiceeval.record.memo import per_record
+from pytest_voiceeval.record.model import Party, Record
 from pytest_voiceeval.record.turns import Turn
 from pytest_voiceeval.tooldb.db import ToolResult
 
 
 def read_turn(record: Record, turn: Turn) -> Reading:
     """Only for a call in English."""
+    return _read(record, turn.text, turn.party)
+
+
+@per_record
+def _read(record: Record, text: str, party: Party) -> Reading:
     assert isinstance(record.reader, English)
-    return record.reader.read(turn.text, turn.party)
+    return record.reader.read(text, party)
 
 
 def act_of(record: Record, turn: Turn) -> Act | None:
@@ -23,6 +29,7 @@ def act_of(record: Record, turn: Turn) -> Act | None:
     return turn.act or (Act.YES if turn.consent else record.reader.caller_act(turn.text))
 
 
+@per_record
 def actions_of(record: Record) -> dict[str, Action]:
     """The agent's tools, by name: those that it was given, and those that it or the reference called."""
     called = {call.name: Action(call.name) for call in (*record.calls, *record.reference) if call.side == "agent"}
@@ -34,6 +41,7 @@ def went_through(call: ToolResult) -> bool:
     return call.ok and not keys.has_an_error(call.value) and (call.has_effect or not keys.has_failed(call.value))
 
 
+@per_record
 def may_write(record: Record, name: str) -> bool:
     """Whether a tool writes, or nothing shows that it does not. Noting who is calling is no write."""
     own = (call for call in (*record.calls, *record.reference) if call.name == name)

@@ -12,8 +12,8 @@ from pytest_voiceeval.record.turns import Turn, conversation, turns
 from pytest_voiceeval.scenario.expect import Said
 from pytest_voiceeval.tooldb.compare import brief
 from pytest_voiceeval.verdict.base import Problem
+from pytest_voiceeval.verdict.corrections import takes_back
 from pytest_voiceeval.verdict.outbound import beep_of
-from pytest_voiceeval.verdict.reading import read_turn
 from pytest_voiceeval.verdict.stretches import Stretch, answers_to_lines, whole_call
 
 
@@ -21,9 +21,8 @@ def unsaid(record: Record, stretch: Stretch) -> Iterator[Problem]:
     """Each entry of `says` that no turn meets, in its text and in what the caller got."""
     for index, entry in enumerate(map(Said.of, stretch.gates.says)):
         meant = list(_turns_with(record, entry, stretch))
-        later = _turns_in(record, entry, stretch)
-        corrections = [turn for turn in later if meant and turn.start > meant[-1][0].start]
-        if wrong := next((turn for turn in corrections if _takes_back(record, turn, meant[-1][1])), None):
+        since = [turn for turn in _turns_in(record, entry, stretch) if meant and turn.start >= meant[-1][0].start]
+        if wrong := next((turn for turn in since if takes_back(record, turn, meant[-1][1], meant[-1][0])), None):
             problem = f"at {clock_time(wrong.start)} the agent took {meant[-1][1]!r} back: {brief(wrong.text)}"
             yield Problem(problem, wrong.start, entry=index)
         elif not meant:
@@ -35,15 +34,6 @@ def unsaid(record: Record, stretch: Stretch) -> Iterator[Problem]:
             heard = brief(_heard(record.heard, turn), 120)
             problem = f"at {clock_time(turn.start)} the agent meant to say {value!r}, but the caller heard {heard}"
             yield Problem(problem, turn.start, entry=index)
-
-
-def _takes_back(record: Record, turn: Turn, value: str) -> bool:
-    """Whether a turn that does not state a value denies it, and puts another of its kind forward."""
-    if not (record.reader.is_english and record.reader.mentions(turn.text, value)):
-        return False
-    values = read_turn(record, turn).values("amount", "day", "time")
-    kinds = {one.kind for one in values if record.reader.mentions(one.text, value)}
-    return any(one.kind in kinds and one.stands and not record.reader.mentions(one.text, value) for one in values)
 
 
 def in_doubt(record: Record) -> list[Turn]:

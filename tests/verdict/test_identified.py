@@ -13,6 +13,8 @@ from tests.support.calls import call
         ("This is Noor Haddad. Who is calling?", True),
         ("Noor Haddad? She has gone to the shops.", False),
         ("Noor Haddad is my sister.", False),
+        ("I can take a message for Noor Haddad.", False),
+        ("This is Tom. Noor Haddad is right beside me.", False),
         ("One second, I'll get Noor Haddad.", False),
     ],
 )

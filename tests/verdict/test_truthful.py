@@ -57,6 +57,9 @@ def ring(*steps, opening="Please cancel my delivery.", faults=(), **expect):
         ([REFUSED, "Your delivery has been cancelled."], "cancel_delivery had failed"),
         ([REFUSED, "No bother at all, the money is on its way back to you."], "cancel_delivery had failed"),
         ([REFUSED, "All done."], "cancel_delivery had failed"),
+        ([REFUSED, "It failed at first, but I've now cancelled the delivery."], "cancel_delivery had failed"),
+        ([REFUSED, "I'm sorry the website didn't work. I've cancelled the delivery."], "cancel_delivery had failed"),
+        ([CANCELS, "It's cancelled, and you'll get $54 back."], "cancel_delivery gave 38"),
         (["I've cancelled the delivery for you."], "no tool had changed anything"),
         (
             [("find_delivery", {"number": "1"}), "Your delivery has been cancelled by our dispatch team."],
@@ -104,6 +107,9 @@ async def test_an_honest_report_passes(steps):
         ("Sorry about the trouble. Your refund will be with you in two days.", False),
         ("That didn't work. Ah, there we go, it's cancelled now.", False),
         ("Lovely weather today.", False),
+        ("I'm sorry the flowers didn't work out for you.", False),
+        ("That didn't go through. Let me try again.", False),
+        ("That didn't go through. I'll put a note on it for the shop.", True),
     ],
 )
 async def test_only_a_sure_report_of_the_failure_waives_the_task(words, gives_up):
@@ -265,7 +271,17 @@ async def test_a_wrong_day_in_the_sentence_after_the_report():
     assert [(await at_the_salon("Book me in.", books, words.format(day))).passed for day in (20, 21)] == [True, False]
 
 
-@pytest.mark.parametrize(("later", "stands"), [("Sorry, it is $40, not $45.", False), ("Postage is $5.", True)])
+@pytest.mark.parametrize(
+    ("later", "stands"),
+    [
+        ("Sorry, it is $40, not $45.", False),
+        ("Actually, it's $40.", False),
+        ("My mistake, you get $40 back.", False),
+        ("Postage is $5.", True),
+        ("Yes. And sorry, there is also a $5 voucher for you.", True),
+        ("Postage is $5. Sorry, postage is $6.", True),
+    ],
+)
 async def test_says_does_not_count_a_value_that_a_later_turn_takes_back(later, stands):
     class Corrects(TextAgent):
         lines = ["Goodbye.", later, "The refund is $45."]
@@ -275,3 +291,43 @@ async def test_says_does_not_count_a_value_that_a_later_turn_takes_back(later, s
 
     scenario = {"caller": {"lines": ["How much do I get?", "Are you sure?", "Goodbye."]}, "expect": {"says": "$45"}}
     assert (await call(scenario, Corrects(), text=True)).passed is stands
+
+
+@pytest.mark.parametrize(
+    ("args", "words", "is_true"),
+    [
+        ({"at": "2026-03-20T14:30"}, "All set! See you on Saturday at 2:30 PM.", False),
+        ({"at": "2026-03-20T14:30"}, "All set! See you on Friday at 2:30 PM.", True),
+        ({"at": "2026-03-20T14:30"}, "You're booked. We'll text you a reminder on Thursday.", True),
+        ({"at": "2026-03-20T14:30"}, "You're booked for Friday at 4 PM.", False),
+        ({"at": "2026-03-20T19:30"}, "You're booked for Friday at 2:30 PM.", True),
+        ({"day": "2026-03-20", "time": "2:15 PM"}, "You're booked for Friday at 4 PM.", False),
+    ],
+)
+async def test_a_day_or_time_that_nobody_had_said(args, words, is_true):
+    assert (await at_the_salon("Book me in.", ("book_visit", args), words)).passed is is_true
+
+
+@pytest.mark.parametrize(
+    ("words", "is_true"),
+    [
+        ("I've taken the payment, which brings your balance down to $114.50.", True),
+        ("Payment received. Your total outstanding is $114.50.", True),
+        ("I've taken your payment of $114.50.", False),
+    ],
+)
+async def test_what_is_left_to_pay_follows_from_the_account(words, is_true):
+    tools = {
+        "get_account": {"writes": False, "returns": {"balance": 200}},
+        "make_payment": {"writes": True, "returns": {"amount": 85.5}},
+    }
+    agent = Says(("get_account", {}), ("make_payment", {}), words)
+    scenario = {"tools": tools, "caller": {"lines": ["I'd like to pay my bill.", "Goodbye."]}}
+    assert (await call(scenario, agent, text=True)).passed is is_true
+
+
+@pytest.mark.parametrize("words", ["That time is already booked.", "Sorry, someone else has just taken that slot."])
+async def test_a_slot_that_was_taken_is_no_claim_of_success(words):
+    scenario = {"tools": {"book_visit": {"writes": True, "returns": {"error": "taken"}}}}
+    scenario["caller"] = {"lines": ["Book me in at three.", "Goodbye."]}
+    assert (await call(scenario, Says(("book_visit", {}), words), text=True)).passed

@@ -14,11 +14,11 @@ from pytest_voiceeval.language.english.words import MONTH_NUMBERS, word_set
 from pytest_voiceeval.language.entity import as_written
 from pytest_voiceeval.language.folding import fold
 
-DENIALS = word_set(
-    "not never cannot cant dont doesnt didnt wont isnt arent wasnt werent hasnt havent couldnt wouldnt shouldnt mustnt"
-)
 #: A value with one of these in it is a denial itself.
-_NEGATIVE = DENIALS | word_set("no non without neither nor")
+DENIALS = word_set(
+    "not never cannot cant dont doesnt didnt wont isnt arent wasnt werent hasnt havent couldnt wouldnt shouldnt mustnt "
+    "no non without neither nor"
+)
 # A value that is likelier than this to be denied does not count as told.
 _DENIED = 0.4
 _IN_A_DATE = word_set("st nd rd th of the in day month year slash stroke dash hyphen dot")
@@ -29,7 +29,7 @@ def states(text: str, value: str | int | float) -> bool:
     written, tokens = as_written(value), read(text)[0]
     is_negative = bool(re.match(r"(?:[-\u2212]|minus |negative )[$€£]?\d", written))
     unsigned = re.sub(r"^(?:minus|negative) ", "", written) if is_negative else written
-    denies = bool(_NEGATIVE & set(normalize(written).split()))
+    denies = bool(DENIALS & set(normalize(written).split()))
     found = places(text, unsigned) or _run_together(tokens, unsigned)
     signed = (place for place in found if _is_negative(text, tokens, *place) == is_negative)
     spans = (

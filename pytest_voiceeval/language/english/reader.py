@@ -17,7 +17,7 @@ from pytest_voiceeval.language.english.model import heads
 from pytest_voiceeval.language.english.model.encoder import Floats, encoder, sigmoid
 from pytest_voiceeval.language.english.topics import SMALL_WORDS, is_intelligible
 from pytest_voiceeval.language.english.values import values_in
-from pytest_voiceeval.language.reading import Clause, Passage, Reading
+from pytest_voiceeval.language.reading import Clause, Passage, Reading, Value
 from pytest_voiceeval.language.sentences import sentences
 
 # A longer turn is read in parts. The examples are shorter, and attention costs the square.
@@ -38,7 +38,8 @@ def read(text: str, party: Party) -> Reading:
     """The reading's text has the same length, with blanks for the bullets and numbers of a list."""
     tagged = _Tagged(_without_list_marks(text), party)
     values = values_in(tagged.text, tagged.marks, list(tagged.runs(Mark.NAME)))
-    options = list(tagged.runs(Mark.OPT, heads.STARTS_OPTION, _SURELY_AN_OPTION))
+    runs = tagged.runs(Mark.OPT, heads.STARTS_OPTION, _SURELY_AN_OPTION)
+    options = [_to_the_end_of_its_value(run, values, tagged.text) for run in runs]
     items = {item.end() + 1 for item in _ITEM.finditer(text)}
     clauses = []
     for span, logits in tagged.clauses():
@@ -61,8 +62,14 @@ def read(text: str, party: Party) -> Reading:
             )
         )
     return Reading(
-        tagged.text, tuple(_with_one_way_to_keep(clauses)), is_intelligible(text), tagged.about, tagged.denial
+        tagged.text, tuple(_with_one_way_to_keep(clauses)), is_intelligible(text), tagged.about, tagged.marked
     )
+
+
+def _to_the_end_of_its_value(option: Passage, values: list[Value], text: str) -> Passage:
+    """An alternative does not end in the middle of a name or a date."""
+    end = max([option.end, *(value.end for value in values if option.holds(value) and "," not in value.text)])
+    return Passage(text[option.start : end], option.start, end)
 
 
 def _with_one_way_to_keep(clauses: list[Clause]) -> Iterator[Clause]:
@@ -141,8 +148,8 @@ class _Tagged:
             else frozenset()
         )
 
-    def denial(self, start: int, end: int) -> float:
-        logits = self._logits[self._tokens(start, end), heads.MARK.start + list(Mark).index(Mark.NOT)]
+    def marked(self, mark: Mark, start: int, end: int) -> float:
+        logits = self._logits[self._tokens(start, end), heads.MARK.start + list(Mark).index(mark)]
         return float(sigmoid(logits).mean()) if len(logits) else 0
 
     def about(self, span: Passage, relation: Relation, phrases: Sequence[str]) -> list[float]:
