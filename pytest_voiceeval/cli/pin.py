@@ -112,10 +112,7 @@ def _from_call(scenario: Scenario, folder: Path, trials: Callable[[Path], dict[s
     if scenario.expect.db != "reference":
         problem = "`expect.db` sets the end state, so the pin of a call would not be used"
         raise scenario.error(("expect", "db"), problem, "remove `expect.db`, and pin again")
-    if (folder / "record.json").is_file():
-        folders = [folder]
-    else:
-        folders = trials(folder).get(scenario.id, [])
+    folders = [folder] if (folder / "record.json").is_file() else trials(folder).get(scenario.id, [])
     records = [record for record in map(load_record, folders) if record.scenario.id == scenario.id]
     if not records:
         raise InputError(folder, None, f"no call of {scenario.id} is here", "name one of its trials' folders")

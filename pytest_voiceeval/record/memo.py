@@ -33,7 +33,7 @@ def _known(record: _Same) -> dict[Hashable, Any]:
 def per_record(
     function: Callable[Concatenate[Record, _Arguments], _Result],
 ) -> Callable[Concatenate[Record, _Arguments], _Result]:
-    """Keep a function's results for the last few records. Its other arguments are hashable, and nobody edits a result."""
+    """Keep a function's results for the last few records. Its other arguments are hashable; never edit a result."""
 
     @wraps(function)
     def kept(record: Record, /, *args: _Arguments.args, **named: _Arguments.kwargs) -> _Result:
