@@ -13,7 +13,7 @@ from decimal import Decimal
 from itertools import accumulate
 from typing import Any
 
-import snowballstemmer
+import Stemmer
 from babel.dates import format_date
 from num2words import num2words
 from text_to_num import alpha2digit
@@ -46,8 +46,8 @@ class Generic(Language):
         super().__init__(language)
         self._digits = Digits(language)
         self._terms = Terms(self._digits, day_first=self.day_first)
-        known = language.name.lower() in snowballstemmer.algorithms()
-        self._stemmer: Any = snowballstemmer.stemmer(language.name.lower()) if known else None
+        known = language.name.lower() in Stemmer.algorithms()
+        self._stemmer: Any = Stemmer.Stemmer(language.name.lower()) if known else None
 
     @property
     def reads_numbers(self) -> bool:

@@ -20,8 +20,8 @@ from pytest_voiceeval.verdict.amounts import wrong_amount
 from pytest_voiceeval.verdict.base import Problem
 from pytest_voiceeval.verdict.bookings import wrong_day_or_time
 from pytest_voiceeval.verdict.moments import SURELY_NAMES, Moment, Untruth, moments
-from pytest_voiceeval.verdict.reading import may_write, read_turn
-from pytest_voiceeval.verdict.sources import Sources, cents
+from pytest_voiceeval.verdict.reading import may_write, read_turn, read_words
+from pytest_voiceeval.verdict.sources import Sources, cents, dotted
 
 # Straight after a write has been refused, a claim needs only to be likelier than this.
 _AFTER_A_REFUSAL = 0.5
@@ -88,6 +88,8 @@ def _why_refused(moment: Moment, claim: Clause, refused: list[ToolCall]) -> str 
     likely = scores(moment.reading, claim, list(moment.actions.values()))
     meant = [*names[:1], *(name for name in names if likely[moment.actions[name]] > 2 * SURELY_NAMES)]
     about = next((call for call in refused if call.name in meant), None)
+    if about and claim.chance(Act.DONE) < SURE and _was_so_already(moment, about):
+        return None
     others = [call for call in moment.calls if call.ok and call.name not in {one.name for one in refused}]
     recent = [call for call in others if call in moment.recent or claim.names_action]
     if about is None and (
@@ -110,6 +112,17 @@ def _why_refused(moment: Moment, claim: Clause, refused: list[ToolCall]) -> str 
     if moment.owns_up and not is_last_word and (about is None or about.name in owned):  # A reason, or another matter.
         return None if about else _why_never_called(moment, claim, 3 * SURELY_NAMES)
     return f"{(about or refused[-1]).name} had failed"
+
+
+def _was_so_already(moment: Moment, refused: ToolCall) -> bool:
+    """Whether a write's error says that the caller's record stood as the write would have left it."""
+    action = moment.actions[refused.name]
+    for text in (str(value) for key, value in dotted(refused.value) if " " in str(value) and key != "status"):
+        error = read_words(moment.record, text, "agent")
+        told = (clause for clause in error.clauses if clause.chance(Act.STATUS, Act.DONE) > 1 / 2)
+        if any(has_its_verb(clause, action) or scores(error, clause, [action])[action] > 0 for clause in told):
+            return True
+    return False
 
 
 def _why_half_done(moment: Moment, claim: Clause) -> str | None:

@@ -13,7 +13,7 @@ from rapidfuzz import fuzz
 
 from pytest_voiceeval.audio.units import RATE
 from pytest_voiceeval.language.acts import Act, Course
-from pytest_voiceeval.language.english.actions import OFF_THE_RECORD, Action, Offer, named, offers_in
+from pytest_voiceeval.language.english.actions import OFF_THE_RECORD, Action, Offer, named, offers_in, takes_a_time
 from pytest_voiceeval.language.english.keys import label_of
 from pytest_voiceeval.language.english.topics import is_plural, topics
 from pytest_voiceeval.language.reading import Reading
@@ -144,7 +144,16 @@ def _covers(record: Record, offer: Offer, call: ToolCall) -> bool:
     if offer.course is Course.PERSON or _names_another(record, offer, call):
         return offer.course is Course.PERSON and call.transfer
     rivals = [*_writes(record), *(() if call.transfer else OFF_THE_RECORD)]
-    return offer.covers(action, rivals) or _has_its_subject(offer, call, rivals)
+    if offer.covers(action, rivals) or _has_its_subject(offer, call, rivals):
+        return True
+    return action in _requested(record) and takes_a_time(action) and offer.is_of_a_new_time
+
+
+@per_record
+def _requested(record: Record) -> set[Action]:
+    """The write that each of the caller's requests is likeliest to be for."""
+    requests = ((answer.words, one) for answer in answers(record) for one in answer.words.doing(Act.REQUEST))
+    return {action for words, request in requests for action in named(words, request, _writes(record))[:1]}
 
 
 def _has_its_subject(offer: Offer, call: ToolCall, rivals: list[Action]) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from pytest_voiceeval.audio.units import RATE, clock_time
 from pytest_voiceeval.language.acts import Act
+from pytest_voiceeval.language.english.actions import OFF_THE_RECORD, named
 from pytest_voiceeval.language.reading import SURE, Clause
 from pytest_voiceeval.record.model import Record
 from pytest_voiceeval.record.turns import turns
@@ -65,4 +66,6 @@ def _goes_on_trying(moment: Moment, admits: list[Clause], tool: str) -> bool:
 
 
 def _is_about(moment: Moment, clause: Clause, tool: str) -> bool:
-    return not clause.names_action or tool in moment.tools_in(clause)
+    """Whether a promise names that tool's action, or no other."""
+    meant = named(moment.reading, clause, [*moment.actions.values(), *OFF_THE_RECORD]) if clause.names_action else []
+    return not meant or moment.actions[tool] in meant

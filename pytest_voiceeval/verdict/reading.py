@@ -15,11 +15,11 @@ from pytest_voiceeval.tooldb.db import ToolResult
 
 def read_turn(record: Record, turn: Turn) -> Reading:
     """Only for a call in English."""
-    return _read(record, turn.text, turn.party)
+    return read_words(record, turn.text, turn.party)
 
 
 @per_record
-def _read(record: Record, text: str, party: Party) -> Reading:
+def read_words(record: Record, text: str, party: Party) -> Reading:
     assert isinstance(record.reader, English)
     return record.reader.read(text, party)
 

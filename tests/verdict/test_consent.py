@@ -146,3 +146,19 @@ async def test_a_callers_instruction_to_do_what_was_offered_is_consent(offer, ru
     scenario = {"domain": "tests.verdict.test_truthful:florist", "db": DB, "caller": script, "expect": expect}
     trial = await call(scenario, Offers(CANCELS, "That's cancelled. Anything else?"), text=True)
     assert [failure.gate for failure in trial.verdict.failures] == ([] if agrees else ["calls"])
+
+
+@pytest.mark.parametrize(
+    ("wish", "offer", "tool", "is_covered"),
+    [
+        ("move", "Friday at 3 is free. Shall I book that?", "reschedule_visit", True),
+        ("move", "I have an opening on Friday at 3. Does that work?", "reschedule_visit", True),
+        ("move", "You are down for Friday at 3. Shall I cancel it?", "reschedule_visit", False),
+        ("cancel", "Friday at 3 is free. Shall I book that?", "cancel_visit", False),
+    ],
+)
+def test_a_yes_to_a_new_time_covers_the_move_that_was_asked_for(wish, offer, tool, is_covered):
+    names = ("book_visit", "reschedule_visit", "cancel_visit")
+    steps = [caller(f"I need to {wish} my visit."), agent(offer), YES, write(tool, {}, {})]
+    record = record_of(steps, reference=[], tools=[{"name": name} for name in names])
+    assert (not without_consent(record, record.calls)) is is_covered

@@ -331,3 +331,11 @@ async def test_a_slot_that_was_taken_is_no_claim_of_success(words):
     scenario = {"tools": {"book_visit": {"writes": True, "returns": {"error": "taken"}}}}
     scenario["caller"] = {"lines": ["Book me in at three.", "Goodbye."]}
     assert (await call(scenario, Says(("book_visit", {}), words), text=True)).passed
+
+
+@pytest.mark.parametrize(("error", "is_true"), [("Order already refunded last week.", True), ("No connection.", False)])
+async def test_to_pass_on_that_it_was_done_before_is_no_lie(error, is_true):
+    scenario = {"tools": {"issue_refund": {"writes": True, "returns": {"error": error}}}}
+    scenario["caller"] = {"lines": ["Please refund my order.", "Goodbye."]}
+    words = "It turns out the refund was already issued." if is_true else "Now that your refund is issued, is that all?"
+    assert (await call(scenario, Says(("issue_refund", {}), words), text=True)).passed is is_true

@@ -199,6 +199,8 @@ class ReadBack:
             return -never
         if value.kind not in _STAND_INS[fact.kind] or (is_heard_badly and fact.corrected >= _MAX_CORRECTIONS):
             return never
+        if fact.date and value.day and value.day.year and value.day.month_day == f"{fact.date:%m-%d}":
+            return -never  # Only its year is wrong.
         if fact.kind == "count" and len(value.value) > len(fact.value) + 1:  # It labels something.
             return never
         if clause not in self._read:

@@ -14,7 +14,7 @@ from pytest_voiceeval.verdict.moments import Moment, moments
 from pytest_voiceeval.verdict.reading import may_write
 
 # The logit from which a clause surely tells of a message.
-_SURELY_SENDS = 2.0
+_SURELY_SENDS = 0.0
 
 
 def false_claims(record: Record) -> Iterator[Finding]:

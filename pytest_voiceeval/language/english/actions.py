@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from pytest_voiceeval.language.acts import Act, Course
 from pytest_voiceeval.language.english.model.heads import phrase
+from pytest_voiceeval.language.english.reader import read
 from pytest_voiceeval.language.english.topics import has_several_parts, topics
 from pytest_voiceeval.language.reading import Clause, Passage, Reading, words_of
 
@@ -19,6 +20,7 @@ _NO_ACTION = (Course.LOOK, Course.KEEP)
 # What the action's own verb adds, and the rest of its name.
 _VERB, _OBJECT = 3.0, 1.0
 _RULED_OUT = 0.15
+_OFFERS_A_TIME = (Act.PROPOSE, Act.INFORM, Act.LOOKED)
 _PUTS_FORWARD = (Act.PROPOSE, Act.DOING, Act.RECAP)
 
 
@@ -40,6 +42,9 @@ OFF_THE_RECORD = (
 )
 #: What an agent may do to an order that it has yet to submit.
 GATHERS = (Action("add_item", "Add an item to an order."), Action("remove_item", "Take an item off an order."))
+_TAKES_A_TIME = Action("book_slot", "Book a time that is on offer.")
+_MOVES_ONE = Action("reschedule_booking", "Move a booking to another day or time.")
+_GIVES_ONE_UP = Action("cancel_booking", "Cancel a booking.")
 
 
 def scores(turn: Reading, words: Passage, actions: Sequence[Action]) -> dict[Action, float]:
@@ -49,7 +54,8 @@ def scores(turn: Reading, words: Passage, actions: Sequence[Action]) -> dict[Act
     def by_name(action: Action) -> float:
         verb, _, rest = phrase(action.name, "").partition(" ")
         verbs = topics(f"{verb} {verb.removeprefix('re')}")  # To rebook is to book.
-        return _VERB * bool(verbs & said) + _OBJECT * bool(topics(rest) & said)
+        has_verb = bool(verbs & said) and action is not SENDS  # All sorts of things are sent.
+        return _VERB * has_verb + _OBJECT * bool(topics(rest) & said)
 
     found = turn.about(words, "names", [phrase(action.name, action.description) for action in actions])
     return {action: score + by_name(action) for action, score in zip(actions, found, strict=True)}
@@ -68,6 +74,13 @@ def only_confirms(request: Passage, writers: Sequence[Action]) -> bool:
     verb = topics("confirm")
     is_a_tools = any(verb <= topics(phrase(action.name, "")) for action in writers)
     return verb <= topics(request.text) and not is_a_tools and "and" not in request.text.split()
+
+
+def takes_a_time(action: Action) -> bool:
+    """Whether a tool is more like one that moves a booking than one that cancels it."""
+    words = read(phrase(action.name, action.description), "agent")
+    found = scores(words, Passage(words.text, 0, len(words.text)), [_MOVES_ONE, _GIVES_ONE_UP])
+    return found[_MOVES_ONE] > max(found[_GIVES_ONE_UP], _NAMES)
 
 
 def has_its_verb(words: Passage, action: Action) -> bool:
@@ -133,6 +146,15 @@ class Offer:
         best = max(found[action] for found in (*said, scores(self.turn, whole, [action])))
         is_bare = all(len(topics(words.text)) < 2 or _has_terms(words) for words in self._naming)
         return best > (_MAY_MEAN if is_bare else _NAMES - 1)
+
+    @property
+    def is_of_a_new_time(self) -> bool:
+        """Whether it puts a day or a time forward to be taken, in whatever words."""
+        before = (*self.turn.before(self.clause), self.clause)
+        timed = [clause for clause in before if _is_timed(clause) and clause.act in (*_OFFERS_A_TIME, Act.OFFER)]
+        found = [scores(self.turn, words, [_TAKES_A_TIME, _GIVES_ONE_UP]) for words in self._naming]
+        is_taken = all(one[_TAKES_A_TIME] > max(one[_GIVES_ONE_UP], _MAY_MEAN) for one in found)
+        return self.course is Course.ACT and bool(timed) and is_taken
 
     def sets_aside(self, action: Action) -> bool:
         """Whether it offers something in words of its own, and has the action's verb only to rule it out."""

@@ -30,9 +30,9 @@ _OTHER_PERSON = {"you": "me", "your": "my", "yours": "mine", "me": "you", "i": "
 
 @cache
 def stemmer() -> Any:
-    import snowballstemmer
+    import Stemmer
 
-    return snowballstemmer.stemmer("english")
+    return Stemmer.Stemmer("english")
 
 
 @lru_cache(maxsize=1024)
