@@ -17,12 +17,16 @@ import os
 import re
 import shlex
 from collections.abc import Mapping
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, unquote_plus
 
 from pytest_voiceeval.secrets import (
     HIDDEN,
     hide_in_message,
+    is_secret_variable,
     keep_out_of_logs,
     keep_password,
     keep_secret,
@@ -97,6 +101,20 @@ def keep_address_secrets(address: str) -> None:
     else:
         _keep_url_secrets(f"://{address.removeprefix('sip:')}")
         _keep_pair_secrets(address)
+
+
+@cache
+def keep_dotenv_secrets(folder: Path) -> None:
+    """Keep the secrets of the `.env` files above a folder and two levels into it, which a bot loads by itself."""
+    near = [folder, *folder.parents, *(below for depth in ("*/", "*/*/") for below in folder.glob(depth))]
+    for place in near:
+        with suppress(OSError, UnicodeError):
+            for file in (file for name in (".env", ".env.*", "*.env") for file in place.glob(name) if file.is_file()):
+                from dotenv import dotenv_values
+
+                for name, value in dotenv_values(file).items():
+                    keep_secret((value or "").strip() if is_secret_variable(name) else "")
+                    _keep_url_secrets(value or "")
 
 
 def hide_settings(value: Any, path: tuple[str, ...] = ("settings",)) -> Any:

@@ -103,9 +103,14 @@ def keep_public(names: Iterable[str]) -> None:
 
 
 def _known_secrets() -> list[str]:
-    values = (os.environ.get(name, "").strip() for name in os.environ if _SECRET_NAME.search(name))  # Thread-safe.
+    values = (os.environ.get(name, "").strip() for name in os.environ if is_secret_variable(name))  # Thread-safe.
     known = {*_secrets, *(value for value in values if len(value) >= _MIN_SECRET)}
     return sorted({form for secret in known for form in _spellings(secret)}, key=len, reverse=True)
+
+
+@cache
+def is_secret_variable(name: str) -> bool:
+    return _SECRET_NAME.search(name) is not None
 
 
 @cache

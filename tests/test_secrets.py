@@ -10,7 +10,7 @@ from pytest_voiceeval import network
 from pytest_voiceeval.config import Profile, Settings, read_tables
 from pytest_voiceeval.errors import InputError, SetupError, printable
 from pytest_voiceeval.run.config_file import without_secrets
-from pytest_voiceeval.secret_places import hide_settings
+from pytest_voiceeval.secret_places import hide_settings, keep_dotenv_secrets
 from pytest_voiceeval.secrets import hide_in_data, hide_in_message, redact, replace_url_secrets
 from tests.support.asgi_server import serving
 
@@ -189,3 +189,12 @@ def test_a_message_loses_the_secrets_of_a_configured_url_however_plain_they_are(
     assert printable(str(SetupError(url))) == hidden
     Settings(agent=url)
     assert printable(url) == hidden
+
+
+def test_the_keys_in_a_bots_own_dotenv_file_are_hidden(tmp_path):
+    (tmp_path / "src").mkdir()
+    (tmp_path / "src/.env.local").write_text(
+        'export TIDES_API_KEY="c41f7e0b92ad"\nDB=mysql://bot:r9Tq2mLx@db/x\nCITY=Plymouth'
+    )
+    keep_dotenv_secrets(tmp_path)
+    assert hide_in_data("?appid=c41f7e0b92ad r9Tq2mLx Plymouth") == "?appid=[hidden] [hidden] Plymouth"

@@ -9,8 +9,6 @@ from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from typing import Any
 
-from dateutil import parser
-
 from pytest_voiceeval.language.english import fields, writing
 from pytest_voiceeval.tooldb.compare import is_number
 
@@ -132,6 +130,8 @@ def _parse_time(value: Any) -> datetime | None:
 
 
 def _parse(text: str, *, day_first: bool = False) -> datetime | None:
+    from dateutil import parser
+
     # JavaScript and Go write the zone's name beside its offset. dateutil would read `GMT-0500` as POSIX does.
     text = re.sub(r"(?:GMT)?([+-]\d{4}) [(A-Z].*$|GMT([+-]\d{4})$", r"\1\2", text)
     with suppress(ValueError, OverflowError), warnings.catch_warnings(action="ignore"):  # Of a zone's name.

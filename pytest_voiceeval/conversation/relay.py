@@ -7,11 +7,8 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 
-from pytest_voiceeval.audio.units import FRAME_SECONDS, RATE
+from pytest_voiceeval.audio.units import FRAME_SECONDS
 from pytest_voiceeval.call.phone import Phone
-
-# How long an idle bot is given to greet. After that the caller's wait for a greeting takes no real time.
-_FOR_A_GREETING = RATE
 
 
 class Relay:
@@ -42,11 +39,11 @@ class Relay:
 
     async def run(self, send: Callable[[str], object], is_busy: Callable[[], bool]) -> None:
         """Pass on the caller's turns until the bot hangs up."""
-        phone, incoming, has_spoken = self._phone, self._phone.control.end.texts, False
+        phone, incoming = self._phone, self._phone.control.end.texts
 
         def is_awaited() -> bool:
             far, has_left = phone.control.far, phone.control.line.left_at is not None
-            return far.listening and not (far.texts or has_left) and (has_spoken or phone.time < _FOR_A_GREETING)
+            return far.listening and not (far.texts or has_left)
 
         try:
             while not self._is_over:
@@ -61,7 +58,6 @@ class Relay:
                     await self._for_news()
                 elif incoming:
                     send(await phone.receive_text() or "")
-                    has_spoken = True
                 elif await phone.until(is_awaited, 0):
                     await self._for_news()
                 else:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime
+import json
 from functools import lru_cache, reduce
 from pathlib import Path
 from typing import Any
@@ -21,12 +22,8 @@ _Version = tuple[Path, int, int]
 
 def load_seed(parts: list[Path | dict[str, Any]], domain: Domain, side: Side, today: datetime.date) -> State:
     """Merge files and mappings in order. Nobody may change the result."""
-    files = [part for part in parts if isinstance(part, Path)]
-    if len(files) == len(parts):
-        return _from_files(tuple(map(_version, files)), domain, side, today)
-    return _prepared(
-        [read_state(part, today) if isinstance(part, Path) else plain_copy(part) for part in parts], domain, side
-    )
+    keys = [_version(part) if isinstance(part, Path) else json.dumps(plain_copy(part)) for part in parts]
+    return _from_parts(tuple(keys), domain, side, today)
 
 
 def part_holding(parts: list[Path | dict[str, Any]], address: Address) -> int:
@@ -68,11 +65,9 @@ def _version(path: Path) -> _Version:
 
 
 @lru_cache(maxsize=64)
-def _from_files(versions: tuple[_Version, ...], domain: Domain, side: Side, today: datetime.date) -> State:
-    return _prepared([_read_for(version, today) for version in versions], domain, side)
-
-
-def _prepared(states: list[State], domain: Domain, side: Side) -> State:
+def _from_parts(parts: tuple[_Version | str, ...], domain: Domain, side: Side, today: datetime.date) -> State:
+    """Each part is a file, or a mapping as JSON. Every trial of a scenario starts from the same seed."""
+    states = (json.loads(part) if isinstance(part, str) else _read_for(part, today) for part in parts)
     seed: State = reduce(merge, states, {})
     return domain.prepare(seed, side) if domain.prepare else seed
 

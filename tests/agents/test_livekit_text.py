@@ -141,6 +141,11 @@ async def test_an_outbound_agent_names_the_caller_or_is_refused(left):
     assert "refused with 486" in busy.agent_log
 
 
+async def test_a_greeting_that_follows_a_look_up_comes_before_the_caller_speaks():
+    trial = await ring(FILE, "Hello.", connection={"parameters": {"metadata": '{"look_up": 1.2}'}})
+    assert [one.text for one in trial.record.utterances[:3]] == ["Launderette.", "Welcome back.", "Hello."]
+
+
 def test_a_private_name_that_has_gone_is_named():
     private.require(private.IN_A_CONSOLE)
     with pytest.raises(SetupError, match=r"has no livekit.agents:AgentSession._gone, which we need"):

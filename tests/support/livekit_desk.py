@@ -192,7 +192,11 @@ async def entrypoint(job):
             return job.shutdown()
         await job.wait_for_participant(identity=asked["dial"])
     session, agent = build()
-    return await session.start(agent, room=job.room)
+    await session.start(agent, room=job.room)
+    if "look_up" in asked:
+        await asyncio.sleep(float(asked["look_up"]))
+        session.say("Welcome back.")
+    return None
 
 
 if __name__ == "__main__":

@@ -26,6 +26,7 @@ from pytest_voiceeval.audio.units import RATE
 from pytest_voiceeval.config import Profile, Settings
 from pytest_voiceeval.conversation.driver import first_of
 from pytest_voiceeval.errors import AgentError, SetupError, display_path
+from pytest_voiceeval.secret_places import keep_dotenv_secrets
 from pytest_voiceeval.secrets import excerpt, redact
 from pytest_voiceeval.transports.base import Transport, Unreachable
 from pytest_voiceeval.transports.remote_call import RemoteCall
@@ -219,6 +220,7 @@ def create(profile: Profile, settings: Settings) -> RemoteAgent:
     if not name:
         raise SetupError("name the LiveKit agent's file: livekit:path/to/agent.py")
     path = Path(name).resolve() if Path(name).is_file() else settings.root / name
+    keep_dotenv_secrets(path.parent)
     agent = RemoteAgent(ConsoleTransport(path, settings.root, profile.start_timeout), profile, settings)
     agent.reports_tools = agent.reports_handoffs = agent.takes_faults = True
     agent.takes_text = agent.is_fast_in_text = True

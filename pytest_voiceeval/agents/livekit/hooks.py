@@ -87,9 +87,13 @@ class Keyboard:
         """The listener has counted this piece of work as begun."""
         self._follow(self._answer(text))
 
-    def _speaks(self, event: Any) -> None:
+    def wait_for(self, work: Awaitable[object]) -> None:
+        """Count something that the bot does unasked as a piece of work."""
         self._report({"work": 1})
-        self._follow(self._session.wait_for_idle())
+        self._follow(work)
+
+    def _speaks(self, event: Any) -> None:
+        self.wait_for(self._session.wait_for_idle())
 
     async def _answer(self, text: str) -> None:
         await self._session.run(user_input=text)

@@ -28,9 +28,12 @@ from pytest_voiceeval.agents.livekit.room import Room
 from pytest_voiceeval.agents.livekit.tools import Tools
 from pytest_voiceeval.agents.remote.forks import installed
 from pytest_voiceeval.errors import SetupError
+from pytest_voiceeval.secrets import redact
 
 # Plugins for LiveKit's cloud cannot be made without these. In text, those for speech are made and never used.
 _KEYS = ("LIVEKIT_API_KEY", "LIVEKIT_API_SECRET")
+# Seconds for which an entrypoint counts as at work once its session has begun. It may yet greet, or never return.
+_TO_SET_UP = 2
 
 
 class Launcher:
@@ -47,8 +50,11 @@ class Launcher:
         self._faults: dict[str, asyncio.Future[dict[str, Any]]] = {}
         self._keyboard: hooks.Keyboard | None = None
         self._has_a_session = False
+        self._entered = asyncio.Event()
 
     def report(self, event: dict[str, Any]) -> None:
+        # This process may have fetched keys that the test's knows nothing of.
+        event |= {name: redact(event[name]) for name in ("crash", "error") if isinstance(event.get(name), str)}
         with self._lock:
             self._socket.sendall(json.dumps(event, default=str).encode() + b"\n")
 
@@ -92,9 +98,13 @@ class Launcher:
             except Exception as error:
                 self.report({"crash": f"{type(error).__name__}: {error}"})
                 raise
+            finally:
+                self._entered.set()
 
         async def attach(session: AgentSession[Any], *args: Any, **kwargs: Any) -> Any:
             is_first = self._attach(session)
+            if is_first and self._keyboard:
+                self._keyboard.wait_for(asyncio.wait_for(self._entered.wait(), _TO_SET_UP))
             result = await start(session, *args, **kwargs)
             if is_first:
                 self.report({"started": True})

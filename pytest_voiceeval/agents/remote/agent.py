@@ -21,7 +21,7 @@ from pytest_voiceeval.call.phone import Phone
 from pytest_voiceeval.config import Profile, Settings, expand_variables
 from pytest_voiceeval.errors import AgentError, SetupError
 from pytest_voiceeval.language.lexicon import DEFAULT
-from pytest_voiceeval.secret_places import keep_table_secrets
+from pytest_voiceeval.secret_places import keep_dotenv_secrets, keep_table_secrets
 from pytest_voiceeval.secrets import redact
 from pytest_voiceeval.transports import bot_mode
 from pytest_voiceeval.transports.base import Transport, Unreachable
@@ -39,6 +39,7 @@ class RemoteAgent(Agent):
         self.transport = transport
         self._profile, self._settings = profile, settings
         self._tools: tools_server.ToolsUrl | None = None
+        keep_dotenv_secrets(settings.root)
 
     async def preflight(self, text_only: bool) -> None:
         self._headers({})

@@ -27,6 +27,7 @@ import psutil
 from pytest_voiceeval.config import Profile, Settings, expand_variables
 from pytest_voiceeval.errors import SetupError, display_path, printable
 from pytest_voiceeval.network import without_loopback_proxy
+from pytest_voiceeval.secret_places import keep_dotenv_secrets
 from pytest_voiceeval.secrets import excerpt, redact
 from pytest_voiceeval.transports import bot_mode
 from pytest_voiceeval.transports.address import address, listens
@@ -46,6 +47,7 @@ def serve(profile: Profile, settings: Settings, log: Path) -> Iterator[None]:
     if not profile.start:
         yield
         return
+    keep_dotenv_secrets(settings.root)
     profile = profile.for_worker()
     assert profile.start
     host, port, udp = address(profile.use)
