@@ -66,7 +66,7 @@ def choices(events: Sequence[LogEntry], language: Language, writes: set[int]) ->
         results = [one.result for one in events[:place] if one.is_tool and one.ok]
         for address, value in _values(event.args, ()):
             name, text = next(key for key in reversed(address) if isinstance(key, str)), str(value)
-            is_said = _was_said(value, said, language)
+            is_said = was_said(value, said, language)
             rows = (row for result in results for row in _options(result)) if not isinstance(value, bool) else ()
             row = next((row for row in rows if value in row.values()), None)
             is_known = is_said or any(_has(one, value) for result in results for _, one in leaves(result))
@@ -155,7 +155,7 @@ def _is_made_up(name: str, text: str) -> bool:
     return bool(is_random) or fields.notes_a_write(name)
 
 
-def _was_said(value: Any, said: list[str], language: Language) -> bool:
+def was_said(value: Any, said: list[str], language: Language) -> bool:
     """Also a date as a row of numbers, a long number over several turns, and an id without its prefix."""
     if isinstance(value, bool):
         return False

@@ -6,7 +6,7 @@ import sys
 import pytest
 import yaml
 
-from pytest_voiceeval.drafts.call import Call, LogEntry
+from pytest_voiceeval.drafts.call import Call, LogEntry, Refused
 from pytest_voiceeval.drafts.privacy.call import Privacy
 from pytest_voiceeval.drafts.privacy.disguise import Disguise
 from pytest_voiceeval.drafts.privacy.found import passes_luhn
@@ -187,15 +187,43 @@ def test_a_persons_record():
         ({"notes": "Side entrance 4417, shed 9021"}, "4417|9021"),
         ("Ida Lund, born 23-Oct-68", "23-Oct"),
         ({"payment_method": "Card **** 5512", "plan": "Visa (6628)"}, "5512|6628"),
+        ("<p><First>Mark</First><diagnosis>gout</diagnosis><password>butterfly</password></p>", "Mark|gout|butterfly"),
+        ("<table><tr><th>Allergy</th></tr><tr><td>latex</td></tr></table>", "latex"),
+        ("Plan: basic\nWiFi password: dragonfly\nDiagnosis: asthma", "dragonfly|asthma"),
+        ({"dob": "1970-01-02", "medications": [{"name": "methadone"}], "employer": {"name": "Acme"}}, "methad|Acme"),
+        ({"wifi_key": "seashell", "security": {"answer": "meadow"}}, "seashell|meadow"),
         ({"spouse": {"birth_month": "March", "birth_day": 23}}, "March.*23"),
     ],
 )
 def test_what_a_tool_returns_in_tables_and_sentences(result, real):
     [made] = disguised(Tool("find", {}, result))
     assert not re.search(real, str(made.result))
-    assert all(word in str(made.result) for word in ("pin", "PIN", "Password", "Collected") if word in str(result))
+    assert all(
+        word in str(made.result)
+        for word in ("pin", "PIN", "Password", "Collected", "</First>", "WiFi", "basic")
+        if word in str(result)
+    )
 
 
 def test_a_password_that_is_only_spoken_of_changes_no_answer():
     steps = [("agent", "Have you changed your password lately?"), ("caller", "Never touched it.")]
     assert [event.text for event in disguised(*steps)] == [text for _, text in steps]
+
+
+@pytest.mark.parametrize(
+    ("asked", "said", "args"),
+    [
+        ("Your first name?", "Will.", {"first_name": "Will"}),
+        ("Where to?", "9 Elm Street, suite 210.", {"unit": "210"}),
+        ("Where to?", "9 Elm Street, apartment 14F.", {"line2": "14F"}),
+    ],
+)
+def test_what_the_caller_gave_and_the_tool_was_sent_stay_alike(asked, said, args):
+    _, answer, tool = disguised(("agent", asked), ("caller", said), Tool("book", args, {}))
+    [(real, made)] = zip(args.values(), tool.args.values(), strict=True)
+    assert (made != real, made in answer.text) == (True, True)
+
+
+def test_a_disguise_that_parts_the_two_is_refused():
+    with pytest.raises(Refused, match="no longer give the day of book"):
+        disguised(("caller", "March 20, please."), Tool("book", {"day": "2026-03-20", "dob": "1985-03-20"}, {}))

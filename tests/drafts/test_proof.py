@@ -203,6 +203,7 @@ SLOT = "9c1d2e3f-1b2c-4d5e-9f60-123456abcdef"
     [
         ("The later one.", f"Free: 9 AM (id 17), 2 PM (id {SLOT})", "book", {"slot_id": SLOT}),
         ("Reserve The Secret Garden for me.", "Open.", "reserve", {"title": "The Secret Garden"}),
+        ("The later one.", "Open.", "check_and_book", {"start": "2026-03-20T15:00"}),
         ("Where is order 550912?", "Open.", "get_order", {"order_id": "ORD-550912"}),
     ],
 )

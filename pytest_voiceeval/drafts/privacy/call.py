@@ -10,6 +10,7 @@ from dataclasses import replace
 from typing import Any
 
 from pytest_voiceeval.drafts.call import Call, Data, LogEntry, Refused
+from pytest_voiceeval.drafts.choices import was_said
 from pytest_voiceeval.drafts.privacy import leaks
 from pytest_voiceeval.drafts.privacy.disguise import Disguise
 from pytest_voiceeval.drafts.privacy.finding import find
@@ -54,6 +55,7 @@ class Privacy:
         self.disguise = Disguise(found, set(words_of(everything)))
         self._real, self._more = call.events, more
         self.events = [self._disguised(event) for event in call.events]
+        self._refuse_if_torn(language)
 
     def check(self, data: Data, name: str, own_texts: Sequence[str]) -> None:
         """Raises `Refused` if a personal value is left in a draft or in its name."""
@@ -83,6 +85,15 @@ class Privacy:
         kept += self._same(self._more, self.disguise.data(self._more))
         kept = hide_in_each(kept)
         return [f"replaced: {'; '.join(replaced) or 'nothing'}", f"kept: {_listed(kept) or 'only ordinary words'}"]
+
+    def _refuse_if_torn(self, language: Language) -> None:
+        """A value that the caller gave has to be the same in its words as in a tool's arguments, as it was before."""
+        before, after = ([one.text for one in events if one.who == "caller"] for events in (self._real, self.events))
+        for real, made in zip(self._real, self.events, strict=True):
+            for (keys, old), (_, new) in zip(leaves(real.args), leaves(made.args), strict=True):
+                if was_said(old, before, language) and not was_said(new, after, language):
+                    problem = f"after the disguise the caller would no longer give the {'.'.join(keys)} of {real.text}"
+                    raise Refused(f"{problem}. Change that value in the source, and draft again")
 
     def _disguised(self, event: LogEntry) -> LogEntry:
         if not event.is_tool:

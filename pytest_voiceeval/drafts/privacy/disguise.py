@@ -10,9 +10,9 @@ from typing import Any
 
 from num2words import num2words
 
-from pytest_voiceeval.drafts.privacy import tables
+from pytest_voiceeval.drafts.privacy import labelled
 from pytest_voiceeval.drafts.privacy.codes import NAMED_MONTH, full_year
-from pytest_voiceeval.drafts.privacy.finding import births_in, is_field_name
+from pytest_voiceeval.drafts.privacy.data import births_in, is_field_name
 from pytest_voiceeval.drafts.privacy.found import WORDS, Found, Kind, Match
 from pytest_voiceeval.drafts.privacy.lexicon import lexicon
 from pytest_voiceeval.drafts.privacy.stand_ins import StandIns
@@ -41,13 +41,13 @@ class Disguise:
             return {self.key(str(key)): self.data(value, (*keys, str(key))) for key, value in data.items()}
         if isinstance(data, list):
             return [self.data(item, keys) for item in data]
-        is_plain = personal.field_of(keys, ()) is Field.PLAIN
+        is_plain = personal.field_of(keys, ()) is Field.PLAIN and not personal.is_a_unit("".join(keys[-1:]), str(data))
         if isinstance(data, str):
             if isinstance(inside := logged_value(data), dict | list):
                 disguised = self.data(inside, keys)
                 return data if disguised == inside else json.dumps(disguised, ensure_ascii=False)
-            if cells := tables.cells(data):
-                return "".join(self.data(text, (*keys, name)) if name else self.text(text) for text, name in cells)
+            if parts := labelled.parts(data):
+                return "".join(one.text if one.is_markup else self._part(one, keys) for one in parts)
             return self.text(data, is_plain=is_plain, is_a_value=True)
         if isinstance(data, float) and personal.is_a_coordinate("".join(keys[-1:])):
             return float(round(data))
@@ -69,6 +69,7 @@ class Disguise:
         matches = list(found.matches(text))
         if len(own) == 1:
             chars = own[0].chars
+            is_plain = is_plain and not (found.kinds.get(chars) is Kind.WORD and (text, 0) in found.places)
             if is_plain and (chars in found.weak or (found.kinds.get(chars) is Kind.CODE and len(chars) < 7)):
                 return text
             if is_a_value and chars.isalpha() and found.kinds.get(chars) is Kind.NAME:
@@ -81,9 +82,15 @@ class Disguise:
                 position = end
         return "".join(done) + text[position:]
 
+    def _part(self, part: labelled.Part, keys: tuple[str, ...]) -> str:
+        return str(self.data(part.text, (*keys, *part.keys)))
+
     def _may_hold(self, number: float, keys: tuple[str, ...]) -> bool:
         """Whether a number could be a weak value, such as a house's."""
-        return str(int(number)) not in self.found.weak or personal.field_of(keys, ()) is Field.ADDRESS
+        is_an_address = personal.field_of(keys, ()) is Field.ADDRESS or personal.is_a_unit(
+            "".join(keys[-1:]), str(number)
+        )
+        return str(int(number)) not in self.found.weak or is_an_address
 
     def _edits(self, text: str, match: Match) -> Iterator[_Edit]:
         own, kind = pieces(text)[match.first : match.after], self.found.kinds[match.value]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Collection
 
@@ -110,11 +111,15 @@ class WordFinder:
                         break
 
     def _mark(self, text: Text, indexes: list[int], kind: Kind) -> None:
-        weak = [i for i in indexes if self._is_common(text, i) or len(text.chars(i)) < 3 or not text.chars(i).isalpha()]
+        is_ordinary = self._is_everyday if text.holds is Field.SECRET else self._is_common
+        weak = [i for i in indexes if is_ordinary(text, i) or _is_short(text.chars(i))]
         text.mark(self._found, indexes, kind, weak=weak)
 
     def _is_common(self, text: Text, index: int) -> bool:
         return self._lexicon.is_common(text.raw(index).lower()) or text.chars(index) in _CALENDAR
+
+    def _is_everyday(self, text: Text, index: int) -> bool:
+        return self._lexicon.is_everyday(text.raw(index).lower())
 
     def _is_no_name(self, text: Text) -> bool:
         """Such as `created_by: system`, or a sentence."""
@@ -222,3 +227,8 @@ def _is_cut(heard: str, name: str, text: Text, first: int) -> bool:
     """Whether two words are a name between them, and neither nearly is alone."""
     is_next = text.text[text.pieces[first].end :].startswith(f" {text.raw(first + 1)}")
     return is_next and len(name) > 5 and (heard[0], heard[-1]) == (name[0], name[-1])
+
+
+def _is_short(chars: str) -> bool:
+    """Whether a number or some letters could as well be anything else. A flat's "3B" could not."""
+    return chars.isdecimal() or (len(chars) < 3 and chars.isalpha()) or re.fullmatch(r"\d+[a-z]{2,}", chars) is not None

@@ -134,8 +134,8 @@ def names_another_number(parameter: str) -> bool:
 
 
 def only_reads(tool: str) -> bool:
-    """Whether a tool's name begins with a verb such as `get` or `search`."""
-    return _READS.match(tool) is not None
+    """Whether a tool's name begins with a verb such as `get` or `search`, and goes on to no other."""
+    return _READS.match(tool) is not None and not {"and", "or"} & set(snake_case(tool).split("_"))
 
 
 def transfers(tool: str) -> bool:

@@ -54,7 +54,8 @@ _SECRET_PAIRS = {
 #: A key that ends in one of these holds a person, if it holds a text.
 _PEOPLE = word_set(
     "first last given family middle full legal user customer patient passenger caller guest contact client holder "
-    "cardholder member owner recipient spouse doctor employee driver attendee beneficiary person by who signature"
+    "cardholder member owner recipient spouse doctor employee driver attendee beneficiary person by who signature "
+    "pax traveler traveller student tenant"
 )
 _PLAIN = word_set(
     "status state type kind category class tier level plan size color colour method mode currency unit units country "
@@ -63,6 +64,8 @@ _PLAIN = word_set(
     "cents discount refund deposit limit points miles mileage quantity qty count duration minutes seconds ms weight "
     "distance timestamp at medication drug department"
 )
+#: Under a key such as `allergies`, these hold the thing itself.
+_SAYS_WHAT = (("name",), ("text",), ("display",), ("description",), ("value",))
 _OF_A_PRODUCT = ("price", "sku", "product_id", "unit_price")
 #: The last word of a street's name. All but these also have everyday meanings.
 SURE_STREETS = ("street", "st", "avenue", "ave", "road", "rd", "boulevard", "blvd", "lane", "ln", "terrace", "parkway")
@@ -86,6 +89,11 @@ def words_of(key: str) -> tuple[str, ...]:
 def field_of(keys: Sequence[str], row: Collection[str]) -> Field:
     """What the last of the keys holds. Where its own words do not tell, those above it or in its row may."""
     words, above = (words_of(key) for key in ("", "", *keys)[:-3:-1])
+    outer = [word for key in keys[:-1] for word in words_of(key)]
+    if words[-1:] in _SAYS_WHAT and not cues(words[:-1]) and Field.HEALTH in cues(outer):
+        return Field.HEALTH
+    if (words[-1:] == ("answer",) and (words[1:] or "security" in outer)) or _is_a_secret(words):
+        return Field.SECRET
     if words == ("name",):
         if _is_plain(above) or any(key in row for key in _OF_A_PRODUCT):
             return Field.PLAIN
@@ -102,8 +110,6 @@ def field_of(keys: Sequence[str], row: Collection[str]) -> Field:
         return Field.NUMBER
     if "email" in words or "ip" in words or (found == {Field.NAME} and _names_a_thing(words)):
         return Field.UNKNOWN
-    if words[-1:] == ("answer",) and len(words) > 1:
-        return Field.SECRET
     return next((field for field in _CUES if field in (found or cues(above))), Field.UNKNOWN)
 
 
@@ -117,12 +123,25 @@ def leads_to_an_email(word: str) -> bool:
     return word.removeprefix("e-") in ("email", "mail", "address", "contact", "use") or "'" in word
 
 
+def is_a_unit(key: str, value: str) -> bool:
+    """Whether a value is the number of a flat or a suite."""
+    return words_of(key)[-1:] in [(word,) for word in (*UNITS, "line")] and bool(
+        re.fullmatch(r"#?\w?\d{1,4}\w?", value)
+    )
+
+
 def is_a_coordinate(key: str) -> bool:
     return words_of(key)[-1:] in (("lat",), ("lon",), ("lng",), ("latitude",), ("longitude",), ("coordinates",))
 
 
 def is_an_expiry(key: str) -> bool:
     return any(word.startswith("exp") for word in words_of(key))
+
+
+def _is_a_secret(words: Sequence[str]) -> bool:
+    """Such as `wifi_key`, `pw` and `duress_word`."""
+    is_short = words[-1:] in (("pw",), ("key",)) or words == ("pass",)
+    return is_short or (words[-1:] == ("word",) and len(words) > 1 and words[0] not in ("key", "search"))
 
 
 def _names_a_thing(words: Sequence[str]) -> bool:
