@@ -9,6 +9,7 @@ from difflib import get_close_matches
 from typing import Any
 
 from pytest_voiceeval.language.english import listen
+from pytest_voiceeval.language.english.days import days_in
 from pytest_voiceeval.language.english.words import WEEKDAYS
 from pytest_voiceeval.tooldb.paths import Address
 
@@ -70,12 +71,13 @@ def floated(text: str, written: list[str], today: datetime.date) -> str:
     Raises `ValueError` for a date that two placeholders stand for today, and not on other days.
     """
     known = [dict(placeholders(part, today)) for part in written]
-
+    said = dict(placeholders(" ".join(_in_words(_PLACEHOLDER.sub("", written[0]))), today)) if any(known) else {}
     in_words = [one for one in listen.entities(written[0]) if one.kind == "date"] if any(known) else []
 
     def placeholder(found: re.Match[str]) -> str:
         day = datetime.date.fromisoformat(found[0])
-        same = next(filter(None, ([name for name in part if part[name] == day] for part in known)), [])
+        parts = (known[0], said, *known[1:])
+        same = next(filter(None, ([name for name in part if part[name] == day] for part in parts)), [])
         if len({_anchor(name) for name in same}) > 1:
             raise ValueError(f"{day} may be {' or '.join(same)}")
         is_named = any(one.value == f"{day:%m-%d}" and one.year in (None, day.year) for one in in_words)
@@ -88,6 +90,16 @@ def floated(text: str, written: list[str], today: datetime.date) -> str:
         return f"{anchor[:-1]}{shift:+}>" if shift else anchor
 
     return _DATE.sub(placeholder, text) if any(known) else text
+
+
+def _in_words(text: str) -> Iterator[str]:
+    """A placeholder for each day that a text names by the day of the run, such as "tomorrow" or "on Monday"."""
+    for _, _, day in days_in(text):
+        later = 7 * day.weeks_later
+        if day.days_ahead is not None:
+            yield f"<today{day.days_ahead + later:+}>".replace("+0>", ">")
+        elif day.weekday is not None and not (day.month_day or day.of_month):
+            yield from (f"<next {_WEEKDAYS[day.weekday]}{later + week:+}>".replace("+0>", ">") for week in (0, 7))
 
 
 def _of(placeholder: str, today: datetime.date) -> datetime.date:

@@ -146,6 +146,12 @@ async def test_a_greeting_that_follows_a_look_up_comes_before_the_caller_speaks(
     assert [one.text for one in trial.record.utterances[:3]] == ["Launderette.", "Welcome back.", "Hello."]
 
 
+async def test_the_caller_waits_for_a_tool_in_the_background():
+    trial = await ring(FILE, "tool air")
+    assert [(one.name, one.value) for one in trial.record.calls] == [("air", "dry")]
+    assert len(said(trial)) == 4  # The greeting, the update, the result and the goodbye.
+
+
 def test_a_private_name_that_has_gone_is_named():
     private.require(private.IN_A_CONSOLE)
     with pytest.raises(SetupError, match=r"has no livekit.agents:AgentSession._gone, which we need"):

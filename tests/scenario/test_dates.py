@@ -118,3 +118,16 @@ def test_a_pin_counts_only_the_dates_that_go_by_the_day():
 def test_two_keys_that_are_one_date_once_a_week_are_refused_on_any_day():
     with pytest.raises(BadDate, match=r"<next monday> is the same key as <today\+2> on a Saturday"):
         filled({"<today+2>": 1, "<next monday>": 0}, datetime.date(2027, 1, 1))
+
+
+@pytest.mark.parametrize(
+    ("said", "day", "pinned"),
+    [
+        ("On Monday.", "2026-03-23", "<next monday>"),
+        ("Tomorrow.", "2026-03-19", "<today+1>"),
+        ("Soon.", "2026-03-19", "<today+1>"),
+    ],
+)
+def test_a_pin_counts_from_the_day_that_the_caller_named(said, day, pinned):
+    seed = "<next tuesday>" if said == "Tomorrow." else "<today+3>"
+    assert floated(day, [said, seed], WEDNESDAY) == pinned

@@ -164,6 +164,13 @@ class Counter(Agent):
         return [caller.identity, caller.attributes["sip.phoneNumber"], job.local_participant_identity]
 
     @function_tool
+    async def air(self, context: RunContext):
+        """Air a load, which takes a while."""
+        await context.update("drying")
+        await asyncio.sleep(1)
+        return "dry"
+
+    @function_tool
     async def end_call(self):
         """Hang up."""
         job = get_job_context()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -16,6 +17,9 @@ from pytest_voiceeval.conversation.relay import Relay
 from pytest_voiceeval.errors import AgentError
 from pytest_voiceeval.files import data_or_text
 from pytest_voiceeval.secrets import excerpt
+
+# In text, seconds for which the caller waits for a tool that runs in the background, and then for its result.
+_IN_THE_BACKGROUND, _FOR_A_REPLY = 10, 0.5
 
 
 class Listener:
@@ -31,6 +35,7 @@ class Listener:
         self, phone: Phone, finished: Callable[[float], None], relay: Relay | None, *, cuts_text: bool
     ) -> None:
         self._relay, self._work = relay, 0
+        self._busy_until: dict[str, float] = {}
         self._phone, self._finished, self._cuts_text = phone, finished, cuts_text
         self._segment: Playback | None = None
         self._unlabelled: Playback | None = None
@@ -54,7 +59,7 @@ class Listener:
             self._work += 1
             send(text)
 
-        await self._relay.run(type_in, lambda: self._work > 0)
+        await self._relay.run(type_in, self._is_busy)
         await self.ended()
 
     async def meet_fault(self, key: str) -> dict[str, Any]:
@@ -120,7 +125,9 @@ class Listener:
                 self._work += change
             case {"tool": str(name), "id": key, "args": args}:
                 phone.begin_tool(key, name, args)
+                self._busy_until[key] = time.monotonic() + _IN_THE_BACKGROUND
             case {"ended": key}:
+                self._busy_until[key] = 0 if self._work else time.monotonic() + _FOR_A_REPLY
                 result, crashed = data_or_text(event.get("result")), bool(event.get("crashed"))
                 phone.end_tool(key, result, event.get("error"), crashed=crashed)
             case {"no_stand_in": str(name), "reason": str(reason)}:
@@ -143,6 +150,9 @@ class Listener:
                 self._end()
             case {"hang_up": _}:
                 self._end()
+
+    def _is_busy(self) -> bool:
+        return self._work > 0 or time.monotonic() < max(self._busy_until.values(), default=0)
 
     def _end(self) -> None:
         self._ended.set()
