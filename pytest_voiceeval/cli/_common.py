@@ -37,13 +37,16 @@ def scenarios_in(paths: Sequence[Path]) -> Iterator[Scenario | InputError]:
 
 
 def how_to_settle(gate: Gate, figures: Figures, run: Path, verdict: object) -> Iterator[str]:
-    """The command that places the further calls on a stored run's suspects, if its verdict waits for them."""
-    if verdict != "inconclusive" or not (calls := gate.unconfirmed(figures)):
+    """The command that places the calls for which a stored run's verdict waits, such as those on its suspects."""
+    calls = gate.unconfirmed(figures) + figures.total("not_run")
+    if verdict != "inconclusive" or not calls:
         return
-    roster, most = load_roster(run), f"at most {counted(calls, 'further call')}"
+    roster, most = load_roster(run), f"up to about {counted(calls, 'further call')}"
     words = [*roster.arguments, f"--voice-resume={run.resolve()}"]
     words += [f"--voice-baseline={path}" for path in gate.rules.baseline_paths]
     words += [f"--voice-alpha={gate.rules.false_alarms:g}"] if gate.rules.false_alarms != DEFAULT_ALPHA else []
+    watched = ",".join(one.name + ("" if one.margin is None else f":{one.margin:g}") for one in gate.rules.watch)
+    words += [f"--voice-watch={watched}"] if watched else []
     words += ["--voice-early-stop"] if figures.sequential else []
     if roster.calls:
         yield f"To settle that with {most}, run this in pytest's root folder, and then compare again:"

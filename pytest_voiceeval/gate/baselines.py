@@ -17,8 +17,8 @@ def load_baseline(paths: Sequence[Path]) -> Figures:
         runs.append(run := load_figures(path))
         if _same_run(path, paths[:index]) or (run.started and run in runs[:-1]):
             raise InputError(path, None, "this baseline is given twice", "name it once")
-        if run.stopped_early:
-            problem = "this run stopped early, which it did sooner the better its calls went, so it is no fair baseline"
+        if run.stopped_early or (run.sequential and run.total("not_run")):
+            problem = "this run stopped early, and its results chose which calls it placed, so it is no fair baseline"
             raise InputError(
                 path, None, problem, "run main without --voice-early-stop, or finish it with --voice-resume"
             )

@@ -53,7 +53,8 @@ class SequentialComparison(RunComparison):
             yield self._tested(text, _p_value(tuple(sorted(self._strata))), "drop")
         elif self._evidence < _RULED_OUT and self._all_called:
             odds = min(math.exp(min(-self._evidence, 10)), 1000)
-            yield Conclusion("passed", f"{text}: {odds:.0f} to 1 against a drop of {self._drop * 100:.0f} points.")
+            drop = f"a drop of {self._drop * 100:.0f} points" if self._visible_drop else "the loss of every pass"
+            yield Conclusion("passed", f"{text}: {odds:.0f} to 1 against {drop}.")
         elif self._evidence > 0 and self._significant(p_value := _p_value(self._if_the_rest_pass())):
             evidence = f"p = {p_value:.2g}, limit {self._alpha:.2g}"
             yield Conclusion("failed", f"{text}: a significant drop even if all other calls pass ({evidence}).")

@@ -49,7 +49,7 @@ class Controller:
         config.add_cleanup(self._resources.close)
 
     def enrol(self, roster: Roster) -> Duties:
-        roster.arguments = run_arguments(self._config)
+        roster.arguments = run_arguments(self._config, roster.calls)
         with usage_errors():
             return self._coordinator.enrol(roster)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
@@ -133,8 +133,10 @@ def rerun_options(config: pytest.Config, attempt: int, *, is_scenario: bool) -> 
     return words + [word for plugin in config.option.plugins or () for word in ("-p", plugin)]
 
 
-def run_arguments(config: pytest.Config) -> list[str]:
+def run_arguments(config: pytest.Config, nodes: Iterable[str]) -> list[str]:
     """The arguments, from pytest's root folder, that select this run's calls again under the same settings."""
+    if config.getoption("lf", False) or config.getoption("stepwise", False):  # These would choose others next time.
+        return [*nodes, *rerun_options(config, 1, is_scenario=False)]
     words = []
     for argument in config.args if config.args_source is pytest.Config.ArgsSource.ARGS else ():
         path, colons, test = str(argument).partition("::")
