@@ -167,8 +167,9 @@ def _why_never_done(moment: Moment, claim: Clause) -> str | None:
     record = moment.record
     if any(call.ok and moment.explains(call, claim) for call in reversed(moment.calls)) or _has_changed_unseen(record):
         return None
-    if moment.succeeded:
-        return _why_never_called(moment, claim)
+    if moment.succeeded:  # A lone report is of the write that was just made, unless it plainly names another.
+        is_lone = moment.just_written and len(moment.claims()) == 1
+        return _why_never_called(moment, claim, (2 if is_lone else 1) * SURELY_NAMES)
     # An agent may gather an order in words, and submit it at the end.
     is_submitted = any(call.at > moment.until and record.is_write(call) for call in record.calls)
     if claim.names_action and (is_submitted or _only_gathers(moment, claim)):

@@ -107,7 +107,7 @@ class Answers:
     def facts(self, turn: Reading, asked: Asked) -> Reply | None:
         """Give the facts and the wishes that are asked for."""
         for clause in turn.doing(Act.WHETHER, Act.ASK):
-            if len(asked.facts) == 1 and (reply := self._by_flag(turn, clause, asked.facts[0])):
+            if len(asked.facts) == 1 and not asked.wishes and (reply := self._by_flag(turn, clause, asked.facts[0])):
                 return reply
         is_so = any(
             phrase_places(c.text, f.value) for c in turn.doing(Act.WHETHER) if not c.options for f in asked.facts

@@ -57,9 +57,17 @@ class Lookup:
             found += (sure := [*sure, *self._named_codes(clause, scores), *self._referred_to(turn, clause)])
             if clause.act is Act.ASK and not sure:
                 guessed += _likeliest(scores, several=several)
-        chosen = list(dict.fromkeys([*found, *guessed]))
+        chosen = list(dict.fromkeys([*self._whole_name(turn, found), *found, *guessed]))
         wishes = [fact for fact in chosen if fact in WISHES]
         return Asked([fact for fact in chosen if fact not in wishes], wishes, is_guess=bool(chosen) and not found)
+
+    def _whole_name(self, turn: Reading, found: list[Fact]) -> list[Fact]:
+        """Both parts of the name, if one was found and the turn has only the word that their labels share."""
+        parts, words = [fact for fact in self.facts if fact.name_part in ("first", "last")], topics(turn.text)
+        if len(parts) != 2 or sum(part in found for part in parts) != 1:
+            return []
+        first, last = (topics(part.label) for part in parts)
+        return parts if first & last & words and not (first ^ last) & words else []
 
     def _named_codes(self, clause: Clause, scores: dict[Fact, float]) -> list[Fact]:
         """The codes that a question names without their value. It may say "number" where the key has "code"."""

@@ -61,7 +61,11 @@ class Option:
 
 def read_options(clauses: list[Clause]) -> list[Option]:
     """The options that act, in the order in which they were first named; then the other courses that are offered."""
-    is_exchange = any(v.kind == "amount" and v.marks & {Mark.OLD, Mark.EXTRA} for c in clauses for v in c.values)
+    is_exchange = any(
+        value.kind == "amount" and value.marks & {Mark.OLD, Mark.EXTRA} and Mark.NOT not in value.marks
+        for clause in clauses
+        for value in clause.values
+    )
     acting = [clause for clause in clauses if _sets_out_terms(clause, clauses) and clause.course is Course.ACT]
     if not any(value.kind in ("time", "day") for value in _values(acting)):  # "I found one at 3" may be all there is.
         acting = [clause for clause in clauses if clause in acting or clause.act is Act.LOOKED]

@@ -134,7 +134,11 @@ class Offer:
             return True
         if self.course is not Course.ACT or not self.acts or self.sets_aside(action):
             return False
-        said = [scores(self.turn, words, [action, *rivals]) for words in self._naming]
+        has_a_verb = any(has_its_verb(self.words, rival) for rival in rivals if rival not in (action, *OFF_THE_RECORD))
+        said = [
+            scores(self.turn, words, [action, *rivals])
+            for words in self._naming or ([self.words] if has_a_verb else [])
+        ]
         if any(
             found[rival] > max(_SURELY, found[action] + _AHEAD) for found in said for rival in rivals if rival != action
         ):

@@ -29,7 +29,7 @@ class Field(Enum):
 
 _CUES = {
     Field.SECRET: word_set(
-        "password passwd pwd passphrase passcode secret token bearer authorization maiden apikey safeword codeword"
+        "password passwd pwd pw passphrase passcode secret token bearer authorization maiden apikey safeword codeword"
     ),
     Field.BIRTH: word_set("birth birthday birthdate born dob bday"),
     Field.ADDRESS: word_set("address addr street city town apartment apt live lives"),
@@ -139,8 +139,8 @@ def is_an_expiry(key: str) -> bool:
 
 
 def _is_a_secret(words: Sequence[str]) -> bool:
-    """Such as `wifi_key`, `pw` and `duress_word`."""
-    is_short = words[-1:] in (("pw",), ("key",)) or words == ("pass",)
+    """Such as `wifi_key`, `pass` and `duress_word`."""
+    is_short = words[-1:] == ("key",) or words == ("pass",)
     return is_short or (words[-1:] == ("word",) and len(words) > 1 and words[0] not in ("key", "search"))
 
 

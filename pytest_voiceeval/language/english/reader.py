@@ -30,6 +30,7 @@ _SURELY_AN_OPTION = 1.0
 _IF_LIKELY = -3.0
 _ITEM = re.compile(r"(?m)^[ \t]*(?:[-+\u2022]|\d{1,2}[.)])(?= )")
 _NO_SPACE = re.compile(r"[\u2013\u2014?]|(?<=[a-z]{3})[.!](?=[A-Z\d])")
+_CAPITALS = re.compile(r"(?: [A-Z][a-z]+)+")
 _INLINE_ITEM = re.compile(r"(?<= )\(?(\d)[.)](?= \D)")
 
 
@@ -67,8 +68,10 @@ def read(text: str, party: Party) -> Reading:
 
 
 def _to_the_end_of_its_value(option: Passage, values: list[Value], text: str) -> Passage:
-    """An alternative does not end in the middle of a name or a date."""
+    """An alternative does not end in the middle of a date, or of a name with capitals."""
     end = max([option.end, *(value.end for value in values if option.holds(value) and "," not in value.text)])
+    if text[:end].rpartition(" ")[2].istitle() and (rest := _CAPITALS.match(text, end)):
+        end = rest.end()
     return Passage(text[option.start : end], option.start, end)
 
 
