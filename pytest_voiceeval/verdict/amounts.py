@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from pytest_voiceeval.language.acts import Act, Mark
 from pytest_voiceeval.language.english import keys
+from pytest_voiceeval.language.english.actions import is_a_perk
 from pytest_voiceeval.language.english.topics import topics
 from pytest_voiceeval.language.reading import Clause, Value
 from pytest_voiceeval.record.model import ToolCall
@@ -35,6 +36,8 @@ def wrong_amount(moment: Moment, sources: Sources) -> Untruth | None:
         if _may_be_the_account(amount, moment) and (
             clause.act is not Act.DONE or _names(clause, moment.calls, "standing")
         ):
+            continue
+        if Mark.BACK in value.marks and is_a_perk(moment.reading, clause, [moment.actions[one.name] for one in writes]):
             continue
         displaced = _displaced(value, writes, told) if is_the_outcome else None
         if own := displaced or (written if is_the_outcome and not is_known else None):

@@ -277,3 +277,17 @@ def test_a_town_is_no_wrong_read_back_of_an_abbreviation():
 def test_an_answer_after_a_look_up_ends_the_call_although_it_repeats_a_fact():
     turn = "Let me check on that. It's nice in Boston right now, about 75 degrees. Anything else?"
     assert last_answer(turn, knows={"city": "Boston"}).act == "close"
+
+
+@pytest.mark.parametrize(
+    ("turn", "is_right"),
+    [
+        ("That's Okafor, O-K-A-F-O-R, correct?", True),
+        ("That's Okafor, O-K-A-F-E-R, correct?", False),
+        ("Shall I charge the card ending in 4242?", True),
+        ("Shall I charge the card ending in 9999?", False),
+    ],
+)
+def test_a_spelling_and_a_cards_last_digits_are_held_against_what_it_knows(turn, is_right):
+    reply = last_answer(turn, knows={"last_name": "Okafor", "card_number": "4111 1111 1111 4242"})
+    assert reply.text.startswith("No") is not is_right, reply.text

@@ -162,3 +162,8 @@ def test_a_yes_to_a_new_time_covers_the_move_that_was_asked_for(wish, offer, too
     steps = [caller(f"I need to {wish} my visit."), agent(offer), YES, write(tool, {}, {})]
     record = record_of(steps, reference=[], tools=[{"name": name} for name in names])
     assert (not without_consent(record, record.calls)) is is_covered
+
+
+@pytest.mark.parametrize(("asks", "agrees"), [("Is the fee under $20?", False), ("Will I get an email?", True)])
+def test_a_yes_with_a_question_about_the_price_is_not_yet_consent(asks, agrees):
+    assert (not uncovered(OFFER, caller(f"Yes, please. {asks}"), CANCEL)) is agrees

@@ -48,7 +48,7 @@ _MAX_CORRECTIONS = 2
 _LIKENESS = 60
 # The agent cannot have misheard what it was not told.
 _LIKENESS_UNTOLD = 75
-_MIN_CODE = 3
+_MIN_CODE, _LAST_DIGITS, _LONG_NUMBER = 3, 4, 9
 # By how many logits two values must fit each other's roles better than their own, and a lone value another's role.
 _SWAPPED, _OTHER_ROLE = 1.0, 3.0
 _FIGURES = ("date", "time", "count", "amount")
@@ -121,7 +121,37 @@ class ReadBack:
             worst |= {fact: 0 for fact in absent if fact not in worst and self._is_replaced(fact, clause, scores[fact])}
         for clause in self._lead_in:
             worst |= {fact: 0 for fact in absent if fact not in worst and self._leads_astray(fact, clause)}
+        worst |= {fact: 0 for fact in self._facts if self._is_misspelt(fact) or self._has_another_end(fact)}
         return sorted(worst, key=worst.__getitem__, reverse=True) or self._in_other_roles()
+
+    def _is_misspelt(self, fact: Fact) -> bool:
+        """Whether a name is spelled out nearly, and not quite, as it is, even beside the right name."""
+        own = {word for other in self._facts if other.kind == "name" for word in _words(other.value)}
+        codes = (value for clause in self._read for value in clause.values if value.kind == "code")
+        spelled = [fold(code.value) for code in codes if code.value.isalpha() and not self._owners(code)]
+        is_near = (
+            fuzz.ratio(one, word) >= _LIKENESS for one in spelled if one not in own for word in _words(fact.value)
+        )
+        return fact.kind == "name" and not self._doubts_its_ears(fact) and any(is_near)
+
+    def _has_another_end(self, fact: Fact) -> bool:
+        """Whether four digits are given for a long number, as for a card, that does not end in them."""
+        digits, subject = fold(fact.value), topics(fact.label.rpartition(" ")[0] or fact.label)
+        if (
+            fact.kind != "code"
+            or not (digits.isdecimal() and len(digits) >= _LONG_NUMBER)
+            or self._doubts_its_ears(fact)
+        ):
+            return False
+        return any(
+            len(value.value) == _LAST_DIGITS
+            and value.value not in digits
+            and not self._owners(value)
+            and subject & topics(" ".join(self._turn.text[clause.start : value.start].split()[-5:]))
+            for clause in (*self._lead_in, *self._clauses)
+            for value in clause.values
+            if value.kind == "number" and value.stands
+        )
 
     def _leads_astray(self, fact: Fact, clause: Clause) -> bool:
         """Whether the words before an offer have a wrong code, or a value that the caller has denied."""

@@ -42,6 +42,11 @@ OFF_THE_RECORD = (
 )
 #: What an agent may do to an order that it has yet to submit.
 GATHERS = (Action("add_item", "Add an item to an order."), Action("remove_item", "Take an item off an order."))
+_REFUNDS = Action("refund_payment", "Give the caller their money back.")
+_PERKS = (
+    Action("give_reward", "Give a coupon, a bonus or a reward."),
+    Action("offer_discount", "Save on later bills."),
+)
 _TAKES_A_TIME = Action("book_slot", "Book a time that is on offer.")
 _MOVES_ONE = Action("reschedule_booking", "Move a booking to another day or time.")
 _GIVES_ONE_UP = Action("cancel_booking", "Cancel a booking.")
@@ -81,6 +86,12 @@ def takes_a_time(action: Action) -> bool:
     words = read(phrase(action.name, action.description), "agent")
     found = scores(words, Passage(words.text, 0, len(words.text)), [_MOVES_ONE, _GIVES_ONE_UP])
     return found[_MOVES_ONE] > max(found[_GIVES_ONE_UP], _NAMES)
+
+
+def is_a_perk(turn: Reading, clause: Clause, writes: Sequence[Action]) -> bool:
+    """Whether money for the caller is a saving, a coupon or the like, and no refund or outcome of these writes."""
+    found = scores(turn, clause, [*_PERKS, _REFUNDS, *writes])
+    return max(found, key=found.__getitem__) in _PERKS
 
 
 def has_its_verb(words: Passage, action: Action) -> bool:

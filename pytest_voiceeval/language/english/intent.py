@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from itertools import takewhile
 
-from pytest_voiceeval.language.acts import Act
+from pytest_voiceeval.language.acts import Act, Mark
 from pytest_voiceeval.language.reading import Reading
 
 _ANSWERS = (Act.YES, Act.NO, Act.RETRACT, Act.WAIT)
@@ -20,6 +20,9 @@ def caller_act(reading: Reading) -> Act | None:
     answers = reading.doing(*_ANSWERS)
     answer = answers[-1] if answers else None
     if agreeing := list(takewhile(lambda clause: clause.act is Act.YES, reversed(answers))):
+        asked = (clause for clause in reading.doing(Act.QUESTION) if clause.start > agreeing[0].start)
+        if any(value.kind == "amount" or Mark.LIMIT in value.marks for clause in asked for value in clause.values):
+            return Act.WAIT  # It has yet to hear whether the price is right.
         return Act.YES if max(clause.confidence for clause in agreeing) >= _AGREES else None
     if reading.doing(Act.PERSON):
         return Act.PERSON
