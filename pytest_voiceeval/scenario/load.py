@@ -195,9 +195,12 @@ def _check_tools(scenario: Scenario, domain: Domain) -> None:
             if key in known:
                 args[key] = _fit(value, known[key])
             elif "expect" in address:
-                raise scenario.error(
-                    (*address, "args", key), f"{name} has no argument {key!r}", did_you_mean(key, known)
+                fix = (
+                    f"list it under `tools.{name}.parameters`"
+                    if name in scenario.tools and not known
+                    else did_you_mean(key, known)
                 )
+                raise scenario.error((*address, "args", key), f"{name} has no argument {key!r}", fix)
 
 
 def _unknown_function(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime
+import json
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -29,6 +30,9 @@ MISHEARD = 65
 _RECENT_AMOUNTS = 6
 _NETTED_AMOUNTS = 16
 _SAME_SEASON_DAYS = 7
+# What a policy and its tools hold, by those and `now`. The trials of a scenario share it.
+_AT_THE_START: dict[tuple[str, ...], tuple[list[str], set[str], set[int]]] = {}
+_MAX_STARTS = 64
 
 
 def dotted(data: Any) -> Iterator[tuple[str, Any]]:
@@ -86,8 +90,15 @@ class Sources:
         self._factors = {1.0}
         self._standing = {cents(e.value) for e in entities(record.policy) if e.kind == "amount"}
         self._today = datetime.date.fromisoformat(record.scenario.now[:10]) if record.scenario.now else None
-        for text in (record.policy, record.scenario.now or "", *(str(leaf) for _, leaf in leaves(record.tools))):
-            self._read(text)
+        given = (record.language, record.policy, record.scenario.now or "", json.dumps(record.tools))
+        if given not in _AT_THE_START:
+            for text in {*given[1:3], *(str(leaf) for _, leaf in leaves(record.tools))}:
+                self._read(text)
+            if len(_AT_THE_START) >= _MAX_STARTS:
+                _AT_THE_START.clear()
+            _AT_THE_START[given] = self._texts, self._values, self._numbers
+        texts, values, numbers = _AT_THE_START[given]
+        self._texts, self._values, self._numbers = texts.copy(), values.copy(), numbers.copy()
 
     def add(self, item: Turn | ToolCall) -> None:
         if isinstance(item, ToolCall):

@@ -1,11 +1,14 @@
 """An unchanged LiveKit agent in text, with its own tools, in this process and in its own."""
 
+from types import SimpleNamespace
+
 import pytest
 
 pytest.importorskip("livekit.agents")
 
 from pytest_voiceeval import LiveKitAgent
 from pytest_voiceeval.agents.livekit import private
+from pytest_voiceeval.agents.livekit.steering import how_it_steers
 from pytest_voiceeval.errors import SetupError
 from tests.support import livekit_desk
 from tests.support.calls import call
@@ -83,6 +86,7 @@ async def test_a_stand_in_runs_in_place_of_a_tool_behind_a_proxy(desk):
         ("to_billing", "hands the call over"),
         ("to_lockers", "hands the call over"),
         ("sign_in", "userdata"),
+        ("end_call", "ends the call"),
         ("to_pressing", "hands the call over"),
         ("to_folding", "hands the call over"),
         ("remember", "the agent's `customer`"),
@@ -163,3 +167,19 @@ async def test_gates_see_the_defaults_that_a_tool_runs_with(desk):
     trial = await ring(desk, *lines, expect={"never": {"call": "dry", "args": {"hot": True}}})
     assert [(one.args["hot"], one.value) for one in trial.record.calls] == [(True, "hot")] * 2 + [(False, "cool")]
     assert gates(trial) == ["never"]
+
+
+async def reads(context):
+    params = {"customer": context.userdata["id"]}
+    params["day"] = "Monday"
+
+
+async def writes_through_a_name(context):
+    cart = context.userdata.get("cart")
+    for line in cart.lines:
+        line["count"] += 1
+
+
+@pytest.mark.parametrize(("tool", "steers"), [(reads, False), (writes_through_a_name, True)])
+def test_a_tool_that_only_reads_userdata_can_be_stood_in_for(tool, steers):
+    assert bool(how_it_steers(tool, SimpleNamespace(current_agent=None))) is steers

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import ast
 import dis
 import importlib
 import inspect
 import sys
+import textwrap
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from itertools import pairwise
@@ -15,7 +17,7 @@ from typing import Any
 from livekit.agents import Agent, AgentSession
 
 _HANDS_OVER = {"update_agent", "complete"}
-_STORES = ("STORE_ATTR", "STORE_SUBSCR")
+_HANGS_UP = {"delete_room", "remove_participant"}
 
 
 def how_it_steers(tool: Any, session: AgentSession[Any]) -> str | None:
@@ -33,7 +35,9 @@ def how_it_steers(tool: Any, session: AgentSession[Any]) -> str | None:
         things += [_field(holder, name) for holder in holders for name in (*names, *function.__code__.co_consts)]
         if is_annotated or names & _HANDS_OVER or any(map(_has_an_agent, things)):
             return "it hands the call over"
-        if "userdata" in names and any(step.opname in _STORES for step in dis.get_instructions(function)):
+        if names & _HANGS_UP or ("shutdown" in names and names & {"session", "get_job_context"}):
+            return "it ends the call"
+        if "userdata" in names and _sets_userdata(function):
             return "it sets the session's `userdata`"
         if names & {"update_tools", "update_instructions"}:
             return "it changes the agent's tools or instructions"
@@ -71,6 +75,42 @@ def _modules(function: FunctionType, named: list[Any]) -> Iterator[ModuleType]:
         if step.opname == "IMPORT_NAME":
             with suppress(Exception):  # The tool would meet the same error.
                 yield importlib.import_module("." * level.argval + step.argval, function.__globals__.get("__package__"))
+
+
+def _sets_userdata(function: FunctionType) -> bool:
+    """Whether it assigns to `userdata` or to a part of it, also through a local name. True if it has no source."""
+    try:
+        nodes = list(ast.walk(ast.parse(textwrap.dedent(inspect.getsource(function)))))
+    except (OSError, SyntaxError):
+        return True
+    aliases = {"userdata"}
+
+    def is_in_it(node: ast.AST | None) -> bool:
+        match node:
+            case ast.Name(name) if name in aliases:
+                return True
+            case ast.Attribute(attr="userdata"):
+                return True
+            case ast.Attribute(inner) | ast.Subscript(inner) | ast.Await(inner) | ast.NamedExpr(value=inner):
+                return is_in_it(inner)
+            case ast.Call(ast.Name("cast" | "getattr" | "next" | "iter"), given) | ast.BoolOp(values=given):
+                return any(map(is_in_it, given))
+            case ast.Call(ast.Attribute(inner, method)):
+                return method != "copy" and is_in_it(inner)
+        return False
+
+    named = [node for node in nodes if isinstance(node, ast.Assign | ast.AnnAssign | ast.NamedExpr | ast.For)]
+    for node in sorted(named, key=lambda node: node.lineno):
+        if is_in_it(node.iter if isinstance(node, ast.For) else node.value):
+            targets = node.targets if isinstance(node, ast.Assign) else [node.target]
+            aliases |= {
+                name.id
+                for target in targets
+                for name in getattr(target, "elts", [target])
+                if isinstance(name, ast.Name)
+            }
+    places = (node for node in nodes if isinstance(node, ast.Attribute | ast.Subscript))
+    return any(is_in_it(place) for place in places if not isinstance(place.ctx, ast.Load))
 
 
 def _sets_on_self(function: FunctionType) -> str | None:
