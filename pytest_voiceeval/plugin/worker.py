@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import inspect
 import logging
 import time
@@ -90,12 +91,8 @@ class Worker:
         """Enrol, unless collection was cut short: a refusal to resume would then hide the real problem."""
         if self._selected and not self._config.option.collectonly and not self._config.getoption("setuponly", False):
             self._roster.calls = planned_calls(session.items)
-            if self._roster.calls and not self._run.settings.text and hasattr(self._config, "workerinput"):
-                from pytest_voiceeval.plugin import calls  # noqa: F401
-                from pytest_voiceeval.trial.loading import preload
-
-                preload(self._run.settings)  # xdist starts no test until every worker is past this point.
-                self._preloaded = True
+            if self._roster.calls:
+                self._load()
             self._duties = self._controller.enrol(self._roster)
             chosen = {"auto_caller": self._duties.auto_caller, "auto_judge": self._duties.auto_judge}
             self._run.settings = self._run.settings.model_copy(update=chosen)
@@ -172,6 +169,17 @@ class Worker:
                 self._attempt.raised = call.excinfo.value
             explain_exception(item, call, report)
         return report
+
+    def _load(self) -> None:
+        """Import what places a call. All that is loaded by now stays, so the collector need not go through it again."""
+        from pytest_voiceeval.plugin import calls  # noqa: F401
+        from pytest_voiceeval.trial.loading import preload
+
+        self._preloaded = not self._run.settings.text and hasattr(self._config, "workerinput")
+        if self._preloaded:
+            preload(self._run.settings)  # xdist starts no test until every worker is past this point.
+        else:
+            gc.freeze()
 
     def _start_own_server(self) -> None:
         """Before a worker's first call, start the agent's server if each worker has one."""
