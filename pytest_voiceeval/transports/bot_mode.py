@@ -13,6 +13,8 @@ HOOKED_VARIABLE = "VOICEEVAL_HOOKED"
 NODE = "voiceeval_node"
 #: That of the one which follows the node's first actions.
 NODE_SET = "voiceeval_node_set"
+#: Those of the messages that a tool's handler has begun and has returned. It may go on after its result.
+HANDLER, HANDLER_DONE = "voiceeval_handler", "voiceeval_handler_done"
 #: How Pipecat begins the error that tells of a handler's exception.
 RAISED = "Error executing function call [{}]: "
 #: The header with the names of the trial's tools that run in place of the bot's.

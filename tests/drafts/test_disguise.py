@@ -214,6 +214,7 @@ def test_a_password_that_is_only_spoken_of_changes_no_answer():
     ("asked", "said", "args"),
     [
         ("Your first name?", "Will.", {"first_name": "Will"}),
+        ("How can I help?", "Please hold parcel PX100177.", {"number": "PX100177"}),
         ("Where to?", "9 Elm Street, suite 210.", {"unit": "210"}),
         ("Where to?", "9 Elm Street, apartment 14F.", {"line2": "14F"}),
     ],

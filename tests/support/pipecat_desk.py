@@ -79,6 +79,7 @@ async def weigh(params):
 
 async def post(params):
     await params.result_callback("Thank you.")
+    await asyncio.sleep(0.2)
     Path(os.environ["POSTED"]).touch()
     raise KeyError("sack")
 

@@ -18,7 +18,7 @@ from pipecat.services.ai_service import AIService
 from pipecat.utils.errors import ErrorCategory
 
 from pytest_voiceeval.agents.base import Agent
-from pytest_voiceeval.agents.pipecat.inside import report_flows
+from pytest_voiceeval.agents.pipecat.inside import report_flows, report_handlers
 from pytest_voiceeval.agents.pipecat.stand_ins import stand_in
 from pytest_voiceeval.agents.pipecat.tools import trial_on
 from pytest_voiceeval.agents.pipecat.transport import PhoneTransport
@@ -56,6 +56,7 @@ class PipecatAgent(Agent):
 
     async def connect(self, phone: Phone) -> None:
         report_flows()
+        report_handlers()
         transport = PhoneTransport(phone, self.services)
         self._running = transport, asyncio.create_task(self._host(transport))
         try:

@@ -18,7 +18,7 @@ from pipecat.frames.frames import (
 )
 from pipecat.processors.frame_processor import FrameDirection, FrameProcessor
 from pipecat.processors.frameworks.rtvi import RTVIServerMessageFrame
-from pipecat.services.llm_service import FunctionCallParams
+from pipecat.services.llm_service import FunctionCallParams, FunctionCallRunnerItem, LLMService
 from pipecat.services.stt_service import STTService
 from pipecat.services.tts_service import TTSService
 from pipecat.utils.errors import ErrorCategory
@@ -32,6 +32,21 @@ def leave_out_speech(processors: Iterable[FrameProcessor]) -> None:
         if isinstance(processor, STTService | TTSService) and "_is_left_out" not in dir(processor):
             processor.__class__ = _left_out(type(processor))
         leave_out_speech(processor.processors)
+
+
+@functools.cache
+def report_handlers() -> None:
+    """Have each tool's handler say when it returns. In text the caller's next line would otherwise cancel it."""
+    run = LLMService._run_function_call
+
+    async def reported(llm: LLMService[Any], call: FunctionCallRunnerItem) -> None:
+        await llm.push_frame(RTVIServerMessageFrame(data={bot_mode.HANDLER: call.tool_call_id}))
+        try:
+            await run(llm, call)
+        finally:
+            await llm.push_frame(RTVIServerMessageFrame(data={bot_mode.HANDLER_DONE: call.tool_call_id}))
+
+    LLMService._run_function_call = reported  # type: ignore[method-assign, assignment]
 
 
 @functools.cache

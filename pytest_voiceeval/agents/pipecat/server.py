@@ -12,7 +12,7 @@ from urllib.parse import unquote
 from pipecat.pipeline.pipeline import Pipeline
 from starlette.websockets import WebSocket
 
-from pytest_voiceeval.agents.pipecat.inside import leave_out_speech, report_flows
+from pytest_voiceeval.agents.pipecat.inside import leave_out_speech, report_flows, report_handlers
 from pytest_voiceeval.agents.pipecat.stand_ins import stand_in
 from pytest_voiceeval.agents.pipecat.tools import is_allowed, tools_at
 from pytest_voiceeval.agents.remote.tools_server import HEADER
@@ -23,6 +23,7 @@ def prepare_server() -> None:
     report_flows()
     _stand_in_on_each_call()
     if os.environ.get(bot_mode.TEXT_VARIABLE):
+        report_handlers()
         build = Pipeline.__init__
 
         @functools.wraps(build)

@@ -153,6 +153,8 @@ class WordFinder:
             return False
         if not text.is_speech and len(text.text) < 4 and text.text.isupper():
             return False
+        if len(word) < 5 and text.raw(index).isupper() and text.text[text.pieces[index].end :][:1].isdecimal():
+            return False  # A code's prefix.
         if text.holds is Field.PLAIN:
             return is_capital and len(text.pieces) > 2 and self._lexicon.is_name(word)
         if text.source == "key" and text.text.islower() and self._lexicon.is_common(word):

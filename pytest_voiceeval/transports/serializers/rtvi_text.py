@@ -12,6 +12,8 @@ from pytest_voiceeval.transports import bot_mode
 
 # Seconds. One reply may follow another at once, and a tool's result is followed by one unless the tool says not.
 _SETTLES, _FOR_A_REPLY = 0.03, 0.5
+# One that goes on after its result is waited for this long.
+_FOR_A_HANDLER = 10
 
 
 class RtviText:
@@ -21,10 +23,12 @@ class RtviText:
         self._relay, self._report = relay, report
         self._text, self._replies, self._is_speaking = "", 0, False
         self._calls: set[object] = set()
+        self._handlers: dict[object, float] = {}
         self._busy_until = 0.0
 
     def is_busy(self) -> bool:
-        return self._replies > 0 or self._is_speaking or bool(self._calls) or time.monotonic() < self._busy_until
+        until = max([self._busy_until, *self._handlers.values()])
+        return self._replies > 0 or self._is_speaking or bool(self._calls) or time.monotonic() < until
 
     def take(self, message: Mapping[str, Any]) -> None:
         wait = _SETTLES
@@ -51,6 +55,10 @@ class RtviText:
                 self._calls.discard(key)
                 self._relay.post(partial(self._report, message))
                 wait = _FOR_A_REPLY
+            case "server-message", {bot_mode.HANDLER: key}:
+                self._handlers[key] = time.monotonic() + _FOR_A_HANDLER
+            case "server-message", {bot_mode.HANDLER_DONE: key}:
+                self._handlers.pop(key, None)
             case "server-message", {bot_mode.NODE: node}:
                 self._calls.add(node)  # Its actions may speak, and then take a while.
                 self._relay.post(partial(self._report, message))
