@@ -28,4 +28,6 @@ def inference_session(model: Path) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.enable_cpu_mem_arena = False
+    if "PYTEST_XDIST_WORKER" in os.environ:  # Packed weights are a third quicker, but each worker would have its own.
+        options.add_session_config_entry("session.disable_prepacking", "1")
     return onnxruntime.InferenceSession(str(model), options, providers=["CPUExecutionProvider"])

@@ -66,6 +66,12 @@ async def test_the_real_tool_is_never_let_through(ring, posted):
     assert not posted.exists()
 
 
+async def test_a_handler_that_goes_on_after_its_result_is_waited_for(ring, posted):
+    trial = await ring("tool post")
+    posted.unlink()
+    assert [failure.gate for failure in trial.verdict.failures] == ["tool_crash"]
+
+
 async def test_a_stand_in_is_recorded_once(ring):
     trial = await ring("tool weigh", tools={"weigh": {"returns": {"grams": 40}}})
     assert [(one.value, one.reported) for one in trial.record.calls] == [({"grams": 40}, False)]
