@@ -129,7 +129,7 @@ def _answer(call: LogEntry, entry: Entry) -> None:
     value = first(entry, ("output", "result", "result_value", "content", "error"))
     is_in_parts = isinstance(value, list) and all(isinstance(one, dict) and one.keys() >= {"text"} for one in value)
     call.result = result = logged_value(_text(value) if is_in_parts and value and "type" in value[0] else value)
-    says_so = (isinstance(result, dict) and result.get("status") == "error") or str(result).lower().startswith("error")
+    says_so = str(result).lower().startswith("error")
     is_marked = entry.get("is_error") or entry.get("error") or entry.get("successful") is False
     call.ok = not (is_marked or entry.get("status") == "failed" or says_so or has_an_error(result))
 

@@ -156,6 +156,15 @@ async def test_the_caller_waits_for_a_tool_in_the_background():
     assert len(said(trial)) == 4  # The greeting, the update, the result and the goodbye.
 
 
+async def test_gates_see_the_defaults_inside_an_argument(desk):
+    never = {"call": "press", "args": {"garments": [{"name": "tie", "count": 1}]}}
+    assert gates(await ring(desk, 'tool press {"garments": [{"name": "tie"}]}', expect={"never": never})) == ["never"]
+
+
+async def test_a_call_that_returns_an_error_meets_no_entry_of_calls(desk):
+    assert gates(await ring(desk, 'tool press {"garments": []}', expect={"calls": "press"})) == ["calls"]
+
+
 def test_a_private_name_that_has_gone_is_named():
     private.require(private.IN_A_CONSOLE)
     with pytest.raises(SetupError, match=r"has no livekit.agents:AgentSession._gone, which we need"):

@@ -22,8 +22,14 @@ from livekit.agents import (
     tts,
 )
 from livekit.agents.beta.toolsets import ToolProxyToolset
+from pydantic import BaseModel
 
 washed = []
+
+
+class Garment(BaseModel):
+    name: str
+    count: int = 1
 
 
 class Model(llm.LLM):
@@ -169,6 +175,11 @@ class Counter(Agent):
         await context.update("drying")
         await asyncio.sleep(1)
         return "dry"
+
+    @function_tool
+    async def press(self, garments: list[Garment]):
+        """Press some garments."""
+        return {"pressed": len(garments)} if garments else {"status": "error", "message": "There are none."}
 
     @function_tool
     async def end_call(self):

@@ -10,13 +10,15 @@ import functools
 import inspect
 import json
 from collections.abc import Awaitable, Callable, Collection
+from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import Any
+from typing import Any, get_type_hints
 from weakref import WeakKeyDictionary
 
 from livekit.agents import Agent, AgentSession, StopResponse, ToolError
+from pydantic import TypeAdapter
 from pydantic.fields import FieldInfo
 
 from pytest_voiceeval.agents.livekit.steering import how_it_steers
@@ -111,7 +113,21 @@ def _with_defaults(tool: Any, arguments: dict[str, Any]) -> dict[str, Any]:
         default = default.value if isinstance(default, Enum) else default
         if arguments.get(name) is None and isinstance(default, str | int | float):
             defaults[name] = default
+        elif isinstance(sent := arguments.get(name), dict | list):
+            with suppress(Exception):  # LiveKit refuses what does not fit.
+                kind = TypeAdapter(get_type_hints(inspect.unwrap(getattr(tool, "_func", tool)))[name])
+                defaults[name] = _filled(sent, kind.dump_python(kind.validate_python(sent), mode="json", by_alias=True))
     return arguments | defaults
+
+
+def _filled(sent: Any, whole: Any) -> Any:
+    """What was sent, with the defaults that a model inside it adds."""
+    if isinstance(sent, dict) and isinstance(whole, dict):
+        added = {key: value for key, value in whole.items() if value is not None}
+        return added | {key: _filled(value, whole.get(key)) for key, value in sent.items()}
+    if isinstance(sent, list) and isinstance(whole, list) and len(sent) == len(whole):
+        return list(map(_filled, sent, whole))
+    return whole if sent is None else sent
 
 
 def _outcome(call: Any, result: Any) -> dict[str, Any]:

@@ -128,9 +128,10 @@ def role_of_amount(path: str) -> Literal["back", "main", "standing"] | None:
 
 
 def has_an_error(result: object) -> bool:
-    """Whether a tool's result has an `error`, or a false `success`."""
+    """Whether a tool's result has an `error`, a false `success`, or `status: error`."""
     fields = result if isinstance(result, dict) else {}
-    return bool(fields.get("error")) or any(fields.get(key) is False for key in ("success", "ok"))
+    is_marked = bool(fields.get("error")) or fields.get("status") == "error"
+    return is_marked or any(fields.get(key) is False for key in ("success", "ok"))
 
 
 def has_failed(result: object) -> bool:
