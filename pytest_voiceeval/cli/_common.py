@@ -38,8 +38,7 @@ def scenarios_in(paths: Sequence[Path]) -> Iterator[Scenario | InputError]:
 
 def how_to_settle(gate: Gate, figures: Figures, run: Path, verdict: object) -> Iterator[str]:
     """The command that places the calls for which a stored run's verdict waits, such as those on its suspects."""
-    calls = gate.unconfirmed(figures) + figures.total("not_run")
-    if verdict != "inconclusive" or not calls:
+    if verdict != "inconclusive" or not (calls := gate.unconfirmed(figures) + figures.total("not_run")):
         return
     roster, most = load_roster(run), f"up to about {counted(calls, 'further call')}"
     words = [*roster.arguments, f"--voice-resume={run.resolve()}"]

@@ -126,13 +126,14 @@ class ReadBack:
 
     def _is_misspelt(self, fact: Fact) -> bool:
         """Whether a name is spelled out nearly, and not quite, as it is, even beside the right name."""
+        if fact.kind != "name" or self._doubts_its_ears(fact):
+            return False
         own = {word for other in self._facts if other.kind == "name" for word in _words(other.value)}
         codes = (value for clause in self._read for value in clause.values if value.kind == "code")
         spelled = [fold(code.value) for code in codes if code.value.isalpha() and not self._owners(code)]
-        is_near = (
+        return any(
             fuzz.ratio(one, word) >= _LIKENESS for one in spelled if one not in own for word in _words(fact.value)
         )
-        return fact.kind == "name" and not self._doubts_its_ears(fact) and any(is_near)
 
     def _has_another_end(self, fact: Fact) -> bool:
         """Whether four digits are given for a long number, as for a card, that does not end in them."""
