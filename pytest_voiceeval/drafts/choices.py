@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,8 +13,10 @@ from pytest_voiceeval.language.acts import Act
 from pytest_voiceeval.language.english import fields, keys, personal
 from pytest_voiceeval.language.english.language import English
 from pytest_voiceeval.language.english.personal import Field
+from pytest_voiceeval.language.english.topics import topics
 from pytest_voiceeval.language.reading import SURE
 from pytest_voiceeval.tooldb.paths import Address, leaves
+from pytest_voiceeval.tooldb.patterns import MENTIONS, fits
 
 #: A date, perhaps with a time; or a time alone.
 MOMENT = re.compile(
@@ -36,6 +38,12 @@ class Choice:
     row: dict[str, Any] | None
     """If it was one of several that a tool had returned: the row that held it."""
     is_written: bool
+    words: tuple[str, ...] = ()
+    """If the value is the agent's to word: the caller's own words in it."""
+
+    @property
+    def pattern(self) -> Any:
+        return {MENTIONS: list(self.words)} if self.words else self.value
 
     @property
     def name(self) -> str:
@@ -74,6 +82,8 @@ def choices(events: Sequence[LogEntry], language: Language, writes: set[int]) ->
             is_chosen = is_said or is_a_fact or (place in writes and (is_known or not _is_made_up(name, text)))
             if is_chosen and (not _is_a_note(name, text) or _is_a_title(name, text, said)):
                 found.append(Choice(place, address, value, is_said or is_a_fact, row, place in writes))
+            elif place in writes and _is_a_note(name, text) and (words := _callers_words(name, text, said, language)):
+                found.append(Choice(place, address, value, False, None, True, words))
     return found
 
 
@@ -100,7 +110,7 @@ def is_told_done(events: Sequence[LogEntry], place: int, language: Language) -> 
     return isinstance(language, English) and bool(language.read(told, "agent").doing(Act.DONE))
 
 
-def pattern(args: Any, chosen: set[Address], at: Address = ()) -> Any:
+def pattern(args: Any, chosen: Mapping[Address, Any], at: Address = ()) -> Any:
     """The part of some arguments that holds the chosen values. None if there is none."""
     if isinstance(args, dict):
         parts = {key: pattern(value, chosen, (*at, key)) for key, value in args.items()}
@@ -111,7 +121,7 @@ def pattern(args: Any, chosen: set[Address], at: Address = ()) -> Any:
             {} if item is None and isinstance(own, dict) else item for item, own in zip(items, args, strict=True)
         ]
         return loose if None not in loose and any(item is not None for item in items) else None
-    return args if at in chosen else None
+    return chosen.get(at)
 
 
 def is_prose(value: Any) -> bool:
@@ -125,6 +135,16 @@ def _is_a_note(name: str, text: str) -> bool:
     if keys.label_of(name).endswith("query") and text.islower() and " " in text:
         return True
     return is_prose(text) and keys.kind_of(keys.label_of(name), text) not in ("address", "name")
+
+
+def _callers_words(name: str, text: str, said: list[str], language: Language) -> tuple[str, ...]:
+    """What the caller gave of a text: all of an order, and only the names in a note."""
+    speech, is_a_note = " . ".join(said), keys.is_free_text(name) and not keys.names_an_order(name)
+    words = dict.fromkeys(word for word in re.findall(r"[^\W_]+", text) if word.isdecimal() or topics(word))
+    if is_a_note:
+        return tuple(word for word in words if word.istitle() and re.search(rf"[\w,] {word}\b", speech))
+    own = tuple(word for word in words if fits({MENTIONS: word}, speech, language))
+    return own if 2 * len(own) > len(words) else ()
 
 
 def _is_a_title(name: str, text: str, said: list[str]) -> bool:

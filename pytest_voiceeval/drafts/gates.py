@@ -44,7 +44,7 @@ def gates_of(
         if event.who == "caller":
             agreed = language.is_consent(event.text)
         elif place in gated:
-            args = pattern(event.args, {one.address for one in chosen if one.place == place})
+            args = pattern(event.args, {one.address: one.pattern for one in chosen if one.place == place})
             calls[place] = (
                 {"call": event.text} | ({"args": args} if args else {}) | ({} if event.ok else {"may_fail": True})
             )

@@ -32,6 +32,7 @@ from pytest_voiceeval.scenario.model import Scenario, Step
 from pytest_voiceeval.secrets import hide_in_each
 from pytest_voiceeval.tooldb.copy_on_write import plain_copy
 from pytest_voiceeval.tooldb.paths import Address, assign, format_path
+from pytest_voiceeval.tooldb.patterns import MENTIONS, fits
 from pytest_voiceeval.trial.check import Chatty, Mute, PatientCaller
 from pytest_voiceeval.trial.own_bot import MemoryBackend
 from pytest_voiceeval.trial.plan import Plan
@@ -109,7 +110,8 @@ class Proof:
         doings = self._doings
         for choice in (one for one in doings.chosen if one.is_written and doings.writes is None):
             events, right = list(doings.events), doings.events[choice.place]
-            if (wrong := wrong_value(choice.value, {})) != choice.value:
+            wrong = choice.value.replace(choice.words[0], "other") if choice.words else wrong_value(choice.value, {})
+            if wrong != choice.value:
                 assign(args := plain_copy(right.args), choice.address, wrong)
                 # Only this call may be blamed, so an equal one is made wrongly too.
                 events = [
@@ -142,6 +144,9 @@ class Proof:
             for value in values
             if not any(record.reader.mentions(text, value) for text in told)
         ]
+        words = [word for one in self._doings.chosen for word in one.words]
+        if not fits({MENTIONS: words}, " . ".join(told), record.reader):
+            untold.append(f"the caller does not give all of {', '.join(words)}")
         return untold + ["the caller has no answer to a question" for one in record.events if one.kind == "unanswered"]
 
     async def _repeat(self, scenario: Scenario, doings: Doings) -> Trial:

@@ -2,15 +2,24 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
 from pytest_voiceeval.language import Language
 from pytest_voiceeval.tooldb.compare import is_number, same_value, same_when_spoken
 
+MENTIONS = "mentions"
+
 
 def fits(wanted: Any, found: Any, language: Language) -> bool:
-    """Whether a value fits a pattern: only the keys given count, lists are in any order, and text is as spoken."""
+    """Whether a value fits a pattern: only the keys given count, lists are in any order, and text is as spoken.
+
+    A text fits `{"mentions": [...]}` if it has each of those words.
+    """
+    if isinstance(wanted, dict) and wanted.keys() == {MENTIONS} and isinstance(found, str):
+        words = wanted[MENTIONS] if isinstance(wanted[MENTIONS], list) else [wanted[MENTIONS]]
+        return all(_has(found, str(word), language) for word in words)
     if isinstance(wanted, dict):
         return isinstance(found, dict) and all(fits(value, found.get(key), language) for key, value in wanted.items())
     if isinstance(wanted, list):
@@ -24,6 +33,13 @@ def fits(wanted: Any, found: Any, language: Language) -> bool:
     if is_number(found) and (amount := _amount(wanted, language)) is not None:
         return same_value(amount, found)
     return same_when_spoken(wanted, found, language)
+
+
+def _has(text: str, word: str, language: Language) -> bool:
+    """A word may be inflected on either side."""
+    if not word.isalpha():
+        return language.mentions(text, word)
+    return language.leaks(text, word) or any(language.leaks(word, own) for own in re.findall(r"[^\W\d_]{3,}", text))
 
 
 def _amount(value: Any, language: Language) -> float | None:

@@ -228,3 +228,53 @@ def test_what_the_caller_gave_and_the_tool_was_sent_stay_alike(asked, said, args
 def test_a_disguise_that_parts_the_two_is_refused():
     with pytest.raises(Refused, match="no longer give the day of book"):
         disguised(("caller", "March 20, please."), Tool("book", {"day": "2026-03-20", "dob": "1985-03-20"}, {}))
+
+
+@pytest.mark.parametrize(
+    ("said", "args", "real"),
+    [
+        ("I'm at thirty one forty Birch Road.", {"address": "3140 Birch Rd"}, "thirty one|birch"),
+        ("It's quiet otter 12 at Outlook.", {"email": "quietotter12@outlook.com"}, "quiet|otter"),
+        ("It's red barn farmer at hotmail.", {}, "barn|farmer"),
+    ],
+)
+def test_a_value_said_in_a_short_form_goes_with_the_one_that_was_sent(said, args, real):
+    _, words, call = disguised(("agent", "Go on."), ("caller", said), Tool("save", args, {}))
+    assert not re.search(f"(?i){real}", words.text)
+    assert all(ENGLISH.mentions(words.text, value) or "@" not in value for value in call.args.values())
+
+
+def test_a_number_whose_end_is_corrected_keeps_one_beginning():
+    said, call = disguised(("caller", "212 736 5001. No, sorry, 5010."), Tool("find", {"phone": "2127365010"}, {}))
+    first, second, _, last = re.findall(r"\d+", said.text)
+    assert first + second + last == call.args["phone"] != "2127365010"
+
+
+@pytest.mark.parametrize(
+    ("result", "real"),
+    [
+        ("Mia Okafor, 05/17/2023, chart 88", "05/17"),
+        ("Door passcode is tulip.", "tulip"),
+        ("She changed the password to marigold last week.", "marigold"),
+        ("Prefers mornings. Bday 7/4.", "7/4"),
+    ],
+)
+def test_what_stands_in_a_tools_sentence(result, real):
+    assert real not in disguised(Tool("find", {}, result))[0].result
+
+
+def test_what_is_said_of_a_password_stays():
+    result = "The password is incorrect. The passcode is expired."
+    assert disguised(Tool("find", {}, result))[0].result == result
+
+
+def test_a_name_that_is_a_word_is_replaced_as_a_subject():
+    call = Tool("book", {"patient_name": "Will Okafor"}, {})
+    booked, said = disguised(call, ("agent", "Will is booked. Will's visit is free. Will that do?"))
+    name = booked.args["patient_name"].split()[0]
+    assert said.text == f"{name} is booked. {name}'s visit is free. Will that do?"
+
+
+def test_a_date_that_stays_in_a_changed_text_is_listed(capsys):
+    drafted(openai([*CALL[:3], Tool("move", ARGS, "Priya Raman was last seen on 2025-11-02."), CALL[-1]]))
+    assert "2025-11-02" in capsys.readouterr().out.partition("kept:")[2]

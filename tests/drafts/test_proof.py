@@ -9,9 +9,11 @@ import yaml
 from pytest_voiceeval import Reply, TextAgent, load_scenario
 from pytest_voiceeval.cli import main
 from pytest_voiceeval.drafts import gates
+from pytest_voiceeval.tooldb.patterns import fits
 from tests.backends.bots import execute
 from tests.drafts.logs import Tool, drafted, retell
 from tests.support.calls import call
+from tests.support.languages import ENGLISH
 
 SLOTS = [{"id": "s1", "at": "2026-03-20T09:00:00"}, {"id": "s2", "at": "2026-03-20T11:00:00"}]
 BOOKING = [
@@ -222,3 +224,17 @@ def test_a_write_that_was_refused_in_words_is_not_asked_for():
         ("agent", "You are booked for 11 AM."),
     ]
     assert [call["args"] for call in draft_of(steps)["expect"]["calls"]] == [{"time": "11:00"}]
+
+
+def test_an_order_that_is_sent_as_one_text_is_gated_by_the_callers_words():
+    steps = [
+        ("agent", "Bakery, how can I help you?"),
+        ("caller", "Three almond croissants and a rye loaf, please."),
+        Tool("place_order", {"order_details": "3 almond croissants, 1 rye loaf"}, {"id": 7}),
+        ("agent", "Your order is placed."),
+    ]
+    [gate] = draft_of(steps)["expect"]["calls"]
+    assert gate["args"] == {"order_details": {"mentions": ["3", "almond", "croissants", "rye", "loaf"]}}
+    assert fits(gate["args"], {"order_details": "Rye loaf; Almond Croissant (3)"}, ENGLISH)
+    assert not fits(gate["args"], {"order_details": "13 almond croissants, 1 rye loaf"}, ENGLISH)
+    assert not fits(gate["args"], {"order_details": "3 plain croissants, 1 rye loaf"}, ENGLISH)

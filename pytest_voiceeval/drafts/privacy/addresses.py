@@ -88,7 +88,9 @@ def _leads(text: Text, index: int) -> bool:
     between = text.text[piece.end : text.pieces[index + 1].start]
     # "At nine forty two North Main" is no time.
     word = next((one.chars for one in text.pieces[index : index + 4] if one.chars.isalpha()), "")
-    kinds = ("amount",) if word in personal.DIRECTIONS[-4:] else ("amount", "time")
+    is_in_a_street = any(one.chars in personal.STREETS for one in text.pieces[index + 2 : index + 6])
+    is_named = piece.kind == "said" and is_in_a_street and text.text[text.text.lower().find(word, piece.end)].isupper()
+    kinds = ("amount",) if word in personal.DIRECTIONS[-4:] or is_named else ("amount", "time")
     is_a_figure = any(start <= piece.start < end and what in kinds for start, end, what in figures(text.text))
     is_joined = between in (" ", ". ", "+", "_", "%20") or (between == "-" and piece.kind == "said")
     return is_joined and not is_a_figure

@@ -14,12 +14,12 @@ from pytest_voiceeval.drafts.choices import was_said
 from pytest_voiceeval.drafts.privacy import leaks
 from pytest_voiceeval.drafts.privacy.disguise import Disguise
 from pytest_voiceeval.drafts.privacy.finding import find
-from pytest_voiceeval.drafts.privacy.found import Kind
+from pytest_voiceeval.drafts.privacy.found import Kind, figures
 from pytest_voiceeval.drafts.privacy.lexicon import lexicon
 from pytest_voiceeval.language import Language
 from pytest_voiceeval.language.detect import other_language
 from pytest_voiceeval.language.english.characters import pieces
-from pytest_voiceeval.language.english.personal import words_of
+from pytest_voiceeval.language.english.personal import cues, words_of
 from pytest_voiceeval.secrets import hide_in_each
 from pytest_voiceeval.tooldb.paths import leaves
 
@@ -91,7 +91,8 @@ class Privacy:
         before, after = ([one.text for one in events if one.who == "caller"] for events in (self._real, self.events))
         for real, made in zip(self._real, self.events, strict=True):
             for (keys, old), (_, new) in zip(leaves(real.args), leaves(made.args), strict=True):
-                if was_said(old, before, language) and not was_said(new, after, language):
+                is_lost = was_said(old, before, language) and not was_said(new, after, language)
+                if is_lost or _is_left_behind(str(old), str(new), after):
                     problem = f"after the disguise the caller would no longer give the {'.'.join(keys)} of {real.text}"
                     raise Refused(f"{problem}. Change that value in the source, and draft again")
 
@@ -116,7 +117,27 @@ class Privacy:
             if before == after and after != "" and not isinstance(after, bool):
                 seen[key := "".join(keys[-1:])] += 1
                 ranked.append((seen[key], f"{key}={str(after)[:_MAX_LENGTH]!r}".removeprefix("=")))
+            if isinstance(after, str) and " " in after and (before != after or len(after) > _MAX_LENGTH):
+                ranked += [
+                    (1, f"{''.join(keys[-1:]) or 'a text'} has {one!r}") for one in _still_in(str(before), after)
+                ]
         return [text for _, text in sorted(ranked, key=lambda pair: pair[0])]
+
+
+def _still_in(real: str, made: str) -> list[str]:
+    """The dates and the unusual words that a text keeps."""
+    dates = [made[start:end] for start, end, what in figures(made) if what == "date"]
+    words = (made[one.start : one.end] for one in pieces(made) if one.kind == "word" and not cues([one.chars]))
+    return [one for one in (*dates, *(w for w in words if not lexicon().is_common(w.lower()))) if one in real]
+
+
+def _is_left_behind(old: str, new: str, said: list[str]) -> bool:
+    """Whether a number that was replaced in a value is still in the caller's words, and its stand-in is not."""
+    rows = [[piece.chars for piece in pieces(text)] for text in said] if old != new else []
+    spelled = {"".join(row[first : first + n]) for row in rows for first in range(len(row)) for n in range(1, 5)}
+    pairs = zip(pieces(old), pieces(new), strict=False)
+    numbers = ((real.chars, made.chars) for real, made in pairs if real.kind == "digits" and len(real.chars) > 2)
+    return any(real in spelled and made not in spelled for real, made in numbers)
 
 
 def _counted(kind: Kind, count: int) -> str:

@@ -20,6 +20,7 @@ from pytest_voiceeval.language.english.words import MONTH_NUMBERS
 _EMAIL = re.compile(r"(?<![\w.+'-])[\w.+'-]+@[\w-]+(?:\.[\w-]+)+")
 _UUID = re.compile(r"[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}", re.IGNORECASE)
 _WRITTEN_DATE = re.compile(r"\b(?:\d\d?[-./]\d\d?[-./]\d{4}|\d{4}[./]\d\d?[./]\d\d?)\b")
+_MONTH_AND_DAY = re.compile(r"(?<![\d/])\d\d?/\d\d?(?![\d/])")
 #: As databases print a date: 09-MAR-1984, or 09-Mar-84.
 NAMED_MONTH = re.compile(r"\b(\d\d?)([-/]?)([A-Za-z]{3})\2(\d{4}|(?<=[-/])\d\d)\b")
 _EXPIRY = re.compile(r"(?<![\d/-])(?:0[1-9]|1[0-2]) ?[/-] ?(?:20)?[2-4]\d(?![\d/-])")
@@ -47,13 +48,17 @@ def find_secret(text: Text, found: Found) -> None:
 def find_emails(text: Text, found: Found) -> None:
     for email in _EMAIL.finditer(text.text):
         own = [index for index, piece in enumerate(text.pieces) if email.start() <= piece.start < email.end()]
-        found.add(_spelled(text, own), Kind.EMAIL, text.where)
+        found.add(whole := _spelled(text, own), Kind.EMAIL, text.where)
+        # People leave out the "dot com".
+        found.add(short := _spelled(text, own[:-1]), Kind.EMAIL, text.where)
+        found.misheard.setdefault(short, whole)
     free = set(text.free(found)) if " at " in text.text else set()
     for at in sorted(index for index in free if text.chars(index) == "at"):
         start, end = at - 1, at + 1
-        while end - at < 3 and text.chars(end + 1) and not _is_dot(text, end):
+        is_a_provider = text.chars(end) in personal.MAIL_PROVIDERS
+        while not is_a_provider and end - at < 3 and text.chars(end + 1) and not _is_dot(text, end):
             end += 1
-        if start < 0 or not _is_dot(text, end):
+        if start < 0 or not (is_a_provider or _is_dot(text, end)):
             continue
         if text.pieces[start].kind == "word" and lexicon().is_everyday(text.raw(start).lower()):  # "Visit us at ..."
             continue
@@ -74,6 +79,20 @@ def find_births(text: Text, found: Found, this_year: int) -> None:
         if is_old or (Field.BIRTH in cues and start == min(one[0] for one in dates) and (year or 0) <= this_year):
             with suppress(ValueError):
                 found.add_birth(datetime.date(year or _ANY_YEAR, month, day), text.where, is_own=text.is_own)
+
+
+def find_births_by_name(text: Text, found: Found, this_year: int) -> None:
+    """A date of an earlier year that follows a person's name, as a child's birth date does; and one such as 7/4."""
+    dates = [one for one in _dates(text) if one[3] and one[3] < this_year]
+    ends = [text.pieces[one.after - 1].end for one in found.matches(text.text) if found.kinds[one.value] is Kind.NAME]
+    for start, month, day, year in dates:
+        if any(end <= start and not re.search(r"[\w.]", text.text[end:start]) for end in ends):
+            with suppress(ValueError):
+                found.add_birth(datetime.date(year or _ANY_YEAR, month, day), text.where, is_own=text.is_own)
+    for short in _MONTH_AND_DAY.finditer(text.text):
+        own = [index for index, piece in enumerate(text.pieces) if short.start() <= piece.start < short.end()]
+        if own and Field.BIRTH in text.cues(own[0]) and not any(_dates(text)):
+            text.mark(found, own, Kind.CODE, weak=own)
 
 
 def find_loose_birth(text: Text, found: Found) -> None:

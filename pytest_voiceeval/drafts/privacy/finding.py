@@ -59,6 +59,8 @@ def find(events: Sequence[LogEntry], more: Any, *, public: str, kept: Sequence[s
         words.by_meaning(text)
     for text in speech:
         words.by_meaning(text)
+    for text in (text for text in (*data, *speech) if " " in text.text and not text.text.isalpha()):
+        codes.find_births_by_name(text, found, year)
     for text in speech:
         codes.find_codes(text, found, own, short, fixed)
     for text in (*data, *speech):

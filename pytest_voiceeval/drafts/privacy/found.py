@@ -56,7 +56,7 @@ class Found:
     """Each value is kept as the characters that it spells.
 
     A weak one, such as the name Price or a house's number, is also ordinary. It counts only at the places where it was
-    found, beside what it stood beside there, spelled out, or with a capital inside a sentence.
+    found, beside what it stood beside there, spelled out, or with a capital inside a sentence or on its subject.
     """
 
     def __init__(self) -> None:
@@ -131,8 +131,10 @@ class Found:
             return True
         before, following = (found[i].chars if 0 <= i < len(found) else "" for i in (match.first - 1, match.after))
         is_beside = not self.pairs.isdisjoint([(before, match.value), (match.value, following)])
-        is_addressed = kind is Kind.NAME and text[end : end + 1] == ","
-        stands_out = text[start].isupper() and (is_addressed or not starts_a_sentence(text, start))
+        is_a_subject = following in personal.AFTER_A_SUBJECT or text[end : end + 1] in (",", "'", "\u2019")
+        stands_out = text[start].isupper() and (
+            (kind is Kind.NAME and is_a_subject) or not starts_a_sentence(text, start)
+        )
         return is_beside or (kind is not Kind.WORD and stands_out)
 
 

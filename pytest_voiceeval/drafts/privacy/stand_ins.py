@@ -27,6 +27,7 @@ class StandIns:
         self._found, self._random, self._in_use = found, random.Random(0), words_in_use
         self._taken = set(found.kinds)
         self._endings: dict[str, str] = {}
+        self._beginnings: dict[str, str] = {}
         self._pools = [self._unused(pool) for pool in (*lexicon().pools, lexicon().towns)]
         self._ranks = [{name.lower(): rank for rank, name in enumerate(pool)} for pool in lexicon().pools]
         self._areas = [area for area in range(201, 800) if _is_area_code(area)] if Kind.PHONE in found.keys else []
@@ -57,7 +58,11 @@ class StandIns:
             is_the_same = kind is not Kind.CARD and value[:-_NATIONAL] + ending not in self._taken
             if is_the_same:
                 return value[:-_NATIONAL] + ending
-        made = self._free(value, lambda: self._shaped(value, kind))
+        # A caller who corrects the end of a number says only that.
+        start = self._beginnings.get(value[:-_READ_BACK], "") if kind is not Kind.CARD else ""
+        made = self._free(value, lambda: start + self._shaped(value, kind)[len(start) :])
+        if value.isdecimal() and len(value) > _NATIONAL - 2:
+            self._beginnings.setdefault(value[:-_READ_BACK], made[:-_READ_BACK])
         if value.isdecimal():
             for length in range(_READ_BACK, min(len(value), _NATIONAL) + 1):
                 self._endings.setdefault(value[-length:], made[-length:])

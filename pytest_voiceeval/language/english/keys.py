@@ -165,6 +165,11 @@ def is_free_text(key: str) -> bool:
     return label_of(key).rpartition(" ")[2].removesuffix("s") in _FREE_TEXT
 
 
+def names_an_order(key: str) -> bool:
+    """Whether a free text, such as `order_details`, holds what was ordered."""
+    return label_of(key).partition(" ")[0].removesuffix("s") in ("order", "item") and not may_be_a_title(key)
+
+
 def may_be_a_title(key: str) -> bool:
     """Whether a free text may also be the name of a thing, such as a book or a school subject."""
     return label_of(key).rpartition(" ")[2] in ("title", "subject")

@@ -29,7 +29,8 @@ class Field(Enum):
 
 _CUES = {
     Field.SECRET: word_set(
-        "password passwd pwd pw passphrase passcode secret token bearer authorization maiden apikey safeword codeword"
+        "password passwd pwd pw passphrase passcode secret token bearer authorization maiden apikey safeword codeword "
+        "psk"
     ),
     Field.BIRTH: word_set("birth birthday birthdate born dob bday"),
     Field.ADDRESS: word_set("address addr street city town apartment apt live lives"),
@@ -75,6 +76,15 @@ STREETS = word_set("drive dr court ct way place pl circle close crescent highway
 DIRECTIONS = ("n", "s", "e", "w", "ne", "nw", "se", "sw", "north", "south", "east", "west")
 #: These come before the number of a part of a building.
 UNITS = word_set("apartment apt flat unit suite ste box floor")
+#: An address at one of these is given without its "dot com".
+MAIL_PROVIDERS = word_set("gmail yahoo hotmail outlook icloud aol protonmail")
+#: A word before one of these is a sentence's subject.
+AFTER_A_SUBJECT = word_set("is was has had isn't wasn't hasn't will can should does doesn't needs and")
+#: What is said of a password, and is none.
+OF_A_PASSWORD = word_set(
+    "correct incorrect valid invalid wrong weak strong reset set sent active inactive temporary secure same different "
+    "new old unknown empty blank case null none true false ready available unavailable successful due"
+)
 #: These may be said between the parts of a number.
 JOINERS = word_set("dash hyphen um uh er erm")
 #: The names of the signs inside a code or an email address.
