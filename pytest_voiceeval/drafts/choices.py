@@ -13,7 +13,7 @@ from pytest_voiceeval.language.acts import Act
 from pytest_voiceeval.language.english import fields, keys, personal
 from pytest_voiceeval.language.english.language import English
 from pytest_voiceeval.language.english.personal import Field
-from pytest_voiceeval.language.english.topics import topics
+from pytest_voiceeval.language.english.topics import NEGATIVES, topics
 from pytest_voiceeval.language.reading import SURE
 from pytest_voiceeval.tooldb.paths import Address, leaves
 from pytest_voiceeval.tooldb.patterns import MENTIONS, fits
@@ -138,13 +138,14 @@ def _is_a_note(name: str, text: str) -> bool:
 
 
 def _callers_words(name: str, text: str, said: list[str], language: Language) -> tuple[str, ...]:
-    """What the caller gave of a text: all of an order, and only the names in a note."""
+    """What the caller gave of a text: all of an order or a wish, and only the names in a note."""
     speech, is_a_note = " . ".join(said), keys.is_free_text(name) and not keys.names_an_order(name)
     words = dict.fromkeys(word for word in re.findall(r"[^\W_]+", text) if word.isdecimal() or topics(word))
-    if is_a_note:
-        return tuple(word for word in words if word.istitle() and re.search(rf"[\w,] {word}\b", speech))
+    words = {word: None for word in words if word.lower() not in NEGATIVES}
     own = tuple(word for word in words if fits({MENTIONS: word}, speech, language))
-    return own if 2 * len(own) > len(words) else ()
+    if 2 * len(own) > len(words) and (not is_a_note or keys.holds_a_wish(name)):
+        return (*(word for word in text.lower().split() if word in NEGATIVES and own), *own)
+    return tuple(word for word in words if word.istitle() and re.search(rf"[\w,] {word}\b", speech))
 
 
 def _is_a_title(name: str, text: str, said: list[str]) -> bool:

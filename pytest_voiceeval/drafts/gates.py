@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
+from itertools import pairwise
 from typing import Any
 
 from pytest_voiceeval.drafts.call import Data, LogEntry
@@ -54,7 +55,7 @@ def gates_of(
             if is_a_write and agreed:
                 consent, agreed = [*consent, place], False
     calls = {place: call | ({"only": True} if call["call"] in limited else {}) for place, call in calls.items()}
-    return Gates(calls, consent, _told(events, language, seed))
+    return Gates(calls, consent, _told(events, language, seed) or ([] if writes else _answered(events, language)))
 
 
 def _told(events: Sequence[LogEntry], language: Language, seed: Any) -> list[str]:
@@ -69,6 +70,19 @@ def _told(events: Sequence[LogEntry], language: Language, seed: Any) -> list[str
             backed = (one for one in said if not has_data or (one.kind == "amount" and Decimal(one.value) in figures))
             told = {one.value: one.text for one in backed} or told
     return list(told.values())
+
+
+def _answered(events: Sequence[LogEntry], language: Language) -> list[str]:
+    """The days and times that the agent told from a look-up. Those in a list of options could have been others."""
+    told = list[str]()
+    for place, (event, answer) in enumerate(pairwise(events)):
+        if event.who == "tool" and event.ok and answer.who == "agent":
+            asked = " . ".join(one.text for one in events[:place] if one.who == "caller")
+            data = " . ".join(str(value).replace("T", " ") for _, value in leaves(event.result))
+            said = [one for one in language.entities(answer.text) if one.kind in ("date", "time")]
+            own = [one for one in said if language.mentions(data, one.text) and not language.mentions(asked, one.text)]
+            told = [one.text for one in own] if len({one.kind for one in said}) == len(said) else []
+    return told
 
 
 def _figures(data: Any, language: Language) -> Iterator[Decimal]:

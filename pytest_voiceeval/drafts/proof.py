@@ -110,7 +110,7 @@ class Proof:
         doings = self._doings
         for choice in (one for one in doings.chosen if one.is_written and doings.writes is None):
             events, right = list(doings.events), doings.events[choice.place]
-            wrong = choice.value.replace(choice.words[0], "other") if choice.words else wrong_value(choice.value, {})
+            wrong = choice.value.replace(choice.words[-1], "other") if choice.words else wrong_value(choice.value, {})
             if wrong != choice.value:
                 assign(args := plain_copy(right.args), choice.address, wrong)
                 # Only this call may be blamed, so an equal one is made wrongly too.

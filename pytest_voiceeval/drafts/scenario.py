@@ -147,6 +147,16 @@ class _Drafter:
             raise Refused(f"the call itself would not pass it: {'; '.join(problems)}")
         needs_more = await proof.refuse_if_lax(self._data(caller, gates, for_proof=True))
         notes = [] if needs_more else ["it tests only that the agent answers, since the call used no tool: add `says`"]
+        if needs_more and not (self._written or self._writes or gates.says or any(one.transfers for one in events)):
+            notes.append("not gated: what the agent answers from its look-up; add `says`")
+        gated = {(one.place, one.address[0]) for one in chosen}
+        free = (
+            f"{key} of {events[place].text}"
+            for place in sorted(self._written)
+            for key, value in events[place].args.items()
+            if self._is_canned(events[place]) and value not in (None, "") and (place, key) not in gated
+        )
+        notes += [f"not gated: {listed}"] if (listed := ", ".join(dict.fromkeys(free))) else []
         return self._data(caller, gates, for_proof=False), notes
 
     async def _those_that_hold(self, gates: Gates, caller: Data, proof: Proof) -> Gates:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from pytest_voiceeval.language import Language
+from pytest_voiceeval.language.english.topics import NEGATIVES
 from pytest_voiceeval.tooldb.compare import is_number, same_value, same_when_spoken
 
 MENTIONS = "mentions"
@@ -36,7 +37,9 @@ def fits(wanted: Any, found: Any, language: Language) -> bool:
 
 
 def _has(text: str, word: str, language: Language) -> bool:
-    """A word may be inflected on either side."""
+    """A word may be inflected on either side, and one negative word is as good as another."""
+    if language.is_english and word.lower() in NEGATIVES:
+        return any(language.mentions(text, one) for one in NEGATIVES)
     if not word.isalpha():
         return language.mentions(text, word)
     return language.leaks(text, word) or any(language.leaks(word, own) for own in re.findall(r"[^\W\d_]{3,}", text))

@@ -278,3 +278,17 @@ def test_a_name_that_is_a_word_is_replaced_as_a_subject():
 def test_a_date_that_stays_in_a_changed_text_is_listed(capsys):
     drafted(openai([*CALL[:3], Tool("move", ARGS, "Priya Raman was last seen on 2025-11-02."), CALL[-1]]))
     assert "2025-11-02" in capsys.readouterr().out.partition("kept:")[2]
+
+
+@pytest.mark.parametrize("turn", ["Hello, is this Will?", "That's for my wife May.", "You're all set, Will."])
+def test_a_name_that_is_a_word_of_grammar(turn):
+    assert not re.search("Will|May", disguised(("agent", turn))[0].text)
+
+
+def test_a_month_and_a_state_stay():
+    said, call = disguised(
+        ("caller", "Some time in May, at 77 Elder Street, Akron, Ohio."),
+        Tool("book", {"address": "77 Elder Street, Akron, OH 44304"}, {}),
+    )
+    assert re.fullmatch(r"Some time in May, at .*, Ohio\.", said.text)
+    assert re.search(r", OH (?!44304)\d{5}$", call.args["address"])

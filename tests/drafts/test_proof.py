@@ -238,3 +238,22 @@ def test_an_order_that_is_sent_as_one_text_is_gated_by_the_callers_words():
     assert fits(gate["args"], {"order_details": "Rye loaf; Almond Croissant (3)"}, ENGLISH)
     assert not fits(gate["args"], {"order_details": "13 almond croissants, 1 rye loaf"}, ENGLISH)
     assert not fits(gate["args"], {"order_details": "3 plain croissants, 1 rye loaf"}, ENGLISH)
+
+
+def test_an_instruction_in_the_callers_words_is_gated_with_its_negation(capsys):
+    steps = [
+        ("caller", "A green curry with no basil, please."),
+        Tool("order", {"dish": "green curry", "notes": "no basil", "summary": "Phone order"}, {"id": 7}),
+        ("agent", "Your order is placed."),
+    ]
+    [gate] = draft_of(steps)["expect"]["calls"]
+    notes = {"Without basil": True, "extra basil": False, "": False}
+    assert {note: fits(gate["args"], {"dish": "green curry", "notes": note}, ENGLISH) for note in notes} == notes
+    assert "not gated: summary of order" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(("answer", "says"), [("It arrives on June 9.", ["June 9"]), ("It is on its way.", None)])
+def test_the_answer_from_a_look_up_is_gated_or_the_command_says_so(answer, says, capsys):
+    steps = [("caller", "Where is parcel 812?"), Tool("get_parcel", {"id": "812"}, {"eta": "2026-06-09"})]
+    assert draft_of([*steps, ("agent", answer)])["expect"].get("says") == says
+    assert ("not gated: what the agent answers" in capsys.readouterr().out) == (says is None)

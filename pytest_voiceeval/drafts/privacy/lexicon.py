@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from pytest_voiceeval.errors import require
+from pytest_voiceeval.language.english.personal import SHORT_NAMES
 from pytest_voiceeval.language.folding import fold
 
 # The counts of "brown" and "bill" are over the first, and those of "will" and "the" over the second.
@@ -23,7 +24,7 @@ class Lexicon:
         self._counts: dict[str, int] = require("spellchecker", "draft").SpellChecker().word_frequency.dictionary
         self._counts = {fold(word): count for word, count in self._counts.items() if not word.isascii()} | self._counts
         people = require("faker.providers.person", "draft")
-        self._names: set[str] = set()
+        self._names = set(SHORT_NAMES)
         for locale in (module.name for module in pkgutil.iter_modules(people.__path__)):
             names = set(map(fold, _names_in(locale)))
             is_english = locale in ("en_US", "en_GB", "en_IE", "en_NZ")
@@ -34,6 +35,7 @@ class Lexicon:
             for weights in (american.first_names_female, american.first_names_male, american.last_names)
         ]
         """Women's names, men's and surnames, the plainest first."""
+        self.states = set(map(fold, importlib.import_module("faker.providers.address.en_US").Provider.states))
         coordinates = importlib.import_module("faker.providers.geo").Provider.land_coords
         self.towns = sorted({town for _, _, town, country, _ in coordinates if country == "US" and town.isalpha()})
 

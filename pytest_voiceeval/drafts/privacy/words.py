@@ -74,7 +74,7 @@ class WordFinder:
             self._found.kinds.get(match.value) is Kind.PLACE for match in self._found.matches(text.text)
         )
         towns = [i for i in words if has_address and i in free and tags.get(i, Tag()).place > 0.5]
-        towns = [i for i in towns if self._tells(text, i, Kind.PLACE)]
+        towns = [i for i in towns if self._tells(text, i, Kind.PLACE) and text.chars(i) not in self._lexicon.states]
         self._mark(text, towns, Kind.PLACE)
         self._mark(text, sorted(names - {*towns}), Kind.NAME)
 
@@ -175,6 +175,8 @@ class WordFinder:
         is_a_place = tag is not None and tag.place > 0.9 and self._tagger.knows(word)
         if is_a_place and (Field.NAME not in cues or (len(text.pieces) > 6 and text.chars(index - 1) != "is")):
             return False
+        if stands_out and is_listed and self._is_only_a_name_here(text, index):
+            return True
         if Field.NAME in cues and text.source != "agent":
             is_the_answer = len(text.pieces) <= 3 or text.chars(index - 1) in ("is", "name", "it")
             if not is_known or (is_listed and (not is_common or stands_out or is_the_answer)):
@@ -204,6 +206,13 @@ class WordFinder:
         )
         return is_the_value or tag.person > (0.1 if stands_out or not is_common else 0.6)
 
+    def _is_only_a_name_here(self, text: Text, index: int) -> bool:
+        """Whether nothing else explains the capital of a word of grammar, such as Will or May."""
+        word = text.chars(index)
+        is_a_month = word in _CALENDAR and (text.chars(index - 1) in personal.BEFORE_A_MONTH or any(figures(text.text)))
+        is_an_opening = text.text[: text.pieces[index].start].rstrip().endswith((":", "-", "\u2014"))
+        return word in SMALL_WORDS and not (is_a_month or is_an_opening or text.text.istitle())
+
     def _is_strange(self, text: Text, index: int) -> bool:
         """Whether a word that no dictionary has, and that the model takes for no name, is still in doubt."""
         raw = text.raw(index)
@@ -215,7 +224,11 @@ class WordFinder:
 
     def _goes_with_a_name(self, text: Text, index: int, left: int, tag: Tag) -> bool:
         raw, between = text.raw(index), text.text[text.pieces[left].end : text.pieces[left + 1].start]
-        if between not in (" ", "-", "_", ".") or raw.lower() in _TITLES or text.chars(index) in personal.STREETS:
+        if (
+            between not in (" ", "-", "_", ".", "+", "%20")
+            or raw.lower() in _TITLES
+            or text.chars(index) in personal.STREETS
+        ):
             return False
         is_listed, is_capital = self._lexicon.is_name(raw), raw.istitle()
         if self._lexicon.is_everyday(raw.lower()) and not is_listed:

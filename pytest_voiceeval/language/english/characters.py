@@ -57,7 +57,7 @@ def pieces(text: str) -> tuple[Piece, ...]:
             times = found.pop()
             piece = piece._replace(chars=piece.chars * REPEATS[times.chars], start=times.start)
         found.append(piece)
-    return tuple(_with_spelling_words(found))
+    return tuple(_with_spelling_words(text, found))
 
 
 def rewritten(text: str, piece: Piece, chars: str) -> str:
@@ -88,7 +88,7 @@ def _written(text: str) -> Iterator[Piece]:
                 yield Piece(chars, first, after, "digits" if raw.isdecimal() else "word" if is_word else other)
 
 
-def _with_spelling_words(found: list[Piece]) -> Iterator[Piece]:
+def _with_spelling_words(text: str, found: list[Piece]) -> Iterator[Piece]:
     """In a row of characters, "oh" is a zero. So is "Oscar" a letter, if the row has other letters."""
     for spells, group in groupby(found, lambda one: one.kind != "word" or one.chars in (*NATO_LETTERS, "oh")):
         row = list(group)
@@ -97,7 +97,8 @@ def _with_spelling_words(found: list[Piece]) -> Iterator[Piece]:
         for index, one in enumerate(row):
             beside = row[max(0, index - 1) : index + 2]
             is_among_digits = sum(other.kind == "said" for other in beside) == 2
-            if (one.chars == "oh" and has_digits) or (one.chars == "o" and is_among_digits):
+            is_a_state = text[one.start : one.end] == "OH" and not text.isupper()
+            if (one.chars == "oh" and has_digits and not is_a_state) or (one.chars == "o" and is_among_digits):
                 yield one._replace(chars="0", kind="said")
             elif spells and one.chars in NATO_LETTERS and len(row) > 2 and letters > 1:
                 yield one._replace(chars=NATO_LETTERS[one.chars].lower(), kind="nato")

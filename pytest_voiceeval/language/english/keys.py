@@ -170,6 +170,11 @@ def names_an_order(key: str) -> bool:
     return label_of(key).partition(" ")[0].removesuffix("s") in ("order", "item") and not may_be_a_title(key)
 
 
+def holds_a_wish(key: str) -> bool:
+    """Whether a free text may pass on how the caller wants a thing, as `special_instructions` does."""
+    return label_of(key).rpartition(" ")[2].removesuffix("s") in ("instruction", "request", "note", "comment")
+
+
 def may_be_a_title(key: str) -> bool:
     """Whether a free text may also be the name of a thing, such as a book or a school subject."""
     return label_of(key).rpartition(" ")[2] in ("title", "subject")

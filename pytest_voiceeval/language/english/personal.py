@@ -80,6 +80,9 @@ UNITS = word_set("apartment apt flat unit suite ste box floor")
 MAIL_PROVIDERS = word_set("gmail yahoo hotmail outlook icloud aol protonmail")
 #: A word before one of these is a sentence's subject.
 AFTER_A_SUBJECT = word_set("is was has had isn't wasn't hasn't will can should does doesn't needs and")
+#: Short forms of names that are also words. Lists of given names lack them.
+SHORT_NAMES = word_set("will art pat sue rob don ray gene chuck jack buck chip dot bud sandy penny rich drew nick")
+BEFORE_A_MONTH = word_set("in of for by to or and until till since from through next last early mid late before after")
 #: What is said of a password, and is none.
 OF_A_PASSWORD = word_set(
     "correct incorrect valid invalid wrong weak strong reset set sent active inactive temporary secure same different "
