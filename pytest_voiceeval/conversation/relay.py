@@ -10,6 +10,9 @@ from contextlib import suppress
 from pytest_voiceeval.audio.units import FRAME_SECONDS
 from pytest_voiceeval.call.phone import Phone
 
+#: Seconds for which the caller waits for a tool that runs in the background, and for the reply to a tool's result.
+FOR_A_TOOL, FOR_A_REPLY = 10, 0.5
+
 
 class Relay:
     """Puts what the bot does on the timeline in order, from the one task that the fast clock can follow.

@@ -192,3 +192,10 @@ async def writes_through_a_name(context):
 @pytest.mark.parametrize(("tool", "steers"), [(reads, False), (writes_through_a_name, True)])
 def test_a_tool_that_only_reads_userdata_can_be_stood_in_for(tool, steers):
     assert bool(how_it_steers(tool, SimpleNamespace(current_agent=None))) is steers
+
+
+@pytest.mark.parametrize(("key", "failed"), [("summary", []), ("sumary", ["clean_end"])])
+async def test_a_crash_in_a_shutdown_callback_fails_the_trial(key, failed):
+    trial = await ring(FILE, SHIRT, connection={"parameters": {"metadata": f'{{"save_as": "{key}"}}'}})
+    assert gates(trial) == failed
+    assert ("KeyError: 'sumary'" in trial.record.ending.detail) == bool(failed)

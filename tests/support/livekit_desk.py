@@ -201,6 +201,12 @@ async def entrypoint(job):
 
     tasks, asked = [], json.loads(job.job.metadata or "{}")
     job.room.on("participant_disconnected", lambda participant: tasks.append(asyncio.create_task(save(participant))))
+    if "save_as" in asked:
+
+        async def save_the_call():
+            print({"summary": "Washed."}[asked["save_as"]])
+
+        job.add_shutdown_callback(save_the_call)
     if "dial" in asked:
         request = api.CreateSIPParticipantRequest(participant_identity=asked["dial"], wait_until_answered=True)
         try:

@@ -9,6 +9,7 @@ from __future__ import annotations
 import asyncio
 import contextvars
 import functools
+import inspect
 import json
 import os
 import runpy
@@ -93,6 +94,7 @@ class Launcher:
             self._tools().guard()
             self._context, self._loop = contextvars.copy_context(), asyncio.get_running_loop()
             job.add_shutdown_callback(self._hang_up)
+            self._watch_shutdown(job)
             try:
                 await entrypoint(job)
             except Exception as error:
@@ -134,6 +136,22 @@ class Launcher:
             hooks.report_events(session, self.report)
             self._keyboard = hooks.Keyboard(session, self.report) if call["text"] else None
         return is_first
+
+    def _watch_shutdown(self, job: JobContext) -> None:
+        """Report a crash in one of the agent's shutdown callbacks. LiveKit only logs it."""
+        add = job.add_shutdown_callback
+
+        def add_watched(callback: Any) -> None:
+            async def watched(reason: str) -> None:
+                try:
+                    await (callback(reason) if inspect.signature(callback).parameters else callback())
+                except Exception as error:
+                    self.report({"crash": f"{type(error).__name__}: {error}", "at_shutdown": True})
+                    raise
+
+            add(callback if callback.__module__.startswith("livekit.") else watched)
+
+        job.add_shutdown_callback = add_watched  # type: ignore[method-assign]
 
     def _tools(self) -> Tools:
         return Tools(self.report, self._call["tools"], self._run_tool, self._call["faults"], self._meet_fault)

@@ -13,13 +13,11 @@ from pytest_voiceeval.audio.pcm import Pcm, join
 from pytest_voiceeval.audio.units import RATE
 from pytest_voiceeval.call.phone import Phone
 from pytest_voiceeval.call.playout import Playback
-from pytest_voiceeval.conversation.relay import Relay
+from pytest_voiceeval.conversation.relay import FOR_A_REPLY, FOR_A_TOOL, Relay
 from pytest_voiceeval.errors import AgentError
 from pytest_voiceeval.files import data_or_text
+from pytest_voiceeval.record.model import Ending
 from pytest_voiceeval.secrets import excerpt
-
-# In text, seconds for which the caller waits for a tool that runs in the background, and then for its result.
-_IN_THE_BACKGROUND, _FOR_A_REPLY = 10, 0.5
 
 
 class Listener:
@@ -125,9 +123,9 @@ class Listener:
                 self._work += change
             case {"tool": str(name), "id": key, "args": args}:
                 phone.begin_tool(key, name, args)
-                self._busy_until[key] = time.monotonic() + _IN_THE_BACKGROUND
+                self._busy_until[key] = time.monotonic() + FOR_A_TOOL
             case {"ended": key}:
-                self._busy_until[key] = 0 if self._work else time.monotonic() + _FOR_A_REPLY
+                self._busy_until[key] = 0 if self._work else time.monotonic() + FOR_A_REPLY
                 result, crashed = data_or_text(event.get("result")), bool(event.get("crashed"))
                 phone.end_tool(key, result, event.get("error"), crashed=crashed)
             case {"no_stand_in": str(name), "reason": str(reason)}:
@@ -145,6 +143,9 @@ class Listener:
                     phone.press(digit)
             case {"transfer": _}:
                 phone.transfer()
+            case {"crash": problem, "at_shutdown": _}:
+                detail = f"the agent crashed in a shutdown callback: {excerpt(problem)}"
+                phone.control.line.agent_broke(Ending(reason="error", fault="agent", detail=detail, crash=True))
             case {"crash": problem} if not self._ended.is_set():
                 self._failure = AgentError(f"the agent crashed: {excerpt(problem)}")
                 self._end()

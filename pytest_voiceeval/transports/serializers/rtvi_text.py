@@ -7,13 +7,11 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
-from pytest_voiceeval.conversation.relay import Relay
+from pytest_voiceeval.conversation.relay import FOR_A_REPLY, FOR_A_TOOL, Relay
 from pytest_voiceeval.transports import bot_mode
 
-# Seconds. One reply may follow another at once, and a tool's result is followed by one unless the tool says not.
-_SETTLES, _FOR_A_REPLY = 0.03, 0.5
-# One that goes on after its result is waited for this long.
-_FOR_A_HANDLER = 10
+# Seconds. One reply may follow another at once.
+_SETTLES = 0.03
 
 
 class RtviText:
@@ -46,7 +44,7 @@ class RtviText:
             case "bot-tts-text", {"text": str(text)} if self._is_speaking:
                 self._relay.post(text)
             case "llm-function-call-started", _:
-                wait = _FOR_A_REPLY
+                wait = FOR_A_REPLY
             case "llm-function-call-in-progress", {"tool_call_id": key}:
                 self._calls.add(key)
                 self._say()
@@ -54,9 +52,9 @@ class RtviText:
             case "llm-function-call-stopped", {"tool_call_id": key}:
                 self._calls.discard(key)
                 self._relay.post(partial(self._report, message))
-                wait = _FOR_A_REPLY
+                wait = FOR_A_REPLY
             case "server-message", {bot_mode.HANDLER: key}:
-                self._handlers[key] = time.monotonic() + _FOR_A_HANDLER
+                self._handlers[key] = time.monotonic() + FOR_A_TOOL
             case "server-message", {bot_mode.HANDLER_DONE: key}:
                 self._handlers.pop(key, None)
             case "server-message", {bot_mode.NODE: node}:
@@ -65,7 +63,7 @@ class RtviText:
             case "server-message", {bot_mode.NODE_SET: node}:
                 self._calls.discard(node)
                 self._relay.post(partial(self._report, message))
-                wait = _SETTLES if self._replies else _FOR_A_REPLY
+                wait = _SETTLES if self._replies else FOR_A_REPLY
             case _:
                 self._relay.post(partial(self._report, message))
                 return
