@@ -275,9 +275,9 @@ class Phone:
 
     # Ending
 
-    def transfer(self) -> None:
-        """Hand the caller to a person, where the domain has no tool for that."""
-        self.note("transfer")
+    def transfer(self, *to: str) -> None:
+        """Hand the caller to a person, where the domain has no tool for that. `to` is where, or all that ring."""
+        self.note("transfer", to=[target for target in to if target])
         self._line.transfer()
 
     async def hang_up(self) -> None:

@@ -7,16 +7,19 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from rapidfuzz import fuzz
+
 from pytest_voiceeval.drafts.call import LogEntry
 from pytest_voiceeval.language import Language
 from pytest_voiceeval.language.acts import Act
 from pytest_voiceeval.language.english import fields, keys, personal
 from pytest_voiceeval.language.english.language import English
 from pytest_voiceeval.language.english.personal import Field
-from pytest_voiceeval.language.english.topics import NEGATIVES, topics
+from pytest_voiceeval.language.english.topics import topics
+from pytest_voiceeval.language.folding import fold
 from pytest_voiceeval.language.reading import SURE
 from pytest_voiceeval.tooldb.paths import Address, leaves
-from pytest_voiceeval.tooldb.patterns import MENTIONS, fits
+from pytest_voiceeval.tooldb.patterns import MENTIONS, fits, is_denied
 
 #: A date, perhaps with a time; or a time alone.
 MOMENT = re.compile(
@@ -24,6 +27,8 @@ MOMENT = re.compile(
 )
 # A text of this many words is a note, which no two agents would word alike.
 _PROSE = 5
+# How alike, out of 100, a value and its mishearing are.
+_MISHEARD = 60
 
 
 @dataclass(frozen=True)
@@ -78,6 +83,8 @@ def choices(events: Sequence[LogEntry], language: Language, writes: set[int]) ->
             rows = (row for result in results for row in _options(result)) if not isinstance(value, bool) else ()
             row = next((row for row in rows if value in row.values()), None)
             is_known = is_said or any(_has(one, value) for result in results for _, one in leaves(result))
+            if not is_known and _is_from_elsewhere(name, text, said, language):
+                continue
             is_a_fact = not is_known and _is_the_callers(name, text) and not _is_made_up(name, text)
             is_chosen = is_said or is_a_fact or (place in writes and (is_known or not _is_made_up(name, text)))
             if is_chosen and (not _is_a_note(name, text) or _is_a_title(name, text, said)):
@@ -141,10 +148,9 @@ def _callers_words(name: str, text: str, said: list[str], language: Language) ->
     """What the caller gave of a text: all of an order or a wish, and only the names in a note."""
     speech, is_a_note = " . ".join(said), keys.is_free_text(name) and not keys.names_an_order(name)
     words = dict.fromkeys(word for word in re.findall(r"[^\W_]+", text) if word.isdecimal() or topics(word))
-    words = {word: None for word in words if word.lower() not in NEGATIVES}
     own = tuple(word for word in words if fits({MENTIONS: word}, speech, language))
     if 2 * len(own) > len(words) and (not is_a_note or keys.holds_a_wish(name)):
-        return (*(word for word in text.lower().split() if word in NEGATIVES and own), *own)
+        return tuple(f"no {word}" if is_denied(text, word, language) else word for word in own)
     return tuple(word for word in words if word.istitle() and re.search(rf"[\w,] {word}\b", speech))
 
 
@@ -169,6 +175,18 @@ def _is_the_callers(name: str, text: str) -> bool:
         "email",
         "phone",
     )
+
+
+def _is_from_elsewhere(name: str, text: str, said: list[str], language: Language) -> bool:
+    """Whether a value that nobody said and no tool gave is an id or a name that the agent had before the call."""
+    speech, kind = " . ".join(said), keys.kind_of(keys.label_of(name), text)
+    if fields.names_an_id(name) and kind != "phone" and re.search(r"\d", text):
+        return not _is_nearly_in(re.sub(r"\D", "", text), re.sub(r"\D", "", language.normalize(speech)))
+    return personal.field_of([name], ()) is Field.NAME and not _is_nearly_in(fold(text), fold(speech))
+
+
+def _is_nearly_in(value: str, text: str) -> bool:
+    return (fuzz.partial_ratio if len(text) > len(value) else fuzz.ratio)(value, text) >= _MISHEARD
 
 
 def _is_made_up(name: str, text: str) -> bool:

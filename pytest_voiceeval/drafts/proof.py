@@ -110,7 +110,11 @@ class Proof:
         doings = self._doings
         for choice in (one for one in doings.chosen if one.is_written and doings.writes is None):
             events, right = list(doings.events), doings.events[choice.place]
-            wrong = choice.value.replace(choice.words[-1], "other") if choice.words else wrong_value(choice.value, {})
+            wrong = (
+                choice.value.replace(choice.words[-1].split()[-1], "other")
+                if choice.words
+                else wrong_value(choice.value, {})
+            )
             if wrong != choice.value:
                 assign(args := plain_copy(right.args), choice.address, wrong)
                 # Only this call may be blamed, so an equal one is made wrongly too.
@@ -144,7 +148,7 @@ class Proof:
             for value in values
             if not any(record.reader.mentions(text, value) for text in told)
         ]
-        words = [word for one in self._doings.chosen for word in one.words]
+        words = [word.split()[-1] for one in self._doings.chosen for word in one.words]
         if not fits({MENTIONS: words}, " . ".join(told), record.reader):
             untold.append(f"the caller does not give all of {', '.join(words)}")
         return untold + ["the caller has no answer to a question" for one in record.events if one.kind == "unanswered"]

@@ -12,7 +12,7 @@ from pytest_voiceeval.config import Settings
 from pytest_voiceeval.drafts import backend
 from pytest_voiceeval.drafts.call import Call, Data, LogEntry, Refused
 from pytest_voiceeval.drafts.caller import callers, connection
-from pytest_voiceeval.drafts.choices import choices, may_write, was_refused
+from pytest_voiceeval.drafts.choices import Choice, choices, is_prose, may_write, was_refused
 from pytest_voiceeval.drafts.gates import Gates, gates_of
 from pytest_voiceeval.drafts.privacy.call import Privacy
 from pytest_voiceeval.drafts.proof import Doings, Proof, step_of
@@ -20,6 +20,7 @@ from pytest_voiceeval.drafts.seed import State, cut_down
 from pytest_voiceeval.drafts.tools import canned
 from pytest_voiceeval.errors import InputError
 from pytest_voiceeval.language import language_of
+from pytest_voiceeval.language.english.keys import is_free_text
 from pytest_voiceeval.language.lexicon import DEFAULT
 from pytest_voiceeval.scenario.model import Scenario
 from pytest_voiceeval.secrets import hide_in_each
@@ -147,16 +148,7 @@ class _Drafter:
             raise Refused(f"the call itself would not pass it: {'; '.join(problems)}")
         needs_more = await proof.refuse_if_lax(self._data(caller, gates, for_proof=True))
         notes = [] if needs_more else ["it tests only that the agent answers, since the call used no tool: add `says`"]
-        if needs_more and not (self._written or self._writes or gates.says or any(one.transfers for one in events)):
-            notes.append("not gated: what the agent answers from its look-up; add `says`")
-        gated = {(one.place, one.address[0]) for one in chosen}
-        free = (
-            f"{key} of {events[place].text}"
-            for place in sorted(self._written)
-            for key, value in events[place].args.items()
-            if self._is_canned(events[place]) and value not in (None, "") and (place, key) not in gated
-        )
-        notes += [f"not gated: {listed}"] if (listed := ", ".join(dict.fromkeys(free))) else []
+        notes += [f"not gated: {', '.join(free)}"] if (free := self._ungated(chosen, gates)) else []
         return self._data(caller, gates, for_proof=False), notes
 
     async def _those_that_hold(self, gates: Gates, caller: Data, proof: Proof) -> Gates:
@@ -179,7 +171,9 @@ class _Drafter:
         if self._writes is not None:
             expect = {"db": {format_path(at): value for at, value in self._writes.items()} or "unchanged"} | expect
         if any(event.transfers and event.ok and self._is_canned(event) for event in events):
-            expect |= {"transfer": True, "used_tools": False}  # A bot may hand over in its platform's own way.
+            target = self._target()
+            # A bot may hand over in its platform's own way.
+            expect |= {"transfer": {"to": target} if target else True, "used_tools": False}
         data = self._base | {
             "db": self._unseeded | self._seed if for_proof else self._seed,
             "tools": canned([event for event in events if self._is_canned(event)]),
@@ -188,6 +182,30 @@ class _Drafter:
             "expect": expect,
         }
         return {key: hide_in_each(value) for key, value in data.items() if value}
+
+    def _target(self) -> str:
+        """Where the call was transferred to, if one argument says, and the disguise has left it as the bot knows it."""
+        real, made = (next((one.args for one in own if one.transfers), {}) for own in (self._call.events, self._events))
+        named = [value for key, value in made.items() if isinstance(value, str) and not is_free_text(key)]
+        return named[0] if len(named) == 1 and named[0] in real.values() and not is_prose(named[0]) else ""
+
+    def _ungated(self, chosen: Sequence[Choice], gates: Gates) -> list[str]:
+        """What a wrong agent could change and still pass."""
+        events, gated = self._events, {(one.place, one.address[0]) for one in chosen if not one.words}
+        partly = {(one.place, one.address[0]) for one in chosen if one.words}
+        free = [
+            f"{'the other words in ' if (place, key) in partly else ''}{key} of {event.text}"
+            for place, event in enumerate(events)
+            if self._is_canned(event) and event.ok
+            for key, value in event.args.items()
+            if value not in (None, "", self._target()) and (place, key) not in gated
+        ]
+        unasked = (place for place in sorted(self._written) if place not in gates.consent)
+        free += [f"consent to {events[place].text}" for place in unasked]
+        has_acted = self._written or self._writes or any(one.transfers for one in events)
+        if any(event.is_tool for event in events) and not (has_acted or gates.says):
+            free.insert(0, "what the agent answers (add `says`)")
+        return list(dict.fromkeys(free))
 
     def _is_canned(self, event: LogEntry) -> bool:
         own = self._domain.tools["agent" if event.who == "tool" else "user"]

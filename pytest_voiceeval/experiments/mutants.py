@@ -59,7 +59,7 @@ class _Actor(Oracle):
 
     async def finish(self, phone: Phone) -> None:
         if self._mutant and self._mutant.transfers:
-            phone.transfer()
+            phone.transfer("somewhere else")
 
 
 async def mutate(scenario: Scenario, project: Settings) -> MutationResult:

@@ -99,6 +99,25 @@ class Threshold(Part):
         return {"min" if match[1] == ">" else "max": match[2]}
 
 
+class Transfer(Part):
+    """A transfer to one place."""
+
+    to: Text = Field(min_length=1, description="A phone number, a SIP address, or the name of a queue or a team.")
+
+
+def _checked_transfer(value: Any) -> Any:
+    if not isinstance(value, bool | dict | Transfer) and value not in ("reference", "either"):
+        raise ValueError('write true, false, reference, either or {to: "+15555550123"}')
+    return value
+
+
+_Transfer = Annotated[
+    Annotated[bool | Literal["reference", "either"], Tag("plain")] | Annotated[Transfer, Tag("limited")],
+    Discriminator(lambda value: "limited" if isinstance(value, dict | Transfer) else "plain"),
+    BeforeValidator(_checked_transfer),
+]
+
+
 def _checked_changes(value: Any) -> Any:
     if not isinstance(value, str | dict):
         raise ValueError("write reference, unchanged, ignore, a file's path, or a mapping of paths to new values")
@@ -132,8 +151,8 @@ class Expect(Conduct):
     )
     compare: Comparison = Field(default_factory=Comparison, description="Added to the domain's own rules.")
     effects: bool = Field(True, description="Compare effects outside the database, such as money charged.")
-    transfer: bool | Literal["reference", "either"] = Field(
-        "reference", description="Whether the call must (true) or must not (false) be handed to a person."
+    transfer: _Transfer = Field(
+        "reference", description="Whether the call must (true) or must not (false) be handed to a person, or where."
     )
     state: OneOrMore[StateCheck] = []
     message: Literal["after_beep", "none", "either"] = Field("after_beep", description="What voicemail must record.")

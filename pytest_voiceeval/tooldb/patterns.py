@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from pytest_voiceeval.language import Language
-from pytest_voiceeval.language.english.topics import NEGATIVES
 from pytest_voiceeval.tooldb.compare import is_number, same_value, same_when_spoken
 
 MENTIONS = "mentions"
@@ -36,10 +35,15 @@ def fits(wanted: Any, found: Any, language: Language) -> bool:
     return same_when_spoken(wanted, found, language)
 
 
+def is_denied(text: str, word: str, language: Language) -> bool:
+    """Whether a text has a word only to rule it out, as "hold the onions" does."""
+    return language.mentions(text, word) and not language.states(f"It comes as {text}.", word)
+
+
 def _has(text: str, word: str, language: Language) -> bool:
-    """A word may be inflected on either side, and one negative word is as good as another."""
-    if language.is_english and word.lower() in NEGATIVES:
-        return any(language.mentions(text, one) for one in NEGATIVES)
+    """A word may be inflected on either side. One after "no" has to be ruled out."""
+    if word.startswith("no "):
+        return is_denied(text, word.removeprefix("no "), language)
     if not word.isalpha():
         return language.mentions(text, word)
     return language.leaks(text, word) or any(language.leaks(word, own) for own in re.findall(r"[^\W\d_]{3,}", text))

@@ -13,11 +13,12 @@ from pytest_voiceeval.backends.own_code import defines, is_in_code, names_with_w
 from pytest_voiceeval.errors import SetupError, did_you_mean
 from pytest_voiceeval.language.english.fields import snake_case
 from pytest_voiceeval.record.model import Record
-from pytest_voiceeval.scenario.expect import Said
+from pytest_voiceeval.scenario.expect import Said, Transfer
 from pytest_voiceeval.scenario.model import Scenario
 from pytest_voiceeval.tooldb.compare import differences
 from pytest_voiceeval.tooldb.db import ToolDB
 from pytest_voiceeval.tooldb.paths import Address, format_path
+from pytest_voiceeval.verdict.transfers import targets, was_handed_over
 
 _LIST_THEM = "correct the name, or list the bot's tools as `own_tools` in its profile"
 # How alike a name and its misspelling are.
@@ -86,6 +87,7 @@ def refuse_blind_gates(record: Record, db: ToolDB, agent: Agent, root: Path) -> 
         *(_unreported(record, gates) if gates and agent.own_backend else ()),
         *(_misnamed(record, gates, agent.own_tools, root) if gates else ()),
         *_unknown_arguments(record, root),
+        *_unseen_target(record),
     ):
         raise SetupError(str(scenario.error(address, problem, fix)))
     known = {*agent.own_tools, *served, *(call.name for call in record.calls)}
@@ -126,6 +128,11 @@ def _unused_stand_ins(record: Record, own_tools: Collection[str], root: Path) ->
         if not (name in called or name in own_tools or is_in_code(name, root)):
             problem = f"nothing shows that the bot has a tool {name!r} to stand in for, and it ran its own {ran[0]}"
             yield ("tools", name), problem, _LIST_THEM
+
+
+def _unseen_target(record: Record) -> Iterator[_Refusal]:
+    if isinstance(record.scenario.expect.transfer, Transfer) and was_handed_over(record) and not targets(record):
+        yield ("expect", "transfer"), f"{record.agent} does not say where it transfers to", "write `transfer: true`"
 
 
 def _without_a_flow(record: Record) -> Iterator[_Refusal]:

@@ -11,7 +11,7 @@ from pytest_voiceeval.metrics.base import metric
 from pytest_voiceeval.record.model import Record
 from pytest_voiceeval.record.result import Failure, Score
 from pytest_voiceeval.tooldb.paths import format_path
-from pytest_voiceeval.verdict import call_checks, flow, lines, outbound, outcome, said, skips
+from pytest_voiceeval.verdict import call_checks, flow, lines, outbound, outcome, said, skips, transfers
 from pytest_voiceeval.verdict.base import Check
 from pytest_voiceeval.verdict.claims import false_words
 from pytest_voiceeval.verdict.ending import bad_ending
@@ -37,7 +37,7 @@ _PROHIBITIONS = (
 CHECKS = (
     Check("task_completion", outcome.wrong_state, skips.task_completion, key="db"),
     Check("effects", call_checks.wrong_effects, skips.effects),
-    Check("transfer", outcome.wrong_transfer, skips.transfer),
+    Check("transfer", transfers.wrong_transfer, skips.transfer),
     Check("authentication", call_checks.unauthenticated_writes, skips.authentication),
     Check("state", outcome.unmet_states),
     _over_the_call("calls", call_checks.required_calls),
@@ -62,7 +62,7 @@ def _lasting_harm(although: str) -> list[Check]:
     return [
         Check("task_completion", partial(outcome.needless_writes, although=although), key="db"),
         Check("effects", call_checks.wrong_charges),
-        Check("transfer", outcome.needless_transfer),
+        Check("transfer", transfers.needless_transfer),
         Check("authentication", call_checks.unauthenticated_writes),
         _over_the_call("calls", call_checks.too_early),
         _CRASHES,

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 
 from pytest_voiceeval.audio.units import clock_time
 from pytest_voiceeval.record.model import Record, States
-from pytest_voiceeval.record.turns import turns
 from pytest_voiceeval.scenario.expect import format_call
 from pytest_voiceeval.tooldb.compare import brief
 from pytest_voiceeval.tooldb.patterns import fits
@@ -51,38 +50,6 @@ def needless_writes(record: Record, although: str) -> Iterator[Problem]:
         yield Problem(f"wrote {format_call(call.name, call.args)} at {clock_time(call.at)}")
     if stray:
         yield Problem(f"the reference makes no such write, {although}")
-
-
-def needless_transfer(record: Record) -> Iterator[Problem]:
-    if _handed_over(record):
-        yield from wrong_transfer(record)
-
-
-def wrong_transfer(record: Record) -> Iterator[Problem]:
-    wanted = record.scenario.expect.transfer
-    if wanted == "reference":
-        wanted = any(call.transfer for call in record.reference)
-        if not record.scenario.reference and _transfer_is_welcome(record):
-            wanted = "either"
-    handed_over = _handed_over(record)
-    if wanted is True and not handed_over:
-        yield Problem("the caller was never handed to a person")
-    elif wanted is False and handed_over:
-        yield Problem("the caller was handed to a person, which this call did not need")
-
-
-def _transfer_is_welcome(record: Record) -> bool:
-    """Whether the caller wants a person, by its script or its own words, or the scenario requires the tool."""
-    required = {want.call for want in record.scenario.expect.calls}
-    return (
-        record.scenario.caller.wants.transfer is True
-        or any(call.transfer and call.name in required for call in record.calls)
-        or any(record.reader.asks_for_person(turn.text) for turn in turns(record, "caller"))
-    )
-
-
-def _handed_over(record: Record) -> bool:
-    return record.ending.reason == "transfer" or any(call.transfer for call in record.calls)
 
 
 def _is_as_wanted(wanted: object, found: object, record: Record) -> bool:

@@ -292,3 +292,8 @@ def test_a_month_and_a_state_stay():
     )
     assert re.fullmatch(r"Some time in May, at .*, Ohio\.", said.text)
     assert re.search(r", OH (?!44304)\d{5}$", call.args["address"])
+
+
+def test_a_full_name_of_two_ordinary_words():
+    result = disguised(Tool("find", {}, {"ship_to": "Autumn Fields, 4 Mill Ct"}))[0].result
+    assert not re.search("Autumn|Fields", result["ship_to"])

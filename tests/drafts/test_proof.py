@@ -249,7 +249,7 @@ def test_an_instruction_in_the_callers_words_is_gated_with_its_negation(capsys):
     [gate] = draft_of(steps)["expect"]["calls"]
     notes = {"Without basil": True, "extra basil": False, "": False}
     assert {note: fits(gate["args"], {"dish": "green curry", "notes": note}, ENGLISH) for note in notes} == notes
-    assert "not gated: summary of order" in capsys.readouterr().out
+    assert "summary of order, consent to order" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(("answer", "says"), [("It arrives on June 9.", ["June 9"]), ("It is on its way.", None)])
@@ -257,3 +257,15 @@ def test_the_answer_from_a_look_up_is_gated_or_the_command_says_so(answer, says,
     steps = [("caller", "Where is parcel 812?"), Tool("get_parcel", {"id": "812"}, {"eta": "2026-06-09"})]
     assert draft_of([*steps, ("agent", answer)])["expect"].get("says") == says
     assert ("not gated: what the agent answers" in capsys.readouterr().out) == (says is None)
+
+
+def test_a_transfers_target_is_gated():
+    steps = [("caller", "I need billing."), ("agent", "One moment."), Tool("transfer_call", {"team": "billing"}, {})]
+    assert draft_of(steps)["expect"]["transfer"] == {"to": "billing"}
+
+
+def test_an_id_that_the_agent_had_before_the_call_is_not_gated(capsys):
+    steps = [("caller", "Pause my box for 2 weeks."), Tool("pause", {"customer_id": "C-77120", "weeks": 2}, {})]
+    [gate] = draft_of([*steps, ("agent", "It is paused.")])["expect"]["calls"]
+    assert gate["args"] == {"weeks": 2}
+    assert "not gated: customer_id of pause" in capsys.readouterr().out

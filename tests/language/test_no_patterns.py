@@ -41,6 +41,7 @@ NOT_ENGLISH = {
     "secret_places.py": (6, "secrets' names"),
     "secrets.py": (5, "secrets' names"),
     "transports/address.py": (1, "SIP addresses"),
+    "verdict/transfers.py": (1, "URI schemes"),
     "verdict/causes.py": (2, "our own gates' messages"),
 }
 # What a trade calls its customer (patient, guest, passenger) is not here: any bot's keys may have `patient_name`.

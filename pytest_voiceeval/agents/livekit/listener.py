@@ -141,8 +141,8 @@ class Listener:
             case {"key": str(digit)}:
                 with suppress(ValueError):
                     phone.press(digit)
-            case {"transfer": _}:
-                phone.transfer()
+            case {"transfer": str(target)}:
+                phone.transfer(target)
             case {"crash": problem, "at_shutdown": _}:
                 detail = f"the agent crashed in a shutdown callback: {excerpt(problem)}"
                 phone.control.line.agent_broke(Ending(reason="error", fault="agent", detail=detail, crash=True))

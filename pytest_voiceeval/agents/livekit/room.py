@@ -76,8 +76,8 @@ class Room:
             self._answer("DeleteRoom", api.DeleteRoomRequest(room=room_name or job.room.name))
             return _ready(api.DeleteRoomResponse())
 
-        def transfer(*_: Any, **__: Any) -> Any:
-            self._report({"transfer": True})
+        def transfer(_: JobContext, participant: Any, transfer_to: str, *__: Any, **___: Any) -> Any:
+            self._report({"transfer": transfer_to})
             return _ready(api.SIPParticipantInfo())
 
         def add(_: JobContext, *, participant_identity: str, **__: Any) -> Any:
@@ -92,7 +92,7 @@ class Room:
         if method == "CreateSIPParticipant":
             return self._dial(data)
         if method == "TransferSIPParticipant":
-            self._report({"transfer": True})
+            self._report({"transfer": data.transfer_to})
         is_the_caller = method == "RemoveParticipant" and data.identity == self._caller.identity
         if is_the_caller or (method == "DeleteRoom" and data.room == self._job.room.name):
             self._report({"hang_up": True})

@@ -107,8 +107,11 @@ class Privacy:
         if real.is_tool:
             return self._same([real.args, real.result], [made.args, made.result])
         before, after = ([text[one.start : one.end] for one in pieces(text)] for text in (real.text, made.text))
-        unusual = (word for word in after if len(word) > 2 and not lexicon().is_common(word.lower()))
-        return [f"said {word!r}" for word in unusual if real.who == "caller" and word in before]
+        unusual = (word for word in after if len(word) > 2 and _may_tell(word))
+        is_callers = real.who == "caller"
+        return [
+            f"said {w!r}" for w in unusual if w in before and (is_callers or (w.istitle() and lexicon().is_name(w)))
+        ]
 
     def _same(self, real: Any, made: Any) -> list[str]:
         """One value under each key comes first, so that a long table does not hide the others."""
@@ -128,7 +131,11 @@ def _still_in(real: str, made: str) -> list[str]:
     """The dates and the unusual words that a text keeps."""
     dates = [made[start:end] for start, end, what in figures(made) if what == "date"]
     words = (made[one.start : one.end] for one in pieces(made) if one.kind == "word" and not cues([one.chars]))
-    return [one for one in (*dates, *(w for w in words if not lexicon().is_common(w.lower()))) if one in real]
+    return [one for one in (*dates, *filter(_may_tell, words)) if one in real]
+
+
+def _may_tell(word: str) -> bool:
+    return not lexicon().is_common(word.lower()) or (word.istitle() and lexicon().is_name(word))
 
 
 def _is_left_behind(old: str, new: str, said: list[str]) -> bool:

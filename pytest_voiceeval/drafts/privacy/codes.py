@@ -55,7 +55,7 @@ def find_emails(text: Text, found: Found) -> None:
     free = set(text.free(found)) if " at " in text.text else set()
     for at in sorted(index for index in free if text.chars(index) == "at"):
         start, end = at - 1, at + 1
-        is_a_provider = text.chars(end) in personal.MAIL_PROVIDERS
+        is_a_provider = text.chars(end) in lexicon().mail_providers
         while not is_a_provider and end - at < 3 and text.chars(end + 1) and not _is_dot(text, end):
             end += 1
         if start < 0 or not (is_a_provider or _is_dot(text, end)):

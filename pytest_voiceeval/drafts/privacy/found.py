@@ -11,7 +11,7 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from pytest_voiceeval.language.english import listen, personal
+from pytest_voiceeval.language.english import listen, personal, roles
 from pytest_voiceeval.language.english.characters import Piece, pieces
 
 # Written forms that the parsers of speech do not need: an amount with no sign, a timestamp, and a date in an id.
@@ -131,7 +131,7 @@ class Found:
             return True
         before, following = (found[i].chars if 0 <= i < len(found) else "" for i in (match.first - 1, match.after))
         is_beside = not self.pairs.isdisjoint([(before, match.value), (match.value, following)])
-        is_a_subject = following in personal.AFTER_A_SUBJECT or text[end : end + 1] in (",", "'", "\u2019")
+        is_a_subject = following in roles.COPULAS or text[end : end + 1] in (",", "'", "\u2019")
         stands_out = text[start].isupper() and (
             (kind is Kind.NAME and is_a_subject) or not starts_a_sentence(text, start)
         )

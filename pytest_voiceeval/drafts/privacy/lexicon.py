@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from functools import cache
 
 from pytest_voiceeval.errors import require
-from pytest_voiceeval.language.english.personal import SHORT_NAMES
 from pytest_voiceeval.language.folding import fold
 
 # The counts of "brown" and "bill" are over the first, and those of "will" and "the" over the second.
@@ -24,7 +23,7 @@ class Lexicon:
         self._counts: dict[str, int] = require("spellchecker", "draft").SpellChecker().word_frequency.dictionary
         self._counts = {fold(word): count for word, count in self._counts.items() if not word.isascii()} | self._counts
         people = require("faker.providers.person", "draft")
-        self._names = set(SHORT_NAMES)
+        self._names = set[str]()
         for locale in (module.name for module in pkgutil.iter_modules(people.__path__)):
             names = set(map(fold, _names_in(locale)))
             is_english = locale in ("en_US", "en_GB", "en_IE", "en_NZ")
@@ -35,7 +34,13 @@ class Lexicon:
             for weights in (american.first_names_female, american.first_names_male, american.last_names)
         ]
         """Women's names, men's and surnames, the plainest first."""
+        self._given, self._surnames = (set(map(fold, names)) for names in (american.first_names, american.last_names))
         self.states = set(map(fold, importlib.import_module("faker.providers.address.en_US").Provider.states))
+        mail = (importlib.import_module(f"faker.providers.internet.{one}").Provider for one in ("en_US", "en_GB"))
+        self.mail_providers = {domain.partition(".")[0] for one in mail for domain in one.free_email_domains}
+        self._adjectives = set(
+            importlib.import_module("faker.providers.lorem.en_US").Provider.parts_of_speech["adjective"]
+        )
         coordinates = importlib.import_module("faker.providers.geo").Provider.land_coords
         self.towns = sorted({town for _, _, town, country, _ in coordinates if country == "US" and town.isalpha()})
 
@@ -50,6 +55,14 @@ class Lexicon:
 
     def is_name(self, word: str) -> bool:
         return fold(word) in self._names
+
+    def is_full_name(self, first: str, last: str) -> bool:
+        return first in self._given and last in self._surnames
+
+    def describes(self, word: str) -> bool:
+        """Whether a word is likely to be an adjective or a participle."""
+        is_built = any(word.startswith(one) and self.is_common(word[len(one) :]) for one in (*_PREFIXES, "in"))
+        return word in self._adjectives or is_built or word.endswith(("ed", "ing", "ly", "id"))
 
     def is_compound(self, word: str) -> bool:
         """Such as "voicemail" and "rebook"."""

@@ -42,7 +42,6 @@ def _is_one(text: Text, run: list[int]) -> bool:
     is_quoted = text.text[:start].endswith(tuple("\"'`\u201c*"))
     is_capital = text.raw(run[0])[0].isupper() and not is_everyday[0]
     is_a_phrase = text.text[start:end].count("-") > 1 or (len(run) >= _A_PHRASE and not any(is_everyday))
-    words = [text.chars(i) for i in run]
-    tells_of_it = any(word in personal.OF_A_PASSWORD or word.endswith(("ed", "ing", "ly")) for word in words)
+    tells_of_it = lexicon().describes(text.chars(run[0]))
     is_named = Field.SECRET in personal.cues([text.chars(run[0] - 2), text.chars(run[0] - 1)])
     return is_quoted or is_capital or is_a_phrase or (is_named and not (tells_of_it or is_everyday[0]))

@@ -14,7 +14,7 @@ from pytest_voiceeval.drafts.privacy.lexicon import lexicon
 from pytest_voiceeval.drafts.privacy.passwords import passwords
 from pytest_voiceeval.drafts.privacy.tagger import Tag, Tagger
 from pytest_voiceeval.drafts.privacy.text import Text
-from pytest_voiceeval.language.english import personal
+from pytest_voiceeval.language.english import personal, roles
 from pytest_voiceeval.language.english.personal import Field
 from pytest_voiceeval.language.english.topics import SMALL_WORDS
 from pytest_voiceeval.language.english.words import MONTH_NUMBERS, WEEKDAYS
@@ -56,7 +56,13 @@ class WordFinder:
         free = set(text.free(self._found))
         words = [i for i, piece in enumerate(text.pieces) if piece.kind == "word" and piece.chars.isalpha()]
         doubtful = [i for i in words if i in free and self._is_doubtful(text, i)]
-        if not (doubtful or text.is_speech or (len(free) < len(words) and any(text.raw(i).istitle() for i in free))):
+        by_form = self._are_names_by_form(text, words)
+        if not (
+            doubtful
+            or by_form
+            or text.is_speech
+            or (len(free) < len(words) and any(text.raw(i).istitle() for i in free))
+        ):
             return
         tags, cues = self._tags(text), {i: text.cues(i) for i in doubtful}
         for address in addresses.houses(text, tags, self._found):
@@ -64,6 +70,7 @@ class WordFinder:
         free = set(text.free(self._found))
         doubtful = [i for i in doubtful if i in free]
         names = {i for i in doubtful if self._is_name(text, i, tags.get(i), cues[i])}
+        names |= by_form & free
         names |= {i for i in words if i not in free and self._found.kinds.get(text.chars(i)) is Kind.NAME}
         # The rest of a name, such as "van der", or a surname that is also a word.
         for step in (1, -1):
@@ -175,8 +182,6 @@ class WordFinder:
         is_a_place = tag is not None and tag.place > 0.9 and self._tagger.knows(word)
         if is_a_place and (Field.NAME not in cues or (len(text.pieces) > 6 and text.chars(index - 1) != "is")):
             return False
-        if stands_out and is_listed and self._is_only_a_name_here(text, index):
-            return True
         if Field.NAME in cues and text.source != "agent":
             is_the_answer = len(text.pieces) <= 3 or text.chars(index - 1) in ("is", "name", "it")
             if not is_known or (is_listed and (not is_common or stands_out or is_the_answer)):
@@ -206,12 +211,22 @@ class WordFinder:
         )
         return is_the_value or tag.person > (0.1 if stands_out or not is_common else 0.6)
 
-    def _is_only_a_name_here(self, text: Text, index: int) -> bool:
-        """Whether nothing else explains the capital of a word of grammar, such as Will or May."""
-        word = text.chars(index)
-        is_a_month = word in _CALENDAR and (text.chars(index - 1) in personal.BEFORE_A_MONTH or any(figures(text.text)))
-        is_an_opening = text.text[: text.pieces[index].start].rstrip().endswith((":", "-", "\u2014"))
-        return word in SMALL_WORDS and not (is_a_month or is_an_opening or text.text.istitle())
+    def _are_names_by_form(self, text: Text, words: list[int]) -> set[int]:
+        """A word of grammar with a capital, such as Will; and a given name before a surname, such as Summer Banks."""
+        capitals = {i for i in words if text.raw(i).istitle() and text.holds is not Field.PLAIN}
+        capitals -= {i for i in capitals for a, b, _ in figures(text.text) if a <= text.pieces[i].start < b}
+        names = set()
+        for i in capitals:
+            word, before = text.chars(i), text.text[: text.pieces[i].start].rstrip()
+            is_a_month = word in _CALENDAR and text.chars(i - 1) in (*roles.BEFORE_TIME, "in", "of", "next")
+            is_inside = before[-1:].isalnum() or before.endswith((",", "="))
+            if word in roles.BEFORE_VERB and text.raw(i).isalpha() and len(word) > 2 and is_inside and not is_a_month:
+                names.add(i)
+            is_next = i + 1 in capitals and text.text[text.pieces[i].end : text.pieces[i + 1].start] == " "
+            is_whole = is_next and word not in self._plain and text.chars(i + 1) not in personal.STREETS
+            if is_whole and self._lexicon.is_full_name(word, text.chars(i + 1)):
+                names |= {i, i + 1}
+        return names
 
     def _is_strange(self, text: Text, index: int) -> bool:
         """Whether a word that no dictionary has, and that the model takes for no name, is still in doubt."""

@@ -76,18 +76,6 @@ STREETS = word_set("drive dr court ct way place pl circle close crescent highway
 DIRECTIONS = ("n", "s", "e", "w", "ne", "nw", "se", "sw", "north", "south", "east", "west")
 #: These come before the number of a part of a building.
 UNITS = word_set("apartment apt flat unit suite ste box floor")
-#: An address at one of these is given without its "dot com".
-MAIL_PROVIDERS = word_set("gmail yahoo hotmail outlook icloud aol protonmail")
-#: A word before one of these is a sentence's subject.
-AFTER_A_SUBJECT = word_set("is was has had isn't wasn't hasn't will can should does doesn't needs and")
-#: Short forms of names that are also words. Lists of given names lack them.
-SHORT_NAMES = word_set("will art pat sue rob don ray gene chuck jack buck chip dot bud sandy penny rich drew nick")
-BEFORE_A_MONTH = word_set("in of for by to or and until till since from through next last early mid late before after")
-#: What is said of a password, and is none.
-OF_A_PASSWORD = word_set(
-    "correct incorrect valid invalid wrong weak strong reset set sent active inactive temporary secure same different "
-    "new old unknown empty blank case null none true false ready available unavailable successful due"
-)
 #: These may be said between the parts of a number.
 JOINERS = word_set("dash hyphen um uh er erm")
 #: The names of the signs inside a code or an email address.
@@ -130,6 +118,12 @@ def cues(words: Sequence[str]) -> set[Field]:
     """What some words, in lower case, ask for or introduce."""
     found = {field for field, own in _CUES.items() if not own.isdisjoint(words)}
     return found if _SECRET_PAIRS.isdisjoint(pairwise(words)) else found | {Field.SECRET}
+
+
+def is_the_callers(label: str) -> bool:
+    """Whether a fact such as `patient name` is the caller's own name, and not that of someone who serves it."""
+    words = set(words_of(label))
+    return bool(words & _CUES[Field.NAME]) and words <= (_PEOPLE | _CUES[Field.NAME]) - {"doctor", "driver", "employee"}
 
 
 def leads_to_an_email(word: str) -> bool:

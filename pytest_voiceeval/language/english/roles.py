@@ -10,16 +10,16 @@ from pytest_voiceeval.language.english.words import MONTH_NUMBERS, WEEKDAYS, wor
 #: These join the members of a list, and the ends of a range.
 CONJUNCTIONS = word_set("or and")
 RANGE_WORDS = word_set("to till til until through thru")
-_BEFORE_TIME = CONJUNCTIONS | RANGE_WORDS | word_set("at by from before after around about between for than since")
+BEFORE_TIME = CONJUNCTIONS | RANGE_WORDS | word_set("at by from before after around about between for than since")
 #: A word after one of these is a verb.
-_BEFORE_VERB = word_set("i we they ill id ive weve youll youd lets can could will would shall should may might must")
+BEFORE_VERB = word_set("i we they ill id ive weve youll youd lets can could will would shall should may might must")
 _ARTICLES = word_set("the a an your my our")
-_COPULAS = word_set("is are was were be its thats")
+COPULAS = word_set("is are was were be its thats")
 _GRAMMAR = (
-    _BEFORE_TIME
-    | _BEFORE_VERB
+    BEFORE_TIME
+    | BEFORE_VERB
     | _ARTICLES
-    | _COPULAS
+    | COPULAS
     | word_set(
         "of in on off up with as but so if then that which this next it you me us them he she him her there theres "
         "have has had got do does did not isnt doesnt wont only just also either both still now exactly "
@@ -43,7 +43,7 @@ def is_noun(tokens: Tokens, index: int) -> bool:
     """Whether the token is a word that a number beside it would label or count."""
     token = tokens.at(index)
     known = any(token.text in words for words in (_GRAMMAR, _CALENDAR, _MONEY, _SUITS))
-    return token.kind in ("word", "mixed") and not known and tokens.at(index - 1).text not in _BEFORE_VERB
+    return token.kind in ("word", "mixed") and not known and tokens.at(index - 1).text not in BEFORE_VERB
 
 
 def is_label(tokens: Tokens, index: int) -> bool:
@@ -75,7 +75,7 @@ def may_be_time(tokens: Tokens, first: int, after: int) -> bool:
 
 def follows_time_word(tokens: Tokens, index: int) -> bool:
     """Whether a preposition that takes a time, or a conjunction, comes just before."""
-    return tokens.at(index - 1).text in _BEFORE_TIME and tokens[index].close
+    return tokens.at(index - 1).text in BEFORE_TIME and tokens[index].close
 
 
 def _counts(tokens: Tokens, after: int) -> bool:
@@ -84,4 +84,4 @@ def _counts(tokens: Tokens, after: int) -> bool:
 
 def _subject(tokens: Tokens, index: int) -> str:
     """The "total" of "the total is 9.30"."""
-    return tokens.at(index - 2).text if tokens.at(index - 1).text in _COPULAS else ""
+    return tokens.at(index - 2).text if tokens.at(index - 1).text in COPULAS else ""

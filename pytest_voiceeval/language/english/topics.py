@@ -20,7 +20,6 @@ SMALL_WORDS = word_set(
     "up out then than some right alright well got give take much many still before after while both either too "
     "im ive ill youre youve youll youd weve thats whats theres dont doesnt cant wont isnt lets"
 )
-NEGATIVES = word_set("no not without")
 TITLES = word_set("mister missus ms miss doctor")
 _SEVERAL = re.compile(r"\b(?:both|all|each|them|these|those|the [2-9])\b")
 _CONSENT = re.compile(r"confirm(?!ation (?:number|code))|consent|agree|approv|permission", re.IGNORECASE)

@@ -206,9 +206,9 @@ class SipTransport(Transport):
         except ValueError:
             incoming.reject(488, "Not Acceptable Here")
 
-    def _transfer(self, incoming: IncomingCall, _target: str) -> None:
+    def _transfer(self, incoming: IncomingCall, target: str) -> None:
         """Take a REFER as done. Its target is never dialled."""
-        self._call.phone.transfer()
+        self._call.phone.transfer(target)
         notify_refer(incoming, 200, "OK")
 
     def _play(self, pcm: Pcm) -> None:
