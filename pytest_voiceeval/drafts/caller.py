@@ -13,12 +13,14 @@ from pytest_voiceeval.language.english import keys
 from pytest_voiceeval.language.english.language import English
 
 _LAST_TURNS = 4
+_ASKS = (Act.REQUEST, Act.QUESTION, Act.PERSON)
 
 
 def callers(events: Sequence[LogEntry], chosen: Sequence[Choice], language: Language) -> Iterator[Data]:
     """A script that listens, if the call gives one enough to go by, and then one that says the caller's turns."""
     said = [event.text for event in events if event.who == "caller"]
-    opening = next((text for text in said if len(text.split()) > 2), said[0])
+    requests = requests_in(events, language)
+    opening = next((text for text in (*requests, *said) if len(text.split()) > 2), said[0])
     knows = {one.label: one.value for one in chosen if one.is_said}
     facts = {"knows": knows, "wants": _wants(events, chosen, language)}
     facts = {key: value for key, value in facts.items() if value}
@@ -27,7 +29,7 @@ def callers(events: Sequence[LogEntry], chosen: Sequence[Choice], language: Lang
             answer.text
             for asked, answer in pairwise(events)
             if (asked.who, answer.who) == ("agent", "caller") and language.read(asked.text, "agent").doing(Act.MORE)
-            if language.read(answer.text, "caller").doing(Act.REQUEST, Act.QUESTION, Act.PERSON)
+            if language.read(answer.text, "caller").doing(*_ASKS) and answer.text != opening
         ]
         yield {
             "goal": " ".join([opening, *further]),
@@ -36,6 +38,20 @@ def callers(events: Sequence[LogEntry], chosen: Sequence[Choice], language: Lang
             **({"then": further} if further else {}),
         }
     yield {"goal": opening, **facts, "lines": said}
+
+
+def requests_in(events: Sequence[LogEntry], language: Language) -> list[str]:
+    """The turns in which the caller asks for something, or says what it rang about. A yes to an offer is none."""
+    if not isinstance(language, English):
+        return []
+    found = []
+    for before, turn in pairwise([LogEntry("agent", ""), *(event for event in events if not event.is_tool)]):
+        if turn.who == "caller":
+            asked, words = language.read(before.text, "agent"), language.read(turn.text, "caller")
+            is_an_answer = asked.doing(Act.OFFER, Act.CHOICE, Act.CHECK) or (asked.doing(Act.ASK) and found)
+            is_its_reason = asked.doing(Act.OPEN) and not asked.doing(Act.ASK) and words.doing(Act.TELL)
+            found += [turn.text] if (words.doing(*_ASKS) and not is_an_answer) or (is_its_reason and not found) else []
+    return found
 
 
 def connection(events: Sequence[LogEntry], chosen: Sequence[Choice], language: Language) -> Data:

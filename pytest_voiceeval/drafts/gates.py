@@ -55,7 +55,16 @@ def gates_of(
             if is_a_write and agreed:
                 consent, agreed = [*consent, place], False
     calls = {place: call | ({"only": True} if call["call"] in limited else {}) for place, call in calls.items()}
-    return Gates(calls, consent, _told(events, language, seed) or ([] if writes else _answered(events, language)))
+    return Gates(
+        calls,
+        consent,
+        _told(events, language, seed) or ([] if has_acted(events, writes, language) else _answered(events, language)),
+    )
+
+
+def has_acted(events: Sequence[LogEntry], writes: Collection[int], language: Language) -> bool:
+    """Whether the agent reported a write or handed the call over, and did not just answer from its data."""
+    return any(event.transfers for event in events) or any(is_told_done(events, one, language) for one in writes)
 
 
 def _told(events: Sequence[LogEntry], language: Language, seed: Any) -> list[str]:

@@ -13,7 +13,7 @@ from pytest_voiceeval.drafts import backend
 from pytest_voiceeval.drafts.call import Call, Data, LogEntry, Refused
 from pytest_voiceeval.drafts.caller import callers, connection
 from pytest_voiceeval.drafts.choices import Choice, choices, is_prose, may_write, was_refused
-from pytest_voiceeval.drafts.gates import Gates, gates_of
+from pytest_voiceeval.drafts.gates import Gates, gates_of, has_acted
 from pytest_voiceeval.drafts.privacy.call import Privacy
 from pytest_voiceeval.drafts.proof import Doings, Proof, step_of
 from pytest_voiceeval.drafts.seed import State, cut_down
@@ -202,9 +202,10 @@ class _Drafter:
         ]
         unasked = (place for place in sorted(self._written) if place not in gates.consent)
         free += [f"consent to {events[place].text}" for place in unasked]
-        has_acted = self._written or self._writes or any(one.transfers for one in events)
-        if any(event.is_tool for event in events) and not (has_acted or gates.says):
-            free.insert(0, "what the agent answers (add `says`)")
+        if any(event.is_tool for event in events):
+            is_the_point = not (self._writes or has_acted(events, self._written, self._language))
+            besides = f" besides {', '.join(gates.says)}" if gates.says else ""
+            free += [f"what the agent answers{besides}{' (add `says`)' if is_the_point else ''}"]
         return list(dict.fromkeys(free))
 
     def _is_canned(self, event: LogEntry) -> bool:

@@ -45,9 +45,9 @@ def was_handed_over(record: Record) -> bool:
 
 def targets(record: Record) -> list[str]:
     """Where the line says that the caller was first sent; or else the values that the transfer's tool was given."""
-    told = next((one.detail["to"] for one in record.events if one.kind == "transfer" and one.detail.get("to")), [])
+    told = (one.detail["to"] for one in record.events if one.kind == "transfer" and one.detail.get("to"))
     given = (leaves(call.args) for call in record.calls if call.transfer)
-    return list(told) or [str(value) for _, value in next(given, ()) if isinstance(value, str | int)]
+    return list(next(told, ())) or [str(value) for _, value in next(given, ()) if isinstance(value, str | int)]
 
 
 def _is_same(wanted: str, found: str) -> bool:

@@ -297,3 +297,14 @@ def test_a_month_and_a_state_stay():
 def test_a_full_name_of_two_ordinary_words():
     result = disguised(Tool("find", {}, {"ship_to": "Autumn Fields, 4 Mill Ct"}))[0].result
     assert not re.search("Autumn|Fields", result["ship_to"])
+
+
+def test_a_name_that_is_a_word_is_found_in_a_transcript_with_no_capitals():
+    turns = [
+        ("caller", "hi its bill calling about the bill"),
+        ("agent", "Go on."),
+        ("caller", "stone, and call me back"),
+    ]
+    first, _, last, call = disguised(*turns, Tool("note", {"caller": "Bill Stone"}, {}))
+    given, surname = call.args["caller"].lower().split()
+    assert (first.text, last.text) == (f"hi its {given} calling about the bill", f"{surname}, and call me back")

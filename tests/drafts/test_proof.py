@@ -256,7 +256,7 @@ def test_an_instruction_in_the_callers_words_is_gated_with_its_negation(capsys):
 def test_the_answer_from_a_look_up_is_gated_or_the_command_says_so(answer, says, capsys):
     steps = [("caller", "Where is parcel 812?"), Tool("get_parcel", {"id": "812"}, {"eta": "2026-06-09"})]
     assert draft_of([*steps, ("agent", answer)])["expect"].get("says") == says
-    assert ("not gated: what the agent answers" in capsys.readouterr().out) == (says is None)
+    assert ("what the agent answers (add `says`)" in capsys.readouterr().out) == (says is None)
 
 
 def test_a_transfers_target_is_gated():
@@ -269,3 +269,28 @@ def test_an_id_that_the_agent_had_before_the_call_is_not_gated(capsys):
     [gate] = draft_of([*steps, ("agent", "It is paused.")])["expect"]["calls"]
     assert gate["args"] == {"weeks": 2}
     assert "not gated: customer_id of pause" in capsys.readouterr().out
+
+
+def test_a_caller_who_is_identified_first_still_makes_its_request():
+    steps = [
+        ("agent", "Who am I speaking with?"),
+        ("caller", "This is Lena Park."),
+        Tool("find_member", {"name": "Lena Park"}, {"id": 3}),
+        ("agent", "How can I help you today?"),
+        ("caller", "Please cancel my locker."),
+        Tool("cancel_locker", {"id": 3}, {}),
+        ("agent", "It is cancelled."),
+    ]
+    caller = draft_of(steps)["caller"]
+    assert "Please cancel my locker." in (caller.get("opening"), *caller.get("lines", ()))
+
+
+def test_a_name_that_came_in_two_turns_is_given_whole():
+    steps = [
+        ("caller", "It's Lena, please leave a message for the manager."),
+        ("agent", "And your last name?"),
+        ("caller", "Park."),
+        Tool("take_message", {"caller": "Lena Park"}, {}),
+        ("agent", "I have passed it on."),
+    ]
+    assert "Park" in json.dumps(draft_of(steps)["caller"])

@@ -14,12 +14,13 @@ from pytest_voiceeval.drafts.choices import was_said
 from pytest_voiceeval.drafts.privacy import leaks
 from pytest_voiceeval.drafts.privacy.disguise import Disguise
 from pytest_voiceeval.drafts.privacy.finding import find
-from pytest_voiceeval.drafts.privacy.found import Kind, figures
+from pytest_voiceeval.drafts.privacy.found import WORDS, Kind, figures
 from pytest_voiceeval.drafts.privacy.lexicon import lexicon
 from pytest_voiceeval.language import Language
 from pytest_voiceeval.language.detect import other_language
 from pytest_voiceeval.language.english.characters import pieces
 from pytest_voiceeval.language.english.personal import cues, words_of
+from pytest_voiceeval.language.folding import fold
 from pytest_voiceeval.secrets import hide_in_each
 from pytest_voiceeval.tooldb.paths import leaves
 
@@ -107,11 +108,10 @@ class Privacy:
         if real.is_tool:
             return self._same([real.args, real.result], [made.args, made.result])
         before, after = ([text[one.start : one.end] for one in pieces(text)] for text in (real.text, made.text))
-        unusual = (word for word in after if len(word) > 2 and _may_tell(word))
-        is_callers = real.who == "caller"
-        return [
-            f"said {w!r}" for w in unusual if w in before and (is_callers or (w.istitle() and lexicon().is_name(w)))
-        ]
+        kinds, is_callers = self.disguise.found.kinds, real.who == "caller"
+        names = (w for w in after if kinds.get(fold(w)) in WORDS or (w.istitle() and lexicon().is_name(w)))
+        unusual = (word for word in after if is_callers and _may_tell(word))
+        return [f"said {word!r}" for word in (*names, *unusual) if len(word) > 2 and word in before]
 
     def _same(self, real: Any, made: Any) -> list[str]:
         """One value under each key comes first, so that a long table does not hide the others."""

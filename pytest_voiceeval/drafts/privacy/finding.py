@@ -10,11 +10,12 @@ from pytest_voiceeval.drafts.call import LogEntry
 from pytest_voiceeval.drafts.privacy import codes
 from pytest_voiceeval.drafts.privacy.data import is_field_name, texts_in
 from pytest_voiceeval.drafts.privacy.found import Found, Kind
+from pytest_voiceeval.drafts.privacy.lexicon import lexicon
 from pytest_voiceeval.drafts.privacy.tagger import Tagger
 from pytest_voiceeval.drafts.privacy.text import Text
 from pytest_voiceeval.drafts.privacy.words import WordFinder
 from pytest_voiceeval.language.acts import Act
-from pytest_voiceeval.language.english import listen, personal, reader
+from pytest_voiceeval.language.english import listen, personal, reader, roles
 from pytest_voiceeval.language.english.characters import pieces
 from pytest_voiceeval.language.english.personal import Field
 
@@ -74,7 +75,15 @@ def find(events: Sequence[LogEntry], more: Any, *, public: str, kept: Sequence[s
 
 
 def _in_answers(speech: list[Text], found: Found) -> None:
-    """A name that is also a word, such as Will, is the name in an answer to the question for one."""
+    """A name that is also a word, such as Will, is the name in a short answer to the question for one.
+
+    In a longer one, and in a caller's turn that has no capitals to tell, it is unless an article comes before it.
+    """
+    for text in (one for one in speech if one.source == "caller" and (Field.NAME in one.asked or one.text.islower())):
+        for index, piece in enumerate(text.pieces):
+            is_a_noun = text.chars(index - 1) in roles.ARTICLES or lexicon().is_everyday(piece.chars)
+            if found.kinds.get(piece.chars) is Kind.NAME and not is_a_noun:
+                found.places.add((text.text, piece.start))
     for text in (text for text in speech if Field.NAME in text.asked and len(text.pieces) <= _A_NEW_QUESTION):
         found.places |= {(text.text, one.start) for one in text.pieces if found.kinds.get(one.chars) is Kind.NAME}
 

@@ -13,12 +13,12 @@ RANGE_WORDS = word_set("to till til until through thru")
 BEFORE_TIME = CONJUNCTIONS | RANGE_WORDS | word_set("at by from before after around about between for than since")
 #: A word after one of these is a verb.
 BEFORE_VERB = word_set("i we they ill id ive weve youll youd lets can could will would shall should may might must")
-_ARTICLES = word_set("the a an your my our")
+ARTICLES = word_set("the a an your my our")
 COPULAS = word_set("is are was were be its thats")
 _GRAMMAR = (
     BEFORE_TIME
     | BEFORE_VERB
-    | _ARTICLES
+    | ARTICLES
     | COPULAS
     | word_set(
         "of in on off up with as but so if then that which this next it you me us them he she him her there theres "
@@ -69,7 +69,7 @@ def may_be_time(tokens: Tokens, first: int, after: int) -> bool:
         return False
     if following.close and (following.text in _MONEY or following.text == "of" or following.kind == "currency"):
         return False
-    describes = before in _ARTICLES and not following.text.endswith("s")  # "the 1050 train"
+    describes = before in ARTICLES and not following.text.endswith("s")  # "the 1050 train"
     return describes or not _counts(tokens, after)
 
 
