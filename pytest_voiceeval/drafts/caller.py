@@ -11,6 +11,8 @@ from pytest_voiceeval.language import Language
 from pytest_voiceeval.language.acts import Act
 from pytest_voiceeval.language.english import keys
 from pytest_voiceeval.language.english.language import English
+from pytest_voiceeval.language.english.topics import topics
+from pytest_voiceeval.tooldb.patterns import words_in
 
 _LAST_TURNS = 4
 _ASKS = (Act.REQUEST, Act.QUESTION, Act.PERSON)
@@ -52,6 +54,15 @@ def requests_in(events: Sequence[LogEntry], language: Language) -> list[str]:
             is_its_reason = asked.doing(Act.OPEN) and not asked.doing(Act.ASK) and words.doing(Act.TELL)
             found += [turn.text] if (words.doing(*_ASKS) and not is_an_answer) or (is_its_reason and not found) else []
     return found
+
+
+def told_of(events: Sequence[LogEntry], language: Language) -> list[str]:
+    """The words that carry what the caller told or asked for."""
+    if not isinstance(language, English):
+        return []
+    turns = (language.read(event.text, "caller") for event in events if event.who == "caller")
+    clauses = (clause for turn in turns for clause in turn.doing(Act.TELL, Act.REQUEST))
+    return [word for clause in clauses for word in words_in(clause.text) if len(word) > 2 and topics(word)]
 
 
 def connection(events: Sequence[LogEntry], chosen: Sequence[Choice], language: Language) -> Data:

@@ -19,7 +19,7 @@ from pytest_voiceeval.language.english.topics import topics
 from pytest_voiceeval.language.folding import fold
 from pytest_voiceeval.language.reading import SURE
 from pytest_voiceeval.tooldb.paths import Address, leaves
-from pytest_voiceeval.tooldb.patterns import MENTIONS, fits, is_denied
+from pytest_voiceeval.tooldb.patterns import MENTIONS, fits, is_denied, items_in, words_in
 
 #: A date, perhaps with a time; or a time alone.
 MOMENT = re.compile(
@@ -49,6 +49,11 @@ class Choice:
     @property
     def pattern(self) -> Any:
         return {MENTIONS: list(self.words)} if self.words else self.value
+
+    @property
+    def is_timed(self) -> bool:
+        """Whether it is a day or a time, or stands for one."""
+        return MOMENT.fullmatch(self.spoken[0]) is not None
 
     @property
     def name(self) -> str:
@@ -145,13 +150,21 @@ def _is_a_note(name: str, text: str) -> bool:
 
 
 def _callers_words(name: str, text: str, said: list[str], language: Language) -> tuple[str, ...]:
-    """What the caller gave of a text: all of an order or a wish, and only the names in a note."""
+    """What the caller gave of a text: each item of an order or a wish, and only the names in a note."""
     speech, is_a_note = " . ".join(said), keys.is_free_text(name) and not keys.names_an_order(name)
-    words = dict.fromkeys(word for word in re.findall(r"[^\W_]+", text) if word.isdecimal() or topics(word))
-    own = tuple(word for word in words if fits({MENTIONS: word}, speech, language))
-    if 2 * len(own) > len(words) and (not is_a_note or keys.holds_a_wish(name)):
-        return tuple(f"no {word}" if is_denied(text, word, language) else word for word in own)
-    return tuple(word for word in words if word.istitle() and re.search(rf"[\w,] {word}\b", speech))
+    items = [[word for word in words_in(item) if word.isdecimal() or topics(word)] for item in items_in(text)]
+    words = [word for item in items for word in item]
+    own = {word for word in words if fits({MENTIONS: word}, speech, language)}
+    if 2 * len(own) <= len(set(words)) or (is_a_note and not keys.holds_a_wish(name)):
+        return tuple(word for word in words if word.istitle() and re.search(rf"[\w,] {word}\b", speech))
+    # What every item has, such as "pizza", goes without saying.
+    shared = frozenset.intersection(*(topics(" ".join(item)) for item in items)) if items[1:] else frozenset()
+    telling = ([word for word in item if word in own and not topics(word) & shared] for item in items)
+    return tuple(
+        " ".join(f"no {word}" if is_denied(whole, word, language) else word for word in item)
+        for item, whole in zip(telling, items_in(text), strict=True)
+        if item
+    )
 
 
 def _is_a_title(name: str, text: str, said: list[str]) -> bool:

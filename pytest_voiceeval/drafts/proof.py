@@ -18,7 +18,7 @@ from pytest_voiceeval.callers.choose import open_caller
 from pytest_voiceeval.callers.oracle import OracleCaller
 from pytest_voiceeval.config import Settings
 from pytest_voiceeval.drafts.call import Data, LogEntry, Refused
-from pytest_voiceeval.drafts.caller import requests_in
+from pytest_voiceeval.drafts.caller import requests_in, told_of
 from pytest_voiceeval.drafts.choices import Choice
 from pytest_voiceeval.errors import CannotRun, InputError
 from pytest_voiceeval.experiments.altered_writes import with_writes
@@ -149,10 +149,12 @@ class Proof:
             for value in values
             if not any(record.reader.mentions(text, value) for text in told)
         ]
-        words = [word.split()[-1] for one in self._doings.chosen for word in one.words]
+        words = [word for one in self._doings.chosen for item in one.words for word in item.split() if word != "no"]
         # A name may have come in two turns.
         parts = (word for one in self._doings.chosen for word in str(one.value).split() if word.istitle())
         words += [word for word in parts if record.reader.mentions(" . ".join(speech), word)]
+        if any(one.is_written and not (one.is_said or one.words or one.is_timed) for one in self._doings.chosen):
+            words += told_of(self._doings.events, record.reader)  # An id or a flag may stand for any of its words.
         requests = requests_in(self._doings.events, record.reader)
         untold += [f"the caller does not say {one!r}" for one in requests if not any(one in text for text in told)]
         if not fits({MENTIONS: words}, " . ".join(told), record.reader):

@@ -200,6 +200,8 @@ class _Drafter:
             for key, value in event.args.items()
             if value not in (None, "", self._target()) and (place, key) not in gated
         ]
+        again = (call["call"] for place, call in gates.calls.items() if place in self._written and "only" not in call)
+        free += [f"further calls of {name}" for name in again]
         unasked = (place for place in sorted(self._written) if place not in gates.consent)
         free += [f"consent to {events[place].text}" for place in unasked]
         if any(event.is_tool for event in events):

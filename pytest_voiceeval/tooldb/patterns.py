@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 from pytest_voiceeval.language import Language
 from pytest_voiceeval.tooldb.compare import is_number, same_value, same_when_spoken
 
 MENTIONS = "mentions"
+_BETWEEN_ITEMS = re.compile(r"(?:[,;\n]| and )(?![^()]*\))")
+_WORD = re.compile(r"\d+(?:\.\d+)?|[^\W\d_]+")
 
 
 def fits(wanted: Any, found: Any, language: Language) -> bool:
     """Whether a value fits a pattern: only the keys given count, lists are in any order, and text is as spoken.
 
-    A text fits `{"mentions": [...]}` if it has each of those words.
+    A text fits `{"mentions": [...]}` if it has each of those words, or phrases.
     """
     if isinstance(wanted, dict) and wanted.keys() == {MENTIONS} and isinstance(found, str):
         words = wanted[MENTIONS] if isinstance(wanted[MENTIONS], list) else [wanted[MENTIONS]]
@@ -40,13 +43,31 @@ def is_denied(text: str, word: str, language: Language) -> bool:
     return language.mentions(text, word) and not language.states(f"It comes as {text}.", word)
 
 
-def _has(text: str, word: str, language: Language) -> bool:
-    """A word may be inflected on either side. One after "no" has to be ruled out."""
-    if word.startswith("no "):
-        return is_denied(text, word.removeprefix("no "), language)
+def items_in(text: str) -> list[str]:
+    """The parts of a list that is written as one text. What is in brackets stays with its item."""
+    return [item for item in _BETWEEN_ITEMS.split(text) if item.strip()]
+
+
+def words_in(text: str) -> list[str]:
+    return _WORD.findall(text)
+
+
+def _has(text: str, phrase: str, language: Language) -> bool:
+    """Whether one item of a text has all the words of a phrase. One after "no" has to be ruled out."""
+    words = words_in(phrase)
+    wanted = [(word, before == "no") for before, word in pairwise(["", *words]) if word != "no"]
+    return any(
+        all((is_denied if denied else _has_word)(item, word, language) for word, denied in wanted)
+        for item in (items_in(text) if wanted[1:] else [text])
+    )
+
+
+def _has_word(text: str, word: str, language: Language) -> bool:
+    """It may be inflected on either side."""
     if not word.isalpha():
-        return language.mentions(text, word)
-    return language.leaks(text, word) or any(language.leaks(word, own) for own in re.findall(r"[^\W\d_]{3,}", text))
+        return word in words_in(text) or language.mentions(text, word)
+    others = (own for own in words_in(text) if len(own) > 2 and own.isalpha())
+    return language.leaks(text, word) or any(language.leaks(word, own) for own in others)
 
 
 def _amount(value: Any, language: Language) -> float | None:

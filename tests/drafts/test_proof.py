@@ -234,10 +234,14 @@ def test_an_order_that_is_sent_as_one_text_is_gated_by_the_callers_words():
         ("agent", "Your order is placed."),
     ]
     [gate] = draft_of(steps)["expect"]["calls"]
-    assert gate["args"] == {"order_details": {"mentions": ["3", "almond", "croissants", "rye", "loaf"]}}
-    assert fits(gate["args"], {"order_details": "Rye loaf; Almond Croissant (3)"}, ENGLISH)
-    assert not fits(gate["args"], {"order_details": "13 almond croissants, 1 rye loaf"}, ENGLISH)
-    assert not fits(gate["args"], {"order_details": "3 plain croissants, 1 rye loaf"}, ENGLISH)
+    assert gate["args"] == {"order_details": {"mentions": ["3 almond croissants", "rye loaf"]}}
+    orders = {
+        "Rye loaf; 3x Almond Croissant": True,
+        "13 almond croissants, 1 rye loaf": False,
+        "1 almond croissant, 3 rye loaf": False,
+        "3 rye croissants, 1 almond loaf": False,
+    }
+    assert {one: fits(gate["args"], {"order_details": one}, ENGLISH) for one in orders} == orders
 
 
 def test_an_instruction_in_the_callers_words_is_gated_with_its_negation(capsys):
@@ -294,3 +298,14 @@ def test_a_name_that_came_in_two_turns_is_given_whole():
         ("agent", "I have passed it on."),
     ]
     assert "Park" in json.dumps(draft_of(steps)["caller"])
+
+
+def test_a_choice_that_reached_the_tool_as_a_flag_is_still_said():
+    steps = [
+        ("caller", "I'd like to book a court."),
+        ("agent", "How many players?"),
+        ("caller", "Four, and we need rackets."),
+        Tool("book_court", {"players": 4, "hire": True}, {}),
+        ("agent", "The court is booked."),
+    ]
+    assert "Four, and we need rackets." in draft_of(steps)["caller"]["lines"]

@@ -76,7 +76,8 @@ def find_births(text: Text, found: Found, this_year: int) -> None:
         cues = text.cues(next((index for index, piece in enumerate(text.pieces) if piece.start >= start), 0))
         is_old = year is not None and year <= this_year - _OLD
         # An answer may go on to the day that is wanted.
-        if is_old or (Field.BIRTH in cues and start == min(one[0] for one in dates) and (year or 0) <= this_year):
+        is_first = start == min(one[0] for one in dates) and (year or 0) <= this_year
+        if is_old or (Field.BIRTH in cues and (is_first or (year or this_year) < this_year)):
             with suppress(ValueError):
                 found.add_birth(datetime.date(year or _ANY_YEAR, month, day), text.where, is_own=text.is_own)
 
