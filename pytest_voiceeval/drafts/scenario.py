@@ -13,6 +13,7 @@ from pytest_voiceeval.drafts import backend
 from pytest_voiceeval.drafts.call import Call, Data, LogEntry, Refused
 from pytest_voiceeval.drafts.caller import callers, connection
 from pytest_voiceeval.drafts.choices import Choice, choices, is_prose, may_write, was_refused
+from pytest_voiceeval.drafts.day import refuse_another_day
 from pytest_voiceeval.drafts.gates import Gates, gates_of, has_acted
 from pytest_voiceeval.drafts.privacy.call import Privacy
 from pytest_voiceeval.drafts.proof import Doings, Proof, step_of
@@ -52,6 +53,7 @@ class Draft:
 
 async def draft(call: Call, setting: Setting, name: str, out: Path, project: Settings, *, keep_personal: bool) -> Draft:
     """Raises `Refused` for one that would leak, or cannot be proved."""
+    refuse_another_day(call)
     drafter = _Drafter(call, setting)
     await drafter.cut_seed()
     privacy = None if keep_personal else drafter.disguise(name)

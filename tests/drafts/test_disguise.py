@@ -308,3 +308,15 @@ def test_a_name_that_is_a_word_is_found_in_a_transcript_with_no_capitals():
     first, _, last, call = disguised(*turns, Tool("note", {"caller": "Bill Stone"}, {}))
     given, surname = call.args["caller"].lower().split()
     assert (first.text, last.text) == (f"hi its {given} calling about the bill", f"{surname}, and call me back")
+
+
+def test_no_name_that_stays_is_cut_off_the_list():
+    rows = [{"id": n, "size": n * 3, "colour": "Red"} for n in range(99)] + [{"product": "Amber"}]
+    events = [LogEntry("caller", "What is in stock?"), LogEntry("tool", "list_stock", {}, rows)]
+    kept = Privacy(Call(events, "2026-03-17"), ENGLISH, {}, "call", public="").report()[1]
+    assert "product has 'Amber'" in kept
+    assert kept.endswith(" more")
+
+
+def test_a_surname_before_a_given_name_in_capitals():
+    assert "DAWN" not in disguised(Tool("day", {}, {"summary": "Exam WALLS, DAWN"}))[0].result["summary"]

@@ -309,3 +309,10 @@ def test_a_choice_that_reached_the_tool_as_a_flag_is_still_said():
         ("agent", "The court is booked."),
     ]
     assert "Four, and we need rackets." in draft_of(steps)["caller"]["lines"]
+
+
+@pytest.mark.parametrize(("now", "status"), [("2026-06-10 01:30 UTC", 1), ("2026-06-09 18:30 PDT", 0)])
+def test_an_evening_call_needs_its_local_day(now, status, capsys):
+    steps = [("caller", "Book me in tomorrow at 10 AM."), Tool("book", {"at": "2026-06-10T10:00"}, {})]
+    assert drafted(retell([*steps, ("agent", "You are booked.")]), "--keep-personal", "--now", now)[0] == status
+    assert ("--now" in capsys.readouterr().out) == bool(status)

@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import Any
 
 from pytest_voiceeval.drafts.call import Call, Data, LogEntry, Refused
-from pytest_voiceeval.drafts.choices import was_said
+from pytest_voiceeval.drafts.choices import MOMENT, was_said
 from pytest_voiceeval.drafts.privacy import leaks
 from pytest_voiceeval.drafts.privacy.disguise import Disguise
 from pytest_voiceeval.drafts.privacy.finding import find
@@ -81,11 +81,16 @@ class Privacy:
             for kind in Kind
             if counts[kind] and kind in found.keys
         ]
-        pairs = zip(self._real, self.events, strict=True)
-        kept = [one for real, made in pairs for one in self._kept(real, made)]
-        kept += self._same(self._more, self.disguise.data(self._more))
-        kept = hide_in_each(kept)
-        return [f"replaced: {'; '.join(replaced) or 'nothing'}", f"kept: {_listed(kept) or 'only ordinary words'}"]
+        real, made = ([[one.args, one.result] for one in own if one.is_tool] for own in (self._real, self.events))
+        real, made = [real, self._more], [made, self.disguise.data(self._more)]
+        # No word that may be somebody's is left off the end of the list.
+        words = [word for one in zip(self._real, self.events, strict=True) for word in self._still_said(*one)]
+        words += (f"{where} has {word!r}" for word, where in self._still_in(real, made).items())
+        kept = [*dict.fromkeys(hide_in_each(words)), _listed(hide_in_each(_same(real, made)))]
+        return [
+            f"replaced: {'; '.join(replaced) or 'nothing'}",
+            f"kept: {', '.join(filter(None, kept)) or 'only ordinary words'}",
+        ]
 
     def _refuse_if_torn(self, language: Language) -> None:
         """A value that the caller gave has to be the same in its words as in a tool's arguments, as it was before."""
@@ -103,39 +108,45 @@ class Privacy:
         args = {key: self.disguise.data(value, (key,)) for key, value in event.args.items()}
         return replace(event, args=args, result=self.disguise.data(event.result))
 
-    def _kept(self, real: LogEntry, made: LogEntry) -> list[str]:
-        """A tool's values that stay; and of a caller's words, those with a digit or an unusual spelling."""
-        if real.is_tool:
-            return self._same([real.args, real.result], [made.args, made.result])
-        before, after = ([text[one.start : one.end] for one in pieces(text)] for text in (real.text, made.text))
-        kinds, is_callers = self.disguise.found.kinds, real.who == "caller"
-        names = (w for w in after if kinds.get(fold(w)) in WORDS or (w.istitle() and lexicon().is_name(w)))
-        unusual = (word for word in after if is_callers and _may_tell(word))
-        return [f"said {word!r}" for word in (*names, *unusual) if len(word) > 2 and word in before]
+    def _still_said(self, real: LogEntry, made: LogEntry) -> list[str]:
+        """Of a caller's words, all that are unusual. Of an agent's, those that may be names."""
+        words = [] if real.is_tool else _staying(real.text, made.text)
+        own = (word for word in words if self._may_be_a_name(word) or (real.who == "caller" and _is_rare(word)))
+        return [f"said {word!r}" for word in own]
 
-    def _same(self, real: Any, made: Any) -> list[str]:
-        """One value under each key comes first, so that a long table does not hide the others."""
-        seen, ranked = Counter[str](), []
+    def _still_in(self, real: Any, made: Any) -> dict[str, str]:
+        """The unusual words, the names, and a sentence's dates that stay in some data, each with a key that has it."""
+        found: dict[str, str] = {}
         for (_, before), (keys, after) in zip(leaves(real), leaves(made), strict=False):
-            if before == after and after != "" and not isinstance(after, bool):
-                seen[key := "".join(keys[-1:])] += 1
-                ranked.append((seen[key], f"{key}={str(after)[:_MAX_LENGTH]!r}".removeprefix("=")))
-            if isinstance(after, str) and " " in after and (before != after or len(after) > _MAX_LENGTH):
-                ranked += [
-                    (1, f"{''.join(keys[-1:]) or 'a text'} has {one!r}") for one in _still_in(str(before), after)
-                ]
-        return [text for _, text in sorted(ranked, key=lambda pair: pair[0])]
+            if isinstance(after, str) and not MOMENT.fullmatch(after):
+                dates = [after[start:end] for start, end, what in figures(after) if what == "date" and " " in after]
+                words = (one for one in _staying(str(before), after) if not cues([one.lower()]) and one.isalpha())
+                telling = (word for word in words if self._may_be_a_name(word) or (" " in after and _is_rare(word)))
+                for word in (*(date for date in dates if date in str(before)), *telling):
+                    found.setdefault(word, "".join(keys[-1:]) or "a text")
+        return found
+
+    def _may_be_a_name(self, word: str) -> bool:
+        return self.disguise.found.kinds.get(fold(word)) in WORDS or (not word.islower() and lexicon().is_name(word))
 
 
-def _still_in(real: str, made: str) -> list[str]:
-    """The dates and the unusual words that a text keeps."""
-    dates = [made[start:end] for start, end, what in figures(made) if what == "date"]
-    words = (made[one.start : one.end] for one in pieces(made) if one.kind == "word" and not cues([one.chars]))
-    return [one for one in (*dates, *filter(_may_tell, words)) if one in real]
+def _same(real: Any, made: Any) -> list[str]:
+    """The values that stay. One under each key comes first, so that a long table does not hide the others."""
+    seen, ranked = Counter[str](), []
+    for (_, before), (keys, after) in zip(leaves(real), leaves(made), strict=False):
+        if before == after and after not in ("", None) and not isinstance(after, bool):
+            seen[key := "".join(keys[-1:])] += 1
+            ranked.append((seen[key], f"{key}={str(after)[:_MAX_LENGTH]!r}".removeprefix("=")))
+    return [text for _, text in sorted(ranked, key=lambda pair: pair[0])]
 
 
-def _may_tell(word: str) -> bool:
-    return not lexicon().is_common(word.lower()) or (word.istitle() and lexicon().is_name(word))
+def _staying(real: str, made: str) -> list[str]:
+    before, after = ([text[one.start : one.end] for one in pieces(text)] for text in (real, made))
+    return [word for word in after if len(word) > 2 and word in before]
+
+
+def _is_rare(word: str) -> bool:
+    return not lexicon().is_common(word.lower())
 
 
 def _is_left_behind(old: str, new: str, said: list[str]) -> bool:

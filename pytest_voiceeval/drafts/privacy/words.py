@@ -203,7 +203,7 @@ class WordFinder:
             is_short, is_plain = len(word) < 4 and raw.isascii(), word in self._plain
             return not (is_short or is_plain) and (is_listed or tag.name > 0.1 or self._is_strange(text, index))
         if tag is None:
-            return is_listed and (stands_out or not is_common)
+            return is_listed and (not raw.islower() or not is_common) and word not in _CALENDAR
         if not is_listed:
             return tag.person > 0.8 and stands_out
         is_the_value = not text.is_speech and all(
@@ -213,18 +213,27 @@ class WordFinder:
 
     def _are_names_by_form(self, text: Text, words: list[int]) -> set[int]:
         """A word of grammar with a capital, such as Will; and a given name before a surname, such as Summer Banks."""
-        capitals = {i for i in words if text.raw(i).istitle() and text.holds is not Field.PLAIN}
+        capitals = {i for i in words if text.raw(i)[0].isupper() and text.holds is not Field.PLAIN}
         capitals -= {i for i in capitals for a, b, _ in figures(text.text) if a <= text.pieces[i].start < b}
         names = set()
         for i in capitals:
             word, before = text.chars(i), text.text[: text.pieces[i].start].rstrip()
             is_a_month = word in _CALENDAR and text.chars(i - 1) in (*roles.BEFORE_TIME, "in", "of", "next")
             is_inside = before[-1:].isalnum() or before.endswith((",", "="))
-            if word in roles.BEFORE_VERB and text.raw(i).isalpha() and len(word) > 2 and is_inside and not is_a_month:
+            if (
+                word in roles.BEFORE_VERB
+                and text.raw(i).istitle()
+                and text.raw(i).isalpha()
+                and len(word) > 2
+                and is_inside
+                and not is_a_month
+            ):
                 names.add(i)
-            is_next = i + 1 in capitals and text.text[text.pieces[i].end : text.pieces[i + 1].start] == " "
-            is_whole = is_next and word not in self._plain and text.chars(i + 1) not in personal.STREETS
-            if is_whole and self._lexicon.is_full_name(word, text.chars(i + 1)):
+            between = text.text[text.pieces[i].end : text.pieces[i + 1].start] if i + 1 in capitals else ""
+            both = (word, text.chars(i + 1))[:: 1 if between == " " else -1]
+            is_whole = between == " " or (between == ", " and not text.is_speech)
+            is_plain = word in self._plain or text.chars(i + 1) in personal.STREETS
+            if is_whole and not is_plain and self._lexicon.is_full_name(*both):
                 names |= {i, i + 1}
         return names
 

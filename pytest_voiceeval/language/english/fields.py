@@ -38,6 +38,7 @@ _OTHER_NUMBER = re.compile(
     r"(?<![a-z])(?:ids?|ref|reference|code|sku|account|(?:account|booking|card|case|claim|confirmation"
     r"|invoice|member|order|patient|policy|record|reference|reservation|serial|ticket|tracking)_?(?:number|num|no))$"
 )
+_SETS = ("set", "update", "change", "save", "send", "submit", "edit", "add", "collect", "record", "confirm")
 _READS = re.compile(
     r"get|search|find|list|check(?!_?(?:in|out)(?:_|$))|look|read|fetch|query|view|show|calculate|verify|think", re.I
 )
@@ -134,8 +135,10 @@ def names_another_number(parameter: str) -> bool:
 
 
 def only_reads(tool: str) -> bool:
-    """Whether a tool's name begins with a verb such as `get` or `search`, and goes on to no other."""
-    return _READS.match(tool) is not None and not {"and", "or"} & set(snake_case(tool).split("_"))
+    """Whether a tool's name begins with a verb such as `get` and has no other, or is like `order_status`."""
+    words = snake_case(tool).split("_")
+    is_a_noun = words[1:] in (["status"], ["lookup"], ["info"], ["details"]) and words[0] not in _SETS
+    return is_a_noun or (_READS.match(tool) is not None and not {"and", "or"} & set(words))
 
 
 def transfers(tool: str) -> bool:

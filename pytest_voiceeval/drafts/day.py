@@ -1,0 +1,32 @@
+"""Refusing a call that was made on another day than its time in UTC says."""
+
+from __future__ import annotations
+
+import datetime
+from contextlib import suppress
+
+from pytest_voiceeval.drafts.call import Call, Refused
+from pytest_voiceeval.drafts.choices import MOMENT
+from pytest_voiceeval.language.english.reader import read
+from pytest_voiceeval.tooldb.paths import leaves
+
+
+def refuse_another_day(call: Call) -> None:
+    """Raises `Refused` if a tool was sent a date that is one off what "today" or "tomorrow" would be."""
+    if not (call.now and call.now.endswith("UTC")):
+        return
+    offsets = set()
+    for found in (MOMENT.fullmatch(str(value)) for event in call.events for _, value in leaves(event.args)):
+        with suppress(ValueError):
+            if found and found["date"] and found["zone"] != "Z":
+                offsets.add(
+                    (datetime.date.fromisoformat(found["date"]) - datetime.date.fromisoformat(call.now[:10])).days
+                )
+    # An evening in the west is early in UTC, and a morning in the east is late.
+    error = -1 if call.now[11:13] < "12" else 1
+    turns = (read(event.text, "caller") for event in call.events if offsets and not event.is_tool)
+    for day in (value for turn in turns for value in turn.values("day")):
+        ahead = day.day.days_ahead if day.day else None
+        if ahead is not None and ahead not in offsets and ahead + error in offsets:
+            problem = f"by its {day.text!r}, it was another day there than at {call.now}"
+            raise Refused(f'{problem}. Give the local time, as in --now "2026-03-17 18:30 PDT"')
