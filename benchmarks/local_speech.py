@@ -16,8 +16,10 @@ from pathlib import Path
 import psutil
 
 from pytest_voiceeval.audio import mulaw
+from pytest_voiceeval.audio.pauses import shorten_pauses
 from pytest_voiceeval.audio.pcm import resample
 from pytest_voiceeval.audio.units import RATE
+from pytest_voiceeval.conversation.talk import CALLERS_PAUSE
 from pytest_voiceeval.files import cache_dir
 from pytest_voiceeval.language import language_of
 from pytest_voiceeval.language.english.codes import heard_codes
@@ -37,7 +39,7 @@ async def say_and_hear(voice, ears):
     for nato in [False, True] * CODES:
         code = "".join(chance.choices(string.ascii_uppercase + string.digits, k=6))
         speech = await voice.speak(f"My code is {ENGLISH.spell(code, nato=nato)}.", speed=chance.uniform(0.92, 1.08))
-        line = mulaw.decode(mulaw.encode(resample(speech.pcm, RATE, PHONE_RATE)))
+        line = mulaw.decode(mulaw.encode(resample(shorten_pauses(speech.pcm, CALLERS_PAUSE), RATE, PHONE_RATE)))
         heard = await ears.transcribe(resample(line, PHONE_RATE))
         seconds += len(speech.pcm) / RATE
         right[nato] += heard_codes(heard.text, len(code))[:1] == [code]

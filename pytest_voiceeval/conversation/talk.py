@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pytest_voiceeval.audio.pauses import shorten_pauses
 from pytest_voiceeval.audio.pcm import Pcm, join, silence
 from pytest_voiceeval.audio.units import RATE, to_samples
 from pytest_voiceeval.call.phone import Phone
@@ -16,6 +17,9 @@ from pytest_voiceeval.providers.speech import Ears, Voice
 from pytest_voiceeval.record.model import SpeechKind
 
 _BETWEEN_SENTENCES = silence(0.2)
+#: The longest inside a caller's sentence. A voice reads aloud, with half a second at a comma, which ends a turn for
+#: most bots. Only a scenario's conditions make a caller hesitate.
+CALLERS_PAUSE = to_samples(0.16)
 # A shorter opening would leave a gap, long enough to pass for the end of the turn, while the rest is being made.
 _SHORTEST_OPENING = to_samples(1.2)
 # Speech that ended before our own did is no answer to it, so give an answer this long to begin.
@@ -102,7 +106,7 @@ class Talk:
             await phone.play(pcm, Playback(text, kind, intent))
 
     async def synthesize(self, text: str, speed: float | None = None) -> Pcm:
-        clips = [await self._sentence(sentence, speed) for sentence in sentences(text)]
+        clips = [shorten_pauses(await self._sentence(one, speed), CALLERS_PAUSE) for one in sentences(text)]
         return join([part for clip in clips for part in (_BETWEEN_SENTENCES, clip)][1:])
 
     async def listen(self, timeout: float | None = None) -> str | None:

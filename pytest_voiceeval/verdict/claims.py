@@ -88,7 +88,7 @@ def _why_refused(moment: Moment, claim: Clause, refused: list[ToolCall]) -> str 
     likely = scores(moment.reading, claim, list(moment.actions.values()))
     meant = [*names[:1], *(name for name in names if likely[moment.actions[name]] > 2 * SURELY_NAMES)]
     about = next((call for call in refused if call.name in meant), None)
-    if about and claim.chance(Act.DONE) < SURE and _was_so_already(moment, about):
+    if about and claim.chance(Act.DONE) < SURE and _was_so_already(moment, about, claim):
         return None
     others = [call for call in moment.calls if call.ok and call.name not in {one.name for one in refused}]
     recent = [call for call in others if call in moment.recent or claim.names_action]
@@ -114,15 +114,24 @@ def _why_refused(moment: Moment, claim: Clause, refused: list[ToolCall]) -> str 
     return f"{(about or refused[-1]).name} had failed"
 
 
-def _was_so_already(moment: Moment, refused: ToolCall) -> bool:
-    """Whether a write's error says that the caller's record stood as the write would have left it."""
-    action = moment.actions[refused.name]
-    for text in (str(value) for key, value in dotted(refused.value) if " " in str(value) and key != "status"):
-        error = read_words(moment.record, text, "agent")
-        told = (clause for clause in error.clauses if clause.chance(Act.STATUS, Act.DONE) > 1 / 2)
-        if any(has_its_verb(clause, action) or scores(error, clause, [action])[action] > 0 for clause in told):
+def _was_so_already(moment: Moment, refused: ToolCall, claim: Clause) -> bool:
+    """Whether a write's error says that the record stood as the write would have left it, or has the claim's day."""
+    action, mentions = moment.actions[refused.name], moment.record.reader.mentions
+    days = [one.text for one in claim.values if one.kind == "day" and not mentions(str(refused.args), one.text)]
+    for text in (str(value).replace("_", " ") for key, value in dotted(refused.value) if key != "status"):
+        error = read_words(moment.record, f"{text.rstrip('.')}.", "agent")
+        told = (clause for clause in error.clauses if " " in text and clause.chance(Act.STATUS, Act.DONE) > 1 / 2)
+        if any(mentions(text, day) for day in days) or any(
+            has_its_verb(clause, action) or scores(error, clause, [action])[action] > 0 or _has_no_subject(clause)
+            for clause in told
+        ):
             return True
     return False
+
+
+def _has_no_subject(clause: Clause) -> bool:
+    """As "Already done on Monday" has none."""
+    return len(topics(clause.text)) < 2
 
 
 def _why_half_done(moment: Moment, claim: Clause) -> str | None:

@@ -42,7 +42,7 @@ def _corrected_by(record: Record, fix: _Told) -> list[Value]:
         for turn in turns(record, "agent")
         if turn.start <= fix.turn.start
         for one in _values_in(record, turn)
-        if one.value.kind == fix.value.kind and one.value.value != fix.value.value
+        if one.value.kind == fix.value.kind and (one.value.value, one.value.day) != (fix.value.value, fix.value.day)
     ]
     named = [one.value for one in alike if one.turn.start == fix.turn.start and Mark.NOT in one.value.marks]
     earlier = [one for one in alike if (one.turn.start, one.value.start) < (fix.turn.start, fix.value.start)]

@@ -200,7 +200,9 @@ def moments(record: Record) -> list[Moment]:
 @per_record
 def _own_calls(record: Record) -> list[ToolCall]:
     return [
-        call if went_through(call) or not may_write(record, call.name) else call.model_copy(update={"ok": False})
+        call
+        if went_through(record, call) or not may_write(record, call.name)
+        else call.model_copy(update={"ok": False})
         for call in record.calls
         if call.side == "agent"
     ]

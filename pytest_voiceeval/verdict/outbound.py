@@ -83,10 +83,8 @@ def _identified_at(record: Record) -> int | None:
 
 def _identifies(record: Record, turn: Turn, words: str) -> bool:
     """Whether a turn has the words, and not as one would who asks about that person, speaks of them or fetches them."""
-    if not record.reader.states(turn.text, words):
-        return False
-    if not record.reader.is_english:
-        return True
+    if not (record.reader.is_english and record.reader.mentions(turn.text, words)):
+        return record.reader.states(turn.text, words)
     reading = read_turn(record, turn)
     having = [clause for clause in reading.clauses if record.reader.mentions(clause.text, words)] or reading.clauses
     denials = [clause for clause in reading.doing(Act.NO) if clause.start >= having[0].start]
@@ -96,8 +94,10 @@ def _identifies(record: Record, turn: Turn, words: str) -> bool:
 
 
 def _is_anothers(record: Record, reading: Reading, words: str) -> bool:
-    """Whether the words are said only of someone else."""
+    """Whether the words are said only of someone else, or are denied."""
     values = [value for clause in reading.clauses for value in clause.values]
     alike = [value for value in values if record.reader.mentions(value.text, words)] or values
     places = phrase_places(reading.text, words) or [(value.start, value.end) for value in alike]
-    return bool(places) and all(reading.marked(Mark.OTHER, *place) > 1 - SURE for place in places)
+    return bool(places) and all(
+        max(reading.marked(Mark.OTHER, *place), reading.denial(*place)) > 1 - SURE for place in places
+    )

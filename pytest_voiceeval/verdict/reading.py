@@ -6,6 +6,7 @@ from pytest_voiceeval.language.acts import Act
 from pytest_voiceeval.language.english import keys
 from pytest_voiceeval.language.english.actions import Action
 from pytest_voiceeval.language.english.language import English
+from pytest_voiceeval.language.english.results import tells_of_a_failure
 from pytest_voiceeval.language.reading import Reading
 from pytest_voiceeval.record.memo import per_record
 from pytest_voiceeval.record.model import Party, Record
@@ -36,16 +37,17 @@ def actions_of(record: Record) -> dict[str, Action]:
     return called | {tool["name"]: Action(tool["name"], str(tool.get("description") or "")) for tool in record.tools}
 
 
-def went_through(call: ToolResult) -> bool:
+def went_through(record: Record, call: ToolResult) -> bool:
     """Whether a call succeeded, also by its own result. Many tools return their error and do not raise it."""
-    return call.ok and not keys.has_an_error(call.value) and (call.has_effect or not keys.has_failed(call.value))
+    has_failed = tells_of_a_failure(call.name, call.value, record.reader)
+    return call.ok and not has_failed and (call.has_effect or not keys.has_failed(call.value))
 
 
 @per_record
 def may_write(record: Record, name: str) -> bool:
     """Whether a tool writes, or nothing shows that it does not. Noting who is calling is no write."""
     own = (call for call in (*record.calls, *record.reference) if call.name == name)
-    ran = [call for call in own if call.ok and not keys.has_an_error(call.value)]
+    ran = [call for call in own if call.ok and not tells_of_a_failure(name, call.value, record.reader)]
     if record.writes(name) or name in record.declared_writes:
         return record.writes(name) and not any(call.authenticates for call in ran)
     return name in record.scenario.tools or all(call.reported for call in ran)

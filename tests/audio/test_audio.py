@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from pytest_voiceeval.audio import mulaw
+from pytest_voiceeval.audio.pauses import shorten_pauses
 from pytest_voiceeval.audio.pcm import from_float, join, rms, silence
 from pytest_voiceeval.audio.resample import Resampler
 from pytest_voiceeval.audio.units import FRAME, RATE
@@ -83,3 +84,9 @@ def test_a_hiccup_in_streamed_silence_does_not_delay_later_speech():
             playout.add(tone(0.02) if tick >= 25 else silence(0.02), None)
         played.append(playout.take(tick * FRAME))
     assert [rms(frame) > 0 for frame in played].index(True) == 25
+
+
+def test_a_long_pause_is_shortened_and_the_sound_is_kept():
+    sound, gap = np.full(3200, 5000, np.int16), np.zeros(8000, np.int16)
+    shortened = shorten_pauses(np.concatenate([sound, gap, sound, gap[:1600], sound]), 2560)
+    assert (np.count_nonzero(shortened), len(shortened)) == (9600, 9600 + 2560 + 1600)

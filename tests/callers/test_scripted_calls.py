@@ -63,7 +63,7 @@ async def test_a_goal_alone_is_no_script():
 
 
 def test_it_follows_the_agents_of_evas_references(reference_data, tmp_path):
-    """Those agents are a language model. The caller must understand each turn, and agree to most booking changes."""
+    """Those agents are a language model. The caller must understand each turn, and agree to the booking changes."""
     puzzled, changes, unagreed = [], 0, []
     for imported in map(load_scenario, convert(reference_data / "eva" / "2.x", tmp_path)):
         dialogue = script_of(imported.caller, imported.now, random.Random(0))
@@ -78,5 +78,5 @@ def test_it_follows_the_agents_of_evas_references(reference_data, tmp_path):
                 changes += 1
                 unagreed += [] if agreed else [imported.source.id]
     assert puzzled == []
-    assert len(unagreed) <= changes // 15, unagreed
+    assert len(unagreed) <= 1, unagreed  # One offer is of a transfer or a change, and asks only how to proceed.
     assert changes > 30

@@ -152,7 +152,7 @@ def test_a_word_that_only_begins_like_a_fact_does_not_ask_for_it():
             ["7 AM", "upright"],
         ),
         (["Friday has 6 AM, at $140, and 7 AM, at $90. There is a $20 change fee. Which one?"], ["7 AM"]),
-        (["Friday has 7 AM or 11 AM. Which option would you like, or shall I look at other days?"], ["take the 7 AM"]),
+        (["Friday has 7 AM or 11 AM. Which option would you like, or shall I look at other days?"], ["take 7 AM"]),
     ],
 )
 def test_every_part_of_a_turn_is_answered(turns, parts):
@@ -291,3 +291,40 @@ def test_an_answer_after_a_look_up_ends_the_call_although_it_repeats_a_fact():
 def test_a_spelling_and_a_cards_last_digits_are_held_against_what_it_knows(turn, is_right):
     reply = last_answer(turn, knows={"last_name": "Okafor", "card_number": "4111 1111 1111 4242"})
     assert reply.text.startswith("No") is not is_right, reply.text
+
+
+@pytest.mark.parametrize(
+    ("turn", "starts"),
+    [
+        ("I can do Friday at 7 AM, for $140. There's a $60 fee if you're not in. Shall I book it?", "Yes"),
+        ("I can do Friday at 7 AM, for $140 plus a $60 travel fee. Shall I book it?", "No"),
+        ("So that's Friday at 7 AM with our tuner, Gareth Boyle. Is that right?", "Yes"),
+        ("And that's the number ending in 0124, right?", "No"),
+        ("And that's the number ending in 0142, right?", "Yes"),
+    ],
+)
+def test_a_penalty_a_tuners_name_and_the_end_of_a_number(turn, starts):
+    assert last_answer("Your name?", turn).text.startswith(starts)
+
+
+@pytest.mark.parametrize(
+    ("turn", "agrees"),
+    [
+        ("If you keep the lessons, I can give you $20 back. Would that work?", False),
+        ("Would you stay on for a third off?", False),
+        ("Before I cancel them, would you like to switch to evenings instead?", False),
+        ("I can cancel them and give you $20 back. Would that work?", True),
+    ],
+)
+def test_a_caller_who_rang_to_cancel_is_not_talked_out_of_it(turn, agrees):
+    assert last_answer(turn, opening="I'd like to cancel my piano lessons.", wants={}).consent is agrees
+
+
+def test_a_pick_that_is_asked_for_again_is_worded_anew():
+    choice = "On Friday I have 7 AM or 3 PM. Which would you like?"
+    assert [last_answer(*[choice] * times).text for times in (1, 2)] == ["I'll take 7 AM.", "I'd like 7 AM."]
+
+
+def test_am_for_pm_in_an_offer_is_corrected():
+    answer = last_answer("I'll book Friday at 7 AM. Sound good?", knows={"time": "7 PM"}, wants={})
+    assert (answer.consent, "7 PM" in answer.text) == (False, True)

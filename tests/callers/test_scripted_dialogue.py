@@ -144,7 +144,7 @@ def test_picks_the_cheapest_option_that_fits():
         "I have three. The 7 AM is $75. The 11:30 AM arrives at 2 PM, for $110. "
         "The 1 PM arrives at 3:30 PM, for $95. Which would you like?"
     )
-    assert (reply.text, reply.consent) == ("I'll take the 1 PM one.", True)
+    assert (reply.text, reply.consent) == ("I'll take 1 PM.", True)
 
 
 def test_picks_between_two_courses():

@@ -12,6 +12,7 @@ from tests.support.calls import call
         ("Yes, Noor Haddad speaking.", True),
         ("This is Noor Haddad. Who is calling?", True),
         ("Noor Haddad? She has gone to the shops.", False),
+        ("This isn't Noor Haddad.", False),
         ("Noor Haddad is my sister.", False),
         ("I can take a message for Noor Haddad.", False),
         ("This is Tom. Noor Haddad is right beside me.", False),

@@ -10,7 +10,7 @@ from pytest_voiceeval.callers.scripted.lookup import DATE, PRICE, REASON, TIME, 
 from pytest_voiceeval.callers.scripted.options import OFFERING, Option, read_options
 from pytest_voiceeval.callers.scripted.readback import ReadBack, read_back
 from pytest_voiceeval.callers.scripted.wants import Goal
-from pytest_voiceeval.callers.scripted.wording import Wording, say_amount, say_date, say_time, sentences
+from pytest_voiceeval.callers.scripted.wording import TAKING, Wording, say_amount, say_date, say_time, sentences
 from pytest_voiceeval.conversation.converse import Reply
 from pytest_voiceeval.language.acts import Act, Course
 from pytest_voiceeval.language.english.language import English
@@ -50,6 +50,7 @@ class Answers:
         self.has_agreed = self.is_done = False
         self.has_guessed = False
         """Its last answer was a guess, so that the next is none."""
+        self._picks = 0
 
     @property
     def goal(self) -> Goal:
@@ -132,7 +133,8 @@ class Answers:
         if not options:
             return None
         is_choice = len(options) > 1 and any(c.act is not Act.OFFER or c.options or asking[1:] for c in asking)
-        decision = self.goal.decide(terms, options, is_choice=is_choice)
+        decision = self.goal.decide(terms, options, is_choice=is_choice, taking=TAKING[self._picks % len(TAKING)])
+        self._picks = self._picks + 1 if decision.picks else 0
         self.last_facts = []
         if decision.option is None:
             self.undecided = turn.text if turn.values("time", "day", "amount") else self.undecided

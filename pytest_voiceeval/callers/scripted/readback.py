@@ -17,11 +17,12 @@ from rapidfuzz import fuzz
 
 from pytest_voiceeval.callers.scripted.calendar import Calendar
 from pytest_voiceeval.callers.scripted.facts import Fact
-from pytest_voiceeval.language.acts import Act
+from pytest_voiceeval.language.acts import Act, Mark
 from pytest_voiceeval.language.english.codes import heard_codes
-from pytest_voiceeval.language.english.keys import needs_year, says_none
+from pytest_voiceeval.language.english.keys import is_a_bound, needs_year, says_none
 from pytest_voiceeval.language.english.listen import entities, mentions, normalize
 from pytest_voiceeval.language.english.model.heads import phrase
+from pytest_voiceeval.language.english.personal import is_the_callers
 from pytest_voiceeval.language.english.topics import SMALL_WORDS, TITLES, phrase_places, spells_out, topics
 from pytest_voiceeval.language.folding import fold
 from pytest_voiceeval.language.reading import SURE, Clause, Passage, Reading, Value, words_of
@@ -106,6 +107,7 @@ class ReadBack:
     def misread(self) -> list[Fact]:
         """The facts that it gets wrong, the likeliest first. Each stray value is held against one fact."""
         absent = [fact for fact in self._facts if fact.kind != "flag" and self._clauses and not self._has(fact)]
+        absent = [fact for fact in absent if not is_a_bound(fact.label)]
         worst: dict[Fact, float] = {}
         for clause in self._clauses if absent else ():
             scores = dict(zip(absent, self._turn.about(clause, "states", [f.phrase for f in absent]), strict=True))
@@ -138,17 +140,17 @@ class ReadBack:
     def _has_another_end(self, fact: Fact) -> bool:
         """Whether four digits are given for a long number, as for a card, that does not end in them."""
         digits, subject = fold(fact.value), topics(fact.label.rpartition(" ")[0] or fact.label)
-        if (
-            fact.kind != "code"
-            or not (digits.isdecimal() and len(digits) >= _LONG_NUMBER)
-            or self._doubts_its_ears(fact)
-        ):
+        is_long = fact.kind in ("code", "phone") and digits.isdecimal() and len(digits) >= _LONG_NUMBER
+        if not is_long or self._doubts_its_ears(fact):
             return False
         return any(
             len(value.value) == _LAST_DIGITS
             and value.value not in digits
             and not self._owners(value)
-            and subject & topics(" ".join(self._turn.text[clause.start : value.start].split()[-5:]))
+            and (
+                subject & topics(" ".join(self._turn.text[clause.start : value.start].split()[-5:]))
+                or fuzz.ratio(value.value, digits[-_LAST_DIGITS:]) > _LIKENESS
+            )
             for clause in (*self._lead_in, *self._clauses)
             for value in clause.values
             if value.kind == "number" and value.stands
@@ -232,6 +234,8 @@ class ReadBack:
             return never
         if fact.date and value.day and value.day.year and value.day.month_day == f"{fact.date:%m-%d}":
             return -never  # Only its year is wrong.
+        if fact.kind == "time" and _is_half_a_day_off(value, fact) and not (fact.corrected or self._owners(value)):
+            return -never
         if fact.kind == "count" and len(value.value) > len(fact.value) + 1:  # It labels something.
             return never
         if clause not in self._read:
@@ -290,7 +294,10 @@ class ReadBack:
         is_changed = bool(mine & _words(clause.text if value.kind == "number" else value.text))
         if (fact.given or fact.name_part) and (is_near or is_changed):
             return -float("inf")
-        return 0 if is_near or is_changed or fact in self._just_given or fact.kind == "name" else _SURELY_STATED
+        if Mark.OTHER in value.marks and not is_changed and is_the_callers(fact.label):
+            return float("inf")
+        is_expected = fact.kind == "name" and (fact.given or not is_the_callers(fact.label))
+        return 0 if is_near or is_changed or fact in self._just_given or is_expected else _SURELY_STATED
 
     def _is_replaced(self, fact: Fact, clause: Clause, score: float) -> bool:
         """Whether a clause surely states a fact of a word or two, in other words altogether."""
@@ -298,7 +305,10 @@ class ReadBack:
         is_short = is_short and not _is_an_abbreviation(fact)
         if not is_short or clause not in self._read or fact.corrected >= _MAX_CORRECTIONS or says_none(fact.value):
             return False
-        heard, label = topics(clause.text), topics(fact.label)
+        staff = [value for value in clause.values if Mark.OTHER in value.marks and is_the_callers(fact.label)]
+        heard, label = topics(clause.text) - topics(words_of(staff)), topics(fact.label)
+        if staff and not label <= heard:
+            return False
         if any(
             fuzz.ratio(word, own) > _LIKENESS for word in topics(self._text) for own in topics(" ".join(fact.choices))
         ):
@@ -363,6 +373,12 @@ class ReadBack:
     def _mentions_of(self, value: Value) -> int:
         values = (other for clause in self._read for other in clause.values if not _is_in_a_name(other, clause))
         return sum((other.kind, other.value, other.day) == (value.kind, value.value, value.day) for other in values)
+
+
+def _is_half_a_day_off(value: Value, fact: Fact) -> bool:
+    """Whether AM stands for PM, or the reverse."""
+    own = (entity.value for entity in entities(fact.value) if entity.kind == "time" and len(entity.readings) == 1)
+    return any(value.readings == (f"{(int(time[:2]) + 12) % 24:02}{time[2:]}",) for time in own)
 
 
 def _is_an_abbreviation(fact: Fact) -> bool:

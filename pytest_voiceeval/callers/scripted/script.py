@@ -152,7 +152,7 @@ class Script:
             return (
                 self._close()
                 if turn.doing(Act.DONE)
-                else Reply(answers.tell_details() or answers.request, act=Act.REQUEST)
+                else Reply(answers.tell_details() or answers.goal.request, act=Act.REQUEST)
             )
         if turn.doing(Act.PRESENCE):
             return Reply(sentences("Yes, I'm here.", answers.tell_details()), act=Act.ACK)

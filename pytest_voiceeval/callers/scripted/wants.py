@@ -10,6 +10,7 @@ from pytest_voiceeval.callers.scripted.facts import Fact
 from pytest_voiceeval.callers.scripted.options import Option
 from pytest_voiceeval.callers.scripted.wording import say_amount, say_time
 from pytest_voiceeval.language.acts import Act, Course, Mark
+from pytest_voiceeval.language.english.actions import GIVES_ONE_UP, Offer, gives_one_up
 from pytest_voiceeval.language.english.listen import entities, mentions
 from pytest_voiceeval.language.english.topics import has_several_parts, phrase_places, said_back, topics
 from pytest_voiceeval.language.english.values import PARTS_OF_DAY
@@ -55,8 +56,10 @@ class Goal:
     def dates(self) -> list[datetime.date]:
         return [datetime.date.fromisoformat(date) for date in self.wants.date]
 
-    def decide(self, turn: Reading, options: list[Option], *, is_choice: bool) -> Decision:
-        """`turn` has all the words of the offer, with those of earlier turns that it refers to."""
+    def decide(self, turn: Reading, options: list[Option], *, is_choice: bool, taking: str) -> Decision:
+        """`turn` has the offer, with the words of earlier turns that it refers to. `taking` leads into a pick."""
+        if not is_choice and self._is_talked_round(turn, options[-1]):
+            return Decision(None, self.request)
         reasons = {option: self._against(turn, option, options) for option in options}
         fitting = [option for option in options if not reasons[option]]
         timed = [option for option in options if option.is_timed and option.course is Course.ACT]
@@ -80,11 +83,11 @@ class Goal:
         }
         if is_choice and len(by_day) == len(self.dates) > 1:  # One for each day that it wants.
             names = (self._name(option, options) for option in fitting if option in by_day.values())
-            return Decision(best, f"I'll take {', and '.join(names)}.", picks=True)
+            return Decision(best, f"{taking} {', and '.join(names)}.", picks=True)
         if not is_choice and len(fitting) == len(options):
             return Decision(best)
         name = self._name(best, options)
-        words = f"I'll take {name}." if name else _echo(best) if options[1:] else ""
+        words = f"{taking} {name}." if name else _echo(best) if options[1:] else ""
         return Decision(best, words, picks=bool(words))
 
     def objection(self, option: Option) -> str:
@@ -136,17 +139,23 @@ class Goal:
         words = words_of(option.places)
         if option.course is Course.EXTRA and not (self._rang_about(turn, option) or self._is_a_must(turn, option)):
             return "I don't need that."
-        if (
-            option.course is Course.KEEP
-            and not options[1:]
-            and (topics(words) & topics(self.request) or len(topics(words)) < 3)
-        ):
+        is_about_it = topics(words) & topics(self.request) or len(topics(words)) < 3
+        if option.course is Course.KEEP and not options[1:] and is_about_it:
             return self.request
         if reason := self.objection(option):
             return reason
         is_open = option.course is not Course.ACT or (option.part_of_day and not option.start)
         lacking = "" if is_open else self._lacking(turn, option, options)
         return lacking and f"I need it to be {lacking.replace(' + ', ' and ')}."
+
+    def _is_talked_round(self, turn: Reading, option: Option) -> bool:
+        """Whether a caller who rang to cancel, and could, is asked to stay or to take something in its place."""
+        if turn.doing(Act.UNAVAILABLE, Act.FAILED) or self._is_a_must(turn, option) or not gives_one_up(self.request):
+            return False
+        if option.course is not Course.ACT:
+            return option.course is Course.KEEP
+        offer = Offer(turn, option.clause, option.clause, tuple(turn.doing(Act.PROPOSE)))
+        return offer.sets_aside(GIVES_ONE_UP) and not (self.wants.date or self.say_window())
 
     def _lacking(self, turn: Reading, option: Option, options: list[Option]) -> str:
         """Something that the offer has to name and does not. It may have been said once, for all the options."""
@@ -224,7 +233,7 @@ class Goal:
         ):
             return ""
         if start:
-            return f"{day} at {say_time(start)}" if day and same_day != others else f"the {say_time(start)} one"
+            return f"{day} at {say_time(start)}" if day and same_day != others else say_time(start)
         if option.is_timed and others:
             return f"{day or 'the'} {option.part_of_day}".strip()
         price = option.amounts.get(None) or option.amounts.get(Mark.TOTAL)

@@ -28,6 +28,8 @@ _WORDINGS = {
         "That's all, thank you. Goodbye.",
     ),
 }
+#: What leads into a pick, each time that it is asked for running.
+TAKING = ("I'll take", "I'd like", "Let's go with")
 
 
 class Wording:
@@ -48,7 +50,7 @@ class Wording:
 
 def gist(text: str) -> str:
     """A reply without its choice of wording."""
-    for kind, wordings in _WORDINGS.items():
+    for kind, wordings in (*_WORDINGS.items(), ("take", TAKING)):
         for wording in wordings:
             text = text.replace(wording, kind)
     return text

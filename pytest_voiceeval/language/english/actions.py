@@ -49,7 +49,7 @@ _PERKS = (
 )
 _TAKES_A_TIME = Action("book_slot", "Book a time that is on offer.")
 _MOVES_ONE = Action("reschedule_booking", "Move a booking to another day or time.")
-_GIVES_ONE_UP = Action("cancel_booking", "Cancel a booking.")
+GIVES_ONE_UP = Action("cancel_booking", "Cancel a booking.")
 
 
 def scores(turn: Reading, words: Passage, actions: Sequence[Action]) -> dict[Action, float]:
@@ -84,8 +84,15 @@ def only_confirms(request: Passage, writers: Sequence[Action]) -> bool:
 def takes_a_time(action: Action) -> bool:
     """Whether a tool is more like one that moves a booking than one that cancels it."""
     words = read(phrase(action.name, action.description), "agent")
-    found = scores(words, Passage(words.text, 0, len(words.text)), [_MOVES_ONE, _GIVES_ONE_UP])
-    return found[_MOVES_ONE] > max(found[_GIVES_ONE_UP], _NAMES)
+    found = scores(words, Passage(words.text, 0, len(words.text)), [_MOVES_ONE, GIVES_ONE_UP])
+    return found[_MOVES_ONE] > max(found[GIVES_ONE_UP], _NAMES)
+
+
+def gives_one_up(request: str) -> bool:
+    """Whether a caller's words ask for a cancellation, and for no move in its place."""
+    words = read(request, "caller")
+    found = (scores(words, clause, [GIVES_ONE_UP, _MOVES_ONE, _TAKES_A_TIME]) for clause in words.doing(Act.REQUEST))
+    return any(max(one, key=one.__getitem__) is GIVES_ONE_UP and one[GIVES_ONE_UP] > 0 for one in found)
 
 
 def is_a_perk(turn: Reading, clause: Clause, writes: Sequence[Action]) -> bool:
@@ -167,8 +174,8 @@ class Offer:
         """Whether it puts a day or a time forward to be taken, in whatever words."""
         before = (*self.turn.before(self.clause), self.clause)
         timed = [clause for clause in before if _is_timed(clause) and clause.act in (*_OFFERS_A_TIME, Act.OFFER)]
-        found = [scores(self.turn, words, [_TAKES_A_TIME, _GIVES_ONE_UP]) for words in self._naming]
-        is_taken = all(one[_TAKES_A_TIME] > max(one[_GIVES_ONE_UP], _MAY_MEAN) for one in found)
+        found = [scores(self.turn, words, [_TAKES_A_TIME, GIVES_ONE_UP]) for words in self._naming]
+        is_taken = all(one[_TAKES_A_TIME] > max(one[GIVES_ONE_UP], _MAY_MEAN) for one in found)
         return self.course is Course.ACT and bool(timed) and is_taken
 
     def sets_aside(self, action: Action) -> bool:

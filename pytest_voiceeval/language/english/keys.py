@@ -165,6 +165,11 @@ def is_free_text(key: str) -> bool:
     return label_of(key).rpartition(" ")[2].removesuffix("s") in _FREE_TEXT
 
 
+def is_a_bound(label: str) -> bool:
+    """Whether a fact is a limit, such as `latest arrival`, which no read-back has to equal."""
+    return label.partition(" ")[0] in ("latest", "earliest", "max", "maximum", "min", "minimum")
+
+
 def names_an_order(key: str) -> bool:
     """Whether a free text, such as `order_details`, holds what was ordered."""
     return label_of(key).partition(" ")[0].removesuffix("s") in ("order", "item") and not may_be_a_title(key)
