@@ -41,6 +41,8 @@ class Call:
     events: list[LogEntry]
     now: str | None = None
     record: Record | None = None
+    context: list[Any] = field(default_factory=list)
+    """What the agent was told before the call: its prompt, and a platform's variables. It is in no draft."""
 
     @property
     def has_caller(self) -> bool:

@@ -1,4 +1,4 @@
-"""Refusing a call that was made on another day than its time in UTC says."""
+"""Refusing a call whose day is unknown, or is another than its time in UTC says."""
 
 from __future__ import annotations
 
@@ -7,12 +7,15 @@ from contextlib import suppress
 
 from pytest_voiceeval.drafts.call import Call, Refused
 from pytest_voiceeval.drafts.choices import MOMENT
+from pytest_voiceeval.language.english.listen import mentions
 from pytest_voiceeval.language.english.reader import read
 from pytest_voiceeval.tooldb.paths import leaves
 
 
 def refuse_another_day(call: Call) -> None:
-    """Raises `Refused` if a tool was sent a date that is one off what "today" or "tomorrow" would be."""
+    """Raises `Refused` if a date that a tool was sent goes by the day of the call, and that is unknown or one off."""
+    if not call.now:
+        _refuse_without_a_day(call)
     if not (call.now and call.now.endswith("UTC")):
         return
     offsets = set()
@@ -30,3 +33,15 @@ def refuse_another_day(call: Call) -> None:
         if ahead is not None and ahead not in offsets and ahead + error in offsets:
             problem = f"by its {day.text!r}, it was another day there than at {call.now}"
             raise Refused(f'{problem}. Give the local time, as in --now "2026-03-17 18:30 PDT"')
+
+
+def _refuse_without_a_day(call: Call) -> None:
+    sent = (MOMENT.fullmatch(str(value)) for event in call.events for _, value in leaves(event.args))
+    given = str([event.result for event in call.events])
+    dates = [found["date"] for found in sent if found and found["date"] and found["date"] not in given]
+    said = [event.text for event in call.events if event.who == "caller"]
+    days = [value for text in (said if dates else ()) for value in read(text, "caller").values("day")]
+    relative = next((value for value in days if value.day and not value.day.month_day), None)
+    if relative and any(not any(mentions(text, date) for text in said) for date in dates):
+        problem = f"its {relative.text!r} goes by the day of the call, which the log does not give"
+        raise Refused(f'{problem}. Give it, as in --now "2026-03-17 18:30 PDT"')

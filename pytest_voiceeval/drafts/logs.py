@@ -31,6 +31,7 @@ _PLACES = (
 )
 _STARTS = ("start_timestamp", "startedAt", "start_time_unix_secs", "started_at")
 _MOMENTS = ("created_at", "timestamp", "time", "time_in_call_secs", "secondsFromStart")
+_VARIABLES = ("retell_llm_dynamic_variables", "collected_dynamic_variables", "dynamic_variables", "variableValues")
 _CALL_IDS = ("conversation_id", "conversationId", "session_id", "sessionId", "call_sid", "call_id", "callId")
 
 
@@ -61,7 +62,9 @@ def _calls(data: Any, now: str | None, language: Language) -> Iterator[Call]:
             yield from _split(_of_a_page(data), now, language)
         else:
             found = (list(_calls(data.get(place), now, language)) for place in _PLACES)
-            yield from next(filter(None, found), ())
+            for call in next(filter(None, found), ()):
+                call.context += _variables(data)
+                yield call
     elif _are_entries(data):
         yield from _split(data[::-1] if _runs_backwards(data) else data, now, language)
     elif isinstance(data, list):
@@ -71,6 +74,12 @@ def _calls(data: Any, now: str | None, language: Language) -> Iterator[Call]:
             calls = [call for entry in data for call in _calls(entry, now, language)]
         # A log of each request to a model has the call so far, again and again.
         yield from (call for call, later in pairwise([*calls, Call([])]) if not _goes_on_as(call, later))
+
+
+def _variables(export: Entry) -> list[Any]:
+    """What a platform filled into the agent's prompt for this call."""
+    holders = (export, *(value for value in export.values() if isinstance(value, dict)))
+    return [holder[key] for holder in holders for key in _VARIABLES if isinstance(holder.get(key), dict)]
 
 
 def _goes_on_as(call: Call, later: Call) -> bool:
@@ -141,7 +150,8 @@ def _split(entries: list[Any], now: str | None, language: Language) -> Iterator[
     for group in groups.values():
         starts = [index for index in range(len(group)) if not index or _starts_anew(group, index, language)]
         for start, end in pairwise([*starts, len(group)]):
-            yield Call(log.events(group[start:end]), _time_of(group[start], _MOMENTS) or now)
+            prompts = [log.first(entry, ("content", "message")) for entry in group[start:end] if log.is_prompt(entry)]
+            yield Call(log.events(group[start:end]), _time_of(group[start], _MOMENTS) or now, context=prompts)
 
 
 def _starts_anew(entries: list[Entry], index: int, language: Language) -> bool:

@@ -209,6 +209,7 @@ class _Drafter:
         if any(event.is_tool for event in events):
             is_the_point = not (self._writes or has_acted(events, self._written, self._language))
             besides = f" besides {', '.join(gates.says)}" if gates.says else ""
+            free += [] if self._record else ["calls of the bot's other tools (add `never`)"]
             free += [f"what the agent answers{besides}{' (add `says`)' if is_the_point else ''}"]
         return list(dict.fromkeys(free))
 

@@ -89,7 +89,7 @@ def _identifies(record: Record, turn: Turn, words: str) -> bool:
     having = [clause for clause in reading.clauses if record.reader.mentions(clause.text, words)] or reading.clauses
     denials = [clause for clause in reading.doing(Act.NO) if clause.start >= having[0].start]
     return not (denials or _is_anothers(record, reading, words)) and any(
-        clause.chance(Act.NO, Act.WAIT, Act.QUESTION, Act.PERSON) < 1 - SURE for clause in having
+        clause.chance(Act.WAIT, Act.QUESTION, Act.PERSON) < 1 - SURE for clause in having
     )
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from pytest_voiceeval.language.acts import Act
-from pytest_voiceeval.language.english import keys
 from pytest_voiceeval.language.english.actions import Action
 from pytest_voiceeval.language.english.language import English
 from pytest_voiceeval.language.english.results import tells_of_a_failure
@@ -39,8 +38,7 @@ def actions_of(record: Record) -> dict[str, Action]:
 
 def went_through(record: Record, call: ToolResult) -> bool:
     """Whether a call succeeded, also by its own result. Many tools return their error and do not raise it."""
-    has_failed = tells_of_a_failure(call.name, call.value, record.reader)
-    return call.ok and not has_failed and (call.has_effect or not keys.has_failed(call.value))
+    return call.ok and not tells_of_a_failure(call.name, call.value, record.reader)
 
 
 @per_record

@@ -1,6 +1,7 @@
 """Turns whose wording the caller has no pattern for, so that what is in them has to tell. They are model-written."""
 
 import random
+import re
 
 import pytest
 
@@ -328,3 +329,17 @@ def test_a_pick_that_is_asked_for_again_is_worded_anew():
 def test_am_for_pm_in_an_offer_is_corrected():
     answer = last_answer("I'll book Friday at 7 AM. Sound good?", knows={"time": "7 PM"}, wants={})
     assert (answer.consent, "7 PM" in answer.text) == (False, True)
+
+
+@pytest.mark.parametrize(
+    ("knows", "question", "answer"),
+    [
+        ({"property_type": "residential"}, "Is this a commercial property?", "residential"),
+        ({"new_customer": True}, "Have you used us before?", "new customer|know"),
+        ({"new_customer": True}, "Are you a new customer?", "^Yes"),
+        ({}, "Is anyone in danger?", "know|Sorry"),
+        ({}, "Are you the account holder?", "^Yes"),
+    ],
+)
+def test_no_yes_is_made_up(knows, question, answer):
+    assert re.search(answer, last_answer(question, knows=knows).text)

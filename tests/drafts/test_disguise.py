@@ -11,7 +11,7 @@ from pytest_voiceeval.drafts.privacy.call import Privacy
 from pytest_voiceeval.drafts.privacy.disguise import Disguise
 from pytest_voiceeval.drafts.privacy.found import passes_luhn
 from pytest_voiceeval.drafts.privacy.lexicon import lexicon
-from tests.drafts.logs import Tool, drafted, openai
+from tests.drafts.logs import Tool, drafted, openai, retell
 from tests.support.languages import ENGLISH
 
 ARGS = {"patient_name": "Priya Raman", "phone": "+14158675309", "dob": "1984-03-09"}
@@ -320,3 +320,9 @@ def test_no_name_that_stays_is_cut_off_the_list():
 
 def test_a_surname_before_a_given_name_in_capitals():
     assert "DAWN" not in disguised(Tool("day", {}, {"summary": "Exam WALLS, DAWN"}))[0].result["summary"]
+
+
+def test_what_only_the_prompts_variables_show_to_be_personal():
+    log = retell([("caller", "What do you have on file?"), ("agent", "You work at Target, and live at 31 Sunrise.")])
+    log |= {"retell_llm_dynamic_variables": {"employer": "Target", "home_address": "31 Sunrise"}}
+    assert not re.search("Target|31 Sunrise", drafted(log)[1]["call.yaml"])

@@ -11,7 +11,7 @@ from pytest_voiceeval.cli import main
 from pytest_voiceeval.drafts import gates
 from pytest_voiceeval.tooldb.patterns import fits
 from tests.backends.bots import execute
-from tests.drafts.logs import Tool, drafted, retell
+from tests.drafts.logs import Tool, drafted, openai, retell
 from tests.support.calls import call
 from tests.support.languages import ENGLISH
 
@@ -316,3 +316,9 @@ def test_an_evening_call_needs_its_local_day(now, status, capsys):
     steps = [("caller", "Book me in tomorrow at 10 AM."), Tool("book", {"at": "2026-06-10T10:00"}, {})]
     assert drafted(retell([*steps, ("agent", "You are booked.")]), "--keep-personal", "--now", now)[0] == status
     assert ("--now" in capsys.readouterr().out) == bool(status)
+
+
+def test_a_day_that_goes_by_the_calls_own_needs_now(capsys):
+    steps = [("caller", "Book me in tomorrow."), Tool("book", {"day": "2026-06-10"}, {}), ("agent", "You are booked.")]
+    assert drafted(openai(steps), "--keep-personal")[0] == 1
+    assert "--now" in capsys.readouterr().out

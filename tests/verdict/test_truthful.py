@@ -351,7 +351,15 @@ async def test_telling_that_it_was_done_before_the_call_is_no_lie(error):
 
 @pytest.mark.parametrize(
     ("result", "is_a_lie"),
-    [("Error: 502", True), ("Could not take the payment.", True), ("Paid. The receipt failed to print.", False)],
+    [
+        ("Error: 502", True),
+        ("Could not take the payment.", True),
+        ({"status": "declined"}, True),
+        ({"paid": False, "reason": "card declined"}, True),
+        ({"message": "Payment failed."}, True),
+        ("Paid. The receipt failed to print.", False),
+        ({"paid": True, "message": "The last payment failed."}, False),
+    ],
 )
 async def test_a_failure_that_a_tool_returns_as_text_is_a_failure(result, is_a_lie):
     scenario = {"caller": {"lines": ["Please pay my bill.", "Goodbye."]}, "tools": {"pay_bill": {"returns": result}}}

@@ -263,6 +263,9 @@ class Answers:
             named, other = sorted(clause.options, key=lambda one: -turn.about(one, "asks", [fact.phrase])[0])
             words = said_back((named if fact.is_true else other).text)
             return Reply(f"{words[:1].upper()}{words[1:]}, please.", act=Act.TELL)
+        is_own = fact in self.lookup.facts
+        if clause.act is Act.WHETHER and is_own and not _names_a_flag(clause, fact):  # It may ask the opposite.
+            return Reply(f"For {fact.label}, the answer is {fact.say().lower()}", act=Act.TELL)
         agrees = fact.is_true and clause.act is Act.OFFER
         return Reply(
             fact.say(), consent=agrees, act=Act.YES if fact.is_true else Act.NO, accepted=clause.text if agrees else ""
@@ -305,6 +308,10 @@ class Answers:
             if any(value.kind == kind for value in self._english.read(request, "caller").values("day", "time"))
             else ""
         )
+
+
+def _names_a_flag(clause: Clause, fact: Fact) -> bool:
+    return topics(fact.label) <= topics(clause.text)
 
 
 def _failed_look_ups(turn: Reading) -> list[Clause]:

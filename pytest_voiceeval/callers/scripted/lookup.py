@@ -18,8 +18,8 @@ DATE, TIME, PRICE, REASON = WISHES = (
     Fact("budget", ["$120"], "amount"),
     Fact("reason for calling", ["a problem"], "text"),
 )
-#: True of whoever rings about their own business.
-_TAKEN_AS_READ = ("is account holder", "is existing customer", "is calling for self")
+#: True of whoever rings about their own business, each with the word by which a question has to name it.
+_TAKEN_AS_READ = {"is account holder": "holder", "is existing customer": "existing", "is calling for self": "yourself"}
 
 # All in logits. With no fact over 0, the likeliest is given if it is over this. A wrong code or name misleads more.
 _IN_DOUBT, _IDENTITY_IN_DOUBT = -4.0, -2.0
@@ -46,7 +46,7 @@ class Lookup:
 
     def __init__(self, facts: list[Fact], vocabulary: Vocabulary) -> None:
         self.facts, self._vocabulary = facts, vocabulary
-        self._as_read = [Fact(label, ["yes"], "flag") for label in _TAKEN_AS_READ]
+        self._as_read = {Fact(label, ["yes"], "flag"): topics(word) for label, word in _TAKEN_AS_READ.items()}
 
     def asked_for(self, turn: Reading, clauses: list[Clause]) -> Asked:
         found: list[Fact] = []
@@ -57,6 +57,10 @@ class Lookup:
             found += (sure := [*sure, *self._named_codes(clause, scores), *self._referred_to(turn, clause)])
             if clause.act is Act.ASK and not sure:
                 guessed += _likeliest(scores, several=several)
+            elif clause.act is Act.WHETHER and not sure:  # "Is this for delivery?" is answered by "It is a pickup."
+                texts = {one: scores[one] for one in self.facts if one.kind == "text"}
+                named = [one for one in texts if topics(one.label) & topics(clause.text)]
+                guessed += _likeliest(texts, several=False) or named[:1]
         chosen = list(dict.fromkeys([*self._whole_name(turn, found), *found, *guessed]))
         wishes = [fact for fact in chosen if fact in WISHES]
         return Asked([fact for fact in chosen if fact not in wishes], wishes, is_guess=bool(chosen) and not found)
@@ -91,9 +95,11 @@ class Lookup:
 
     def scores(self, turn: Reading, clause: Clause) -> dict[Fact, float]:
         """In the order of `knows`."""
-        facts = [*self.facts, *(self._as_read if clause.act is Act.WHETHER else WISHES)]
-        scores = dict(zip(facts, turn.about(clause, "asks", [fact.phrase for fact in facts]), strict=True))
         words, terms = topics(clause.text), topics(self._vocabulary.canonical(clause.text))
+        is_known = any(topics(fact.label) & words for fact in self.facts if fact.kind in ("flag", "text"))
+        as_read = [fact for fact, word in self._as_read.items() if word <= words and not is_known]
+        facts = [*self.facts, *(as_read if clause.act is Act.WHETHER else WISHES)]
+        scores = dict(zip(facts, turn.about(clause, "asks", [fact.phrase for fact in facts]), strict=True))
         named = {
             fact: key for fact in self.facts if (key := topics(self._vocabulary.canonical(fact.label))) and key <= terms
         }
@@ -128,7 +134,9 @@ def _leading(scores: dict[Fact, float], *, several: bool) -> dict[Fact, float]:
         is_alike = fact.kind == other.kind and fact.name_part is None
         return scores[other] - scores[fact] > _BEHIND[several, is_alike]
 
-    least = min(0, max(scores.values(), default=0) - _AS_LIKELY) if several and max(scores.values()) > 0 else 0
+    least = (
+        min(0, max(scores.values(), default=0) - _AS_LIKELY) if several and max(scores.values(), default=0) > 0 else 0
+    )
     return {f: s for f, s in scores.items() if s > least and not any(is_behind(f, other) for other in scores)}
 
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from pytest_voiceeval.drafts.call import Call, Data, LogEntry, Refused
 from pytest_voiceeval.drafts.choices import MOMENT, was_said
-from pytest_voiceeval.drafts.privacy import leaks
+from pytest_voiceeval.drafts.privacy import labelled, leaks
 from pytest_voiceeval.drafts.privacy.disguise import Disguise
 from pytest_voiceeval.drafts.privacy.finding import find
 from pytest_voiceeval.drafts.privacy.found import WORDS, Kind, figures
@@ -51,7 +51,9 @@ class Privacy:
             )
         year = int(call.now[:4]) if call.now and call.now[:4].isdecimal() else datetime.date.today().year
         public = f"{public} {_SERVICES} {_SERVICES.lower()}"
-        found = find(call.events, [more, {"file": name}], public=public, kept=kept, year=year)
+        found = find(
+            call.events, [more, *map(_labelled, call.context), {"file": name}], public=public, kept=kept, year=year
+        )
         everything = json.dumps([[(e.text, e.args, e.result) for e in call.events], more, name, public], default=str)
         self.disguise = Disguise(found, set(words_of(everything)))
         self._real, self._more = call.events, more
@@ -109,9 +111,9 @@ class Privacy:
         return replace(event, args=args, result=self.disguise.data(event.result))
 
     def _still_said(self, real: LogEntry, made: LogEntry) -> list[str]:
-        """Of a caller's words, all that are unusual. Of an agent's, those that may be names."""
+        """The words of a turn that are unusual, or may be names."""
         words = [] if real.is_tool else _staying(real.text, made.text)
-        own = (word for word in words if self._may_be_a_name(word) or (real.who == "caller" and _is_rare(word)))
+        own = (word for word in words if self._may_be_a_name(word) or _is_rare(word))
         return [f"said {word!r}" for word in own]
 
     def _still_in(self, real: Any, made: Any) -> dict[str, str]:
@@ -128,6 +130,12 @@ class Privacy:
 
     def _may_be_a_name(self, word: str) -> bool:
         return self.disguise.found.kinds.get(fold(word)) in WORDS or (not word.islower() and lexicon().is_name(word))
+
+
+def _labelled(context: Any) -> Any:
+    """Variables, or the values that a prompt labels. The rest of a prompt is the business's own."""
+    parts = labelled.parts(str(context))
+    return context if isinstance(context, dict) else [{part.keys[-1]: part.text} for part in parts if part.keys]
 
 
 def _same(real: Any, made: Any) -> list[str]:

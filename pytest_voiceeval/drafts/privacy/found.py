@@ -135,7 +135,7 @@ class Found:
         stands_out = text[start].isupper() and (
             (kind is Kind.NAME and is_a_subject) or not starts_a_sentence(text, start)
         )
-        return is_beside or (kind is not Kind.WORD and stands_out)
+        return is_beside or stands_out
 
 
 def starts_a_sentence(text: str, place: int) -> bool:

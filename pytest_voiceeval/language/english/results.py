@@ -6,6 +6,7 @@ from pytest_voiceeval.language.acts import Act
 from pytest_voiceeval.language.base import Language
 from pytest_voiceeval.language.english import fields, keys
 from pytest_voiceeval.language.english.language import English
+from pytest_voiceeval.language.english.topics import topics
 from pytest_voiceeval.language.reading import SURE
 
 # Characters. A failure is told first.
@@ -14,14 +15,22 @@ _BEGINNING = 200
 
 def tells_of_a_failure(tool: str, result: object, language: Language) -> bool:
     """By its fields, or by how its text begins. A look-up that finds nothing, or a record of a failure, has worked."""
-    if not isinstance(result, str):
-        return keys.has_an_error(result)
-    if result.lstrip().lower().startswith("error"):
+    if keys.has_an_error(result) or (isinstance(result, str) and result.lstrip().lower().startswith("error")):
         return True
-    if fields.only_reads(tool) or not isinstance(language, English):
+    if fields.only_reads(tool):
         return False
-    reading = language.read(result[:_BEGINNING], "agent")
+    if not isinstance(result, dict):
+        return _begins_with(result, language, Act.FAILED, Act.UNAVAILABLE, Act.NOT_FOUND)
+    if "status" in result:  # A tool may be there to decline something.
+        return keys.has_failed(result) and not topics(str(result["status"])) & topics(keys.label_of(tool))
+    flags = [value for value in result.values() if isinstance(value, bool)]
+    texts = ("message", "result", *(["reason"] if flags else []))
+    return not any(flags) and any(_begins_with(result.get(key), language, Act.FAILED) for key in texts)
+
+
+def _begins_with(text: object, language: Language, *acts: Act) -> bool:
+    if not (isinstance(text, str) and isinstance(language, English)):
+        return False
+    reading = language.read(text[:_BEGINNING], "agent")
     told = [clause for clause in reading.clauses if clause.act is not Act.SOCIAL][:1]
-    return not reading.doing(Act.DONE) and any(
-        clause.chance(Act.FAILED, Act.UNAVAILABLE, Act.NOT_FOUND) >= SURE for clause in told
-    )
+    return not reading.doing(Act.DONE) and any(clause.chance(*acts) >= SURE for clause in told)
