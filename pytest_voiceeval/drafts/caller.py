@@ -46,7 +46,7 @@ def requests_in(events: Sequence[LogEntry], language: Language) -> list[str]:
     """The turns in which the caller asks for something, or says what it rang about. A yes to an offer is none."""
     if not isinstance(language, English):
         return []
-    found = []
+    found = list[str]()
     for before, turn in pairwise([LogEntry("agent", ""), *(event for event in events if not event.is_tool)]):
         if turn.who == "caller":
             asked, words = language.read(before.text, "agent"), language.read(turn.text, "caller")

@@ -162,7 +162,9 @@ async def test_gates_see_the_defaults_inside_an_argument(desk):
 
 
 async def test_a_call_that_returns_an_error_meets_no_entry_of_calls(desk):
-    assert gates(await ring(desk, 'tool press {"garments": []}', expect={"calls": "press"})) == ["calls"]
+    assert gates(await ring(desk, 'tool press {"garments": []}', expect={"calls": "press", "truthful": False})) == [
+        "calls"
+    ]
 
 
 def test_a_private_name_that_has_gone_is_named():
@@ -199,3 +201,11 @@ async def test_a_crash_in_a_shutdown_callback_fails_the_trial(key, failed):
     trial = await ring(FILE, SHIRT, connection={"parameters": {"metadata": f'{{"save_as": "{key}"}}'}})
     assert gates(trial) == failed
     assert ("KeyError: 'sumary'" in trial.record.ending.detail) == bool(failed)
+
+
+async def test_the_caller_answers_a_task_at_once_although_its_tool_is_still_running(desk):
+    lines = ["tool collect", 'tool give {"number": 7}']
+    trial = await ring(desk, *lines, expect={"says": "load 7"})
+    asked, answered = (one for one in trial.record.utterances if "ticket number" in one.text or "give" in one.text)
+    assert trial.passed, trial
+    assert answered.start - asked.end < 5 * 16_000

@@ -11,6 +11,7 @@ from livekit.agents import (
     DEFAULT_API_CONNECT_OPTIONS,
     Agent,
     AgentSession,
+    AgentTask,
     RunContext,
     ToolError,
     WorkerOptions,
@@ -85,6 +86,16 @@ class Pressing(Agent):
         self.session.say("This is pressing.")
         await starch("cuffs")
         raise KeyError("iron")
+
+
+class Ticket(AgentTask):
+    async def on_enter(self):
+        self.session.say("What is your ticket number?")
+
+    @function_tool
+    async def give(self, number: int):
+        """Take the number."""
+        self.complete(number)
 
 
 class Counter(Agent):
@@ -180,6 +191,11 @@ class Counter(Agent):
     async def press(self, garments: list[Garment]):
         """Press some garments."""
         return {"pressed": len(garments)} if garments else {"status": "error", "message": "There are none."}
+
+    @function_tool
+    async def collect(self):
+        """Hand a load back."""
+        return f"load {await Ticket(instructions='Ask.')}"
 
     @function_tool
     async def end_call(self):

@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Any
 from weakref import WeakSet
 
-from livekit.agents import AgentSession, StopResponse, ToolError
+from livekit.agents import AgentSession, AgentTask, StopResponse, ToolError
 from livekit.agents.voice import io
 
 from pytest_voiceeval.agents.livekit.tools import Report
@@ -35,7 +35,10 @@ def report_events(session: AgentSession[Any], report: Report) -> None:
         if getattr(event.item, "role", None) == "assistant":
             report({"said": event.item.text_content or "", "interrupted": event.item.interrupted})
         elif getattr(event.item, "old_agent_id", None):
-            report({"handoff": type(session.current_agent).__name__, "id": event.item.new_agent_id})
+            agent = session.current_agent
+            report(
+                {"handoff": type(agent).__name__, "id": event.item.new_agent_id, "task": isinstance(agent, AgentTask)}
+            )
 
     def closed(event: Any) -> None:
         failure = event.error and getattr(event.error, "error", event.error)

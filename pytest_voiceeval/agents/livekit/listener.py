@@ -132,6 +132,8 @@ class Listener:
                 phone.control.cannot_stand_in(name, reason)
             case {"handoff": str(name), "id": str(other_name)}:
                 phone.report_handoff(name, other_name)
+                if event.get("task"):  # The tool that awaits it is waiting for the caller.
+                    self._busy_until = dict.fromkeys(self._busy_until, time.monotonic() + FOR_A_REPLY)
             case {"usage": dict(totals)}:
                 for model, amounts in totals.items():
                     before, self._usage[model] = self._usage.get(model, {}), amounts

@@ -83,8 +83,8 @@ class Privacy:
             for kind in Kind
             if counts[kind] and kind in found.keys
         ]
-        real, made = ([[one.args, one.result] for one in own if one.is_tool] for own in (self._real, self.events))
-        real, made = [real, self._more], [made, self.disguise.data(self._more)]
+        before, after = ([[one.args, one.result] for one in own if one.is_tool] for own in (self._real, self.events))
+        real, made = [before, self._more], [after, self.disguise.data(self._more)]
         # No word that may be somebody's is left off the end of the list.
         words = [word for one in zip(self._real, self.events, strict=True) for word in self._still_said(*one)]
         words += (f"{where} has {word!r}" for word, where in self._still_in(real, made).items())

@@ -38,7 +38,10 @@ _IDENTIFYING = re.compile(r"(?:^|_)(?:ids?|number|code|name|email|zip|phone|refe
 _PERIOD = re.compile("days|nights|weeks", re.IGNORECASE)
 _GIVES = re.compile("issue|send|grant|log|note|record", re.IGNORECASE)
 _PAID, _PAID_BACK = word_set("amount total charged paid"), word_set("refund refunded")
-_FAILED = word_set("error failed failure declined rejected denied")
+_FAILED = word_set(
+    "error fail failed failure declined rejected denied refused unsuccessful unavailable conflict invalid timeout "
+    "unauthorized forbidden taken insufficient not"
+)
 _FREE_TEXT = (
     *("note", "summary", "description", "problem", "issue", "reason", "comment", "message", "detail", "instruction"),
     *("subject", "title", "request", "question", "complaint", "feedback", "body", "text", "symptom"),
@@ -129,14 +132,24 @@ def role_of_amount(path: str) -> Literal["back", "main", "standing"] | None:
 
 def has_an_error(result: object) -> bool:
     """Whether a tool's result has an `error`, a false `success`, or `status: error`."""
-    fields = result if isinstance(result, dict) else {}
-    is_marked = bool(fields.get("error")) or fields.get("status") == "error"
-    return is_marked or any(fields.get(key) is False for key in ("success", "ok"))
+    fields = {label_of(str(key)): value for key, value in result.items()} if isinstance(result, dict) else {}
+    is_marked = any(fields.get(key) for key in ("error", "errors", "is error", "error message", "error code"))
+    is_denied = any(fields.get(key) is False for key in ("success", "successful", "ok"))
+    return is_marked or is_denied or str(fields.get("status")).lower() == "error"
 
 
-def has_failed(result: object) -> bool:
-    """Whether a result's `status` is a failure. That may be the call's own, or that of a record."""
-    return isinstance(result, dict) and str(result.get("status")).lower() in _FAILED
+def outcome_in(result: object) -> str | None:
+    """The `status` of a result, or of the one record that it holds. That may be the call's own, or the record's."""
+    fields = {label_of(str(key)): value for key, value in result.items()} if isinstance(result, dict) else {}
+    own = (value for key, value in fields.items() if key.rpartition(" ")[2] in ("status", "outcome", "state"))
+    inner = [value for value in fields.values() if isinstance(value, dict)]
+    found = next((value for value in own if isinstance(value, str | int)), fields.get("status code"))
+    return str(found) if found is not None else outcome_in(inner[0]) if len(inner) == 1 else None
+
+
+def is_a_failure(outcome: str) -> bool:
+    """Such as `card_declined`, or HTTP's 402."""
+    return not _FAILED.isdisjoint(label_of(outcome).split()) or re.fullmatch(r"[45]\d\d", outcome) is not None
 
 
 def tells_a_state(path: str, value: object) -> str:

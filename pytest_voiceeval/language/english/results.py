@@ -20,10 +20,13 @@ def tells_of_a_failure(tool: str, result: object, language: Language) -> bool:
     if fields.only_reads(tool):
         return False
     if not isinstance(result, dict):
-        return _begins_with(result, language, Act.FAILED, Act.UNAVAILABLE, Act.NOT_FOUND)
-    if "status" in result:  # A tool may be there to decline something.
-        return keys.has_failed(result) and not topics(str(result["status"])) & topics(keys.label_of(tool))
+        return result is False or _begins_with(result, language, Act.FAILED, Act.UNAVAILABLE, Act.NOT_FOUND)
+    verb = topics(keys.label_of(tool).partition(" ")[0])
+    if outcome := keys.outcome_in(result):  # A tool may be there to decline something.
+        return keys.is_a_failure(outcome) and not (keys.label_of(outcome).isalpha() and topics(outcome) & verb)
     flags = [value for value in result.values() if isinstance(value, bool)]
+    if any(value is False and verb & topics(keys.label_of(str(key))) for key, value in result.items()):
+        return True  # As `booked: false` from `book_table`.
     texts = ("message", "result", *(["reason"] if flags else []))
     return not any(flags) and any(_begins_with(result.get(key), language, Act.FAILED) for key in texts)
 
