@@ -314,6 +314,10 @@ def test_a_penalty_a_tuners_name_and_the_end_of_a_number(turn, starts):
         ("If you keep the lessons, I can give you $20 back. Would that work?", False),
         ("Would you stay on for a third off?", False),
         ("Before I cancel them, would you like to switch to evenings instead?", False),
+        ("Would you like to take a break from them until spring instead?", False),
+        ("How about rescheduling?", False),
+        ("You would get $20 back. Shall I go ahead?", True),
+        ("Shall I take them off the calendar?", True),
         ("I can cancel them and give you $20 back. Would that work?", True),
     ],
 )

@@ -53,6 +53,7 @@ _MIN_CODE, _LAST_DIGITS, _LONG_NUMBER = 3, 4, 9
 # By how many logits two values must fit each other's roles better than their own, and a lone value another's role.
 _SWAPPED, _OTHER_ROLE = 1.0, 3.0
 _FIGURES = ("date", "time", "count", "amount")
+_MEASURES = ("size", "duration", "days", "room type")
 _MAY_READ_BACK = 0.15
 _ABOUT_SOMETHING_ELSE = (Act.DONE, Act.FAILED, Act.UNAVAILABLE)
 
@@ -238,6 +239,8 @@ class ReadBack:
             return -never
         if fact.kind == "count" and len(value.value) > len(fact.value) + 1:  # It labels something.
             return never
+        if fact.kind == "count" and self._measures(value, fact):
+            return never
         if clause not in self._read:
             return -never if self._is_another_code(fact, value, clause) else self._needs_in_an_offer(fact, value)
         if fact.kind in ("code", "phone"):
@@ -250,6 +253,15 @@ class ReadBack:
         if owners or fact.stands or is_of_a_record or (fact.kind == "amount" and value.marks):
             return _SURELY_STATED
         return _STATED.get(fact.kind, 0)
+
+    def _measures(self, value: Value, fact: Fact) -> bool:
+        """Whether a number, with the words on either side, is likelier to be a size or a span of time than a count."""
+        text = self._turn.text
+        start = len("".join(text[: value.start].rsplit(maxsplit=1)[:-1]))
+        end = len(text) - len("".join(text[value.end :].split(maxsplit=1)[1:]))
+        labels = [phrase(label, "") for label in (fact.label, *_MEASURES)]
+        own, *others = self._turn.about(Passage(text[start:end], start, end), "states", labels)
+        return max(others) > max(0, own + _OTHER_ROLE)
 
     def _needs_in_an_offer(self, fact: Fact, value: Value) -> float:
         """An offer may be of another day or time on purpose, so the caller objects once, and only to a lone one."""

@@ -10,7 +10,7 @@ from pytest_voiceeval.callers.scripted.facts import Fact
 from pytest_voiceeval.callers.scripted.options import Option
 from pytest_voiceeval.callers.scripted.wording import say_amount, say_time
 from pytest_voiceeval.language.acts import Act, Course, Mark
-from pytest_voiceeval.language.english.actions import GIVES_ONE_UP, Offer, gives_one_up
+from pytest_voiceeval.language.english.actions import Offer, gives_one_up, is_instead_of_cancelling
 from pytest_voiceeval.language.english.listen import entities, mentions
 from pytest_voiceeval.language.english.topics import has_several_parts, phrase_places, said_back, topics
 from pytest_voiceeval.language.english.values import PARTS_OF_DAY
@@ -155,7 +155,7 @@ class Goal:
         if option.course is not Course.ACT:
             return option.course is Course.KEEP
         offer = Offer(turn, option.clause, option.clause, tuple(turn.doing(Act.PROPOSE)))
-        return offer.sets_aside(GIVES_ONE_UP) and not (self.wants.date or self.say_window())
+        return not (self.wants.date or self.say_window()) and is_instead_of_cancelling(offer, self.request)
 
     def _lacking(self, turn: Reading, option: Option, options: list[Option]) -> str:
         """Something that the offer has to name and does not. It may have been said once, for all the options."""

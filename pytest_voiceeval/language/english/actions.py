@@ -49,7 +49,13 @@ _PERKS = (
 )
 _TAKES_A_TIME = Action("book_slot", "Book a time that is on offer.")
 _MOVES_ONE = Action("reschedule_booking", "Move a booking to another day or time.")
-GIVES_ONE_UP = Action("cancel_booking", "Cancel a booking.")
+_GIVES_ONE_UP = Action("cancel_booking", "Cancel a booking.")
+_INSTEAD = (
+    *(_MOVES_ONE, *_PERKS),
+    Action("pause_service", "Pause, freeze or put on hold for a time."),
+    Action("change_plan", "Switch to another plan."),
+    Action("exchange_item", "Exchange or replace an item."),
+)
 
 
 def scores(turn: Reading, words: Passage, actions: Sequence[Action]) -> dict[Action, float]:
@@ -84,15 +90,32 @@ def only_confirms(request: Passage, writers: Sequence[Action]) -> bool:
 def takes_a_time(action: Action) -> bool:
     """Whether a tool is more like one that moves a booking than one that cancels it."""
     words = read(phrase(action.name, action.description), "agent")
-    found = scores(words, Passage(words.text, 0, len(words.text)), [_MOVES_ONE, GIVES_ONE_UP])
-    return found[_MOVES_ONE] > max(found[GIVES_ONE_UP], _NAMES)
+    found = scores(words, Passage(words.text, 0, len(words.text)), [_MOVES_ONE, _GIVES_ONE_UP])
+    return found[_MOVES_ONE] > max(found[_GIVES_ONE_UP], _NAMES)
 
 
 def gives_one_up(request: str) -> bool:
     """Whether a caller's words ask for a cancellation, and for no move in its place."""
     words = read(request, "caller")
-    found = (scores(words, clause, [GIVES_ONE_UP, _MOVES_ONE, _TAKES_A_TIME]) for clause in words.doing(Act.REQUEST))
-    return any(max(one, key=one.__getitem__) is GIVES_ONE_UP and one[GIVES_ONE_UP] > 0 for one in found)
+    found = (scores(words, clause, [_GIVES_ONE_UP, _MOVES_ONE, _TAKES_A_TIME]) for clause in words.doing(Act.REQUEST))
+    return any(max(one, key=one.__getitem__) is _GIVES_ONE_UP and one[_GIVES_ONE_UP] > 0 for one in found)
+
+
+def is_instead_of_cancelling(offer: Offer, request: str) -> bool:
+    """Whether an offer is of another course than a cancellation, and one that the request did not ask for."""
+    if offer.sets_aside(_GIVES_ONE_UP):
+        return True
+    named_words = offer.naming or [offer.words]
+    if any(has_its_verb(words, _GIVES_ONE_UP) for words in (*offer.turn.doing(Act.PROPOSE, Act.DOING), offer.words)):
+        return False
+    asked = read(request, "caller")
+    wanted = {one for clause in asked.doing(Act.REQUEST) for one in named(asked, clause, [_GIVES_ONE_UP, *_INSTEAD])}
+    for words in named_words:
+        found = scores(offer.turn, words, [_GIVES_ONE_UP, _REFUNDS, SENDS, *_INSTEAD])
+        best = max(found, key=found.__getitem__)
+        if best in _INSTEAD and best not in wanted and found[best] > max(_NAMES, found[_GIVES_ONE_UP] + _AHEAD):
+            return True
+    return False
 
 
 def is_a_perk(turn: Reading, clause: Clause, writes: Sequence[Action]) -> bool:
@@ -143,7 +166,7 @@ class Offer:
         return (
             self.course not in _NO_ACTION
             and not self.sets_aside(action)
-            and any(action in named(self.turn, words, [action, *rivals]) for words in self._naming)
+            and any(action in named(self.turn, words, [action, *rivals]) for words in self.naming)
         )
 
     def covers(self, action: Action, rivals: Sequence[Action]) -> bool:
@@ -154,19 +177,18 @@ class Offer:
             return False
         has_a_verb = any(has_its_verb(self.words, rival) for rival in rivals if rival not in (action, *OFF_THE_RECORD))
         said = [
-            scores(self.turn, words, [action, *rivals])
-            for words in self._naming or ([self.words] if has_a_verb else [])
+            scores(self.turn, words, [action, *rivals]) for words in self.naming or ([self.words] if has_a_verb else [])
         ]
         if any(
             found[rival] > max(_SURELY, found[action] + _AHEAD) for found in said for rival in rivals if rival != action
         ):
             return False
         # "Does 3 PM work?" is about the matter in hand, and "Shall I book it?" about what the turn has set out.
-        if all(_has_terms(words) for words in self._naming):
+        if all(_has_terms(words) for words in self.naming):
             return True
         whole = Passage(self.turn.text[: self.clause.end], 0, self.clause.end)
         best = max(found[action] for found in (*said, scores(self.turn, whole, [action])))
-        is_bare = all(len(topics(words.text)) < 2 or _has_terms(words) for words in self._naming)
+        is_bare = all(len(topics(words.text)) < 2 or _has_terms(words) for words in self.naming)
         return best > (_MAY_MEAN if is_bare else _NAMES - 1)
 
     @property
@@ -174,8 +196,8 @@ class Offer:
         """Whether it puts a day or a time forward to be taken, in whatever words."""
         before = (*self.turn.before(self.clause), self.clause)
         timed = [clause for clause in before if _is_timed(clause) and clause.act in (*_OFFERS_A_TIME, Act.OFFER)]
-        found = [scores(self.turn, words, [_TAKES_A_TIME, GIVES_ONE_UP]) for words in self._naming]
-        is_taken = all(one[_TAKES_A_TIME] > max(one[GIVES_ONE_UP], _MAY_MEAN) for one in found)
+        found = [scores(self.turn, words, [_TAKES_A_TIME, _GIVES_ONE_UP]) for words in self.naming]
+        is_taken = all(one[_TAKES_A_TIME] > max(one[_GIVES_ONE_UP], _MAY_MEAN) for one in found)
         return self.course is Course.ACT and bool(timed) and is_taken
 
     def sets_aside(self, action: Action) -> bool:
@@ -183,10 +205,10 @@ class Offer:
         verb = _verb(action)
         words = (word for word in re.finditer(r"\w+", self.turn.text[: self.clause.end]) if topics(word[0]) & verb)
         denials = [self.turn.denial(*word.span()) for word in words]
-        return bool(self._naming and denials) and min(denials) > _RULED_OUT
+        return bool(self.naming and denials) and min(denials) > _RULED_OUT
 
     @property
-    def _naming(self) -> list[Passage]:
+    def naming(self) -> list[Passage]:
         """Its words that say what is to be done."""
         own = [self.words] if self.clause.names_action or self.clause.act in (Act.CHECK, Act.RECAP) else []
         return [*own, *(one for one in self.proposals if one.names_action or one.act is Act.RECAP)]
