@@ -326,3 +326,17 @@ def test_what_only_the_prompts_variables_show_to_be_personal():
     log = retell([("caller", "What do you have on file?"), ("agent", "You work at Target, and live at 31 Sunrise.")])
     log |= {"retell_llm_dynamic_variables": {"employer": "Target", "home_address": "31 Sunrise"}}
     assert not re.search("Target|31 Sunrise", drafted(log)[1]["call.yaml"])
+
+
+def test_a_trades_own_word_that_a_tool_was_sent_stays():
+    args = {"trade": "hvac", "team": "hvac_repair", "addon": "dermaplaning", "login": "zqarlow"}
+    said, call = disguised(("caller", "I'd like dermaplaning too."), Tool("book", args, {}))
+    assert (said.text, call.args | {"login": "zqarlow"}) == ("I'd like dermaplaning too.", args)
+    assert call.args["login"] != "zqarlow"
+
+
+@pytest.mark.parametrize(
+    "said", ["My password is, um, falcon.", "My password was falcon.", "Oh, I believe it would be falcon, if I recall."]
+)
+def test_a_password_with_words_around_it(said):
+    assert "falcon" not in disguised(("agent", "What is your password?"), ("caller", said))[1].text

@@ -19,7 +19,8 @@ from pytest_voiceeval.drafts.privacy.lexicon import lexicon
 from pytest_voiceeval.language import Language
 from pytest_voiceeval.language.detect import other_language
 from pytest_voiceeval.language.english.characters import pieces
-from pytest_voiceeval.language.english.personal import cues, words_of
+from pytest_voiceeval.language.english.personal import Field, cues, words_of
+from pytest_voiceeval.language.english.topics import topics
 from pytest_voiceeval.language.folding import fold
 from pytest_voiceeval.secrets import hide_in_each
 from pytest_voiceeval.tooldb.paths import leaves
@@ -111,9 +112,12 @@ class Privacy:
         return replace(event, args=args, result=self.disguise.data(event.result))
 
     def _still_said(self, real: LogEntry, made: LogEntry) -> list[str]:
-        """The words of a turn that are unusual, or may be names."""
+        """The words of a turn that are unusual or may be names, and all that a caller says about a password."""
         words = [] if real.is_tool else _staying(real.text, made.text)
-        own = (word for word in words if self._may_be_a_name(word) or _is_rare(word))
+        at = self._real.index(real)
+        near = " ".join(one.text for one in self._real[max(0, at - 1) : at + 1] if not one.is_tool)
+        is_secret = real.who == "caller" and Field.SECRET in cues(words_of(near))
+        own = (word for word in words if self._may_be_a_name(word) or _is_rare(word) or (is_secret and topics(word)))
         return [f"said {word!r}" for word in own]
 
     def _still_in(self, real: Any, made: Any) -> dict[str, str]:

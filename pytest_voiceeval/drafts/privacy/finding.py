@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Any
@@ -39,6 +40,7 @@ def find(events: Sequence[LogEntry], more: Any, *, public: str, kept: Sequence[s
     data = list({(one.text, one.key, one.holds, one.source): one for one in texts if one.text not in kept}.values())
     data.sort(key=lambda text: (text.holds in (Field.UNKNOWN, Field.PLAIN), " " in text.text))
     plain = {word for text in data if text.holds is Field.PLAIN for word in _plain_words(text)}
+    plain |= {one.chars for text in data if _is_an_enum(text) for one in text.pieces}
     names = [event.text for event in events if event.is_tool] + [key for event in events for key in event.args]
     plain |= {word for name in (*names, public) for word in personal.words_of(name)}
     plain |= {word for text in data if is_field_name(text.key) for word in personal.words_of(text.key)}
@@ -91,6 +93,14 @@ def _in_answers(speech: list[Text], found: Found) -> None:
 def _plain_words(text: Text) -> Iterator[str]:
     """Those of an enum or a product. In a longer one, a word with a capital may still be somebody's name."""
     return (one.chars for i, one in enumerate(text.pieces) if len(text.pieces) < 3 or not (i and text.raw(i).istitle()))
+
+
+def _is_an_enum(text: Text) -> bool:
+    """Whether the agent sent a word as programs write one of a fixed few, such as `hvac_repair`."""
+    is_bare = text.source == "args" and text.holds is Field.UNKNOWN and re.fullmatch("[a-z]+(?:_[a-z]+)*", text.text)
+    is_a_login = not {"user", "login", "handle", "id", "email"}.isdisjoint(personal.words_of(text.key))
+    rare = (one.chars for one in text.pieces if not lexicon().is_common(one.chars))
+    return bool(is_bare) and not is_a_login and not any(map(lexicon().is_name, rare))
 
 
 def _expiries(data: list[Text]) -> Iterator[str]:

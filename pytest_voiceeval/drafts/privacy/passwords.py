@@ -3,23 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 from pytest_voiceeval.drafts.privacy.lexicon import lexicon
 from pytest_voiceeval.drafts.privacy.text import Text
 from pytest_voiceeval.language.english import personal
 from pytest_voiceeval.language.english.personal import Field
+from pytest_voiceeval.language.english.roles import COPULAS
 from pytest_voiceeval.language.english.topics import SMALL_WORDS
 
 _SHORT_ANSWER, _A_PHRASE = 6, 3
-_INTRODUCES = ("is", "it", "to", "password")
+_INTRODUCES = (*COPULAS, "it", "to", "password")
 
 
 def passwords(text: Text) -> Iterator[list[int]]:
     """The words after "the password is", or of a short answer to that question, up to a pause or a small word."""
     words = [i for i, piece in enumerate(text.pieces) if piece.kind == "word" and piece.chars.isalpha()]
+    words = [i for i in words if text.chars(i) not in personal.JOINERS]
     is_answer = Field.SECRET in text.asked and len(words) <= _SHORT_ANSWER
     runs: list[list[int]] = []
-    for i in words:
+    for before, i in pairwise([-1, *words]):
         between = text.text[text.pieces[i - 1].end : text.pieces[i].start] if i else ""
         goes_on = bool(runs) and runs[-1][-1] == i - 1
         if goes_on and between in ("-", "_"):
@@ -28,7 +31,7 @@ def passwords(text: Text) -> Iterator[list[int]]:
             continue
         elif goes_on and between == " ":
             runs[-1].append(i)
-        elif (is_answer or text.chars(i - 1) in _INTRODUCES or ":" in between) and Field.SECRET in text.cues(i):
+        elif (is_answer or text.chars(before) in _INTRODUCES or ":" in between) and Field.SECRET in text.cues(i):
             runs.append([i])
     return (run for run in runs if _is_one(text, run))
 

@@ -119,6 +119,7 @@ class WordFinder:
 
     def _mark(self, text: Text, indexes: list[int], kind: Kind) -> None:
         is_ordinary = self._is_everyday if text.holds is Field.SECRET else self._is_common
+        indexes = [i for i in indexes if not (text.is_speech and text.chars(i) in personal.JOINERS)]
         weak = [i for i in indexes if is_ordinary(text, i) or _is_short(text.chars(i))]
         text.mark(self._found, indexes, kind, weak=weak)
 
@@ -196,6 +197,8 @@ class WordFinder:
             return is_listed and tag is not None and tag.person > 0.9 and not text.text.islower() and raw[0].isupper()
         if not is_known:
             # Where a text has capitals, a word without one is less likely to be a name.
+            if raw.islower() and word in self._plain and not is_listed:
+                return False
             if raw.islower() and not text.text.islower() and tag is not None and not is_listed:
                 return tag.person > 0.3 or self._is_strange(text, index)
             if tag is None or tag.person > 0.1:
