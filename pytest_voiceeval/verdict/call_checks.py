@@ -183,7 +183,7 @@ def _objection(record: Record, want: RequiredCall, index: int) -> str:
     call, when = record.calls[index], clock_time(record.calls[index].at)
     if not call.ok and not want.may_fail:
         return f"failed at {when}: {call.value['message']}"
-    if call.reported and not want.may_fail and tells_of_a_failure(call.name, call.value, record.reader):
+    if call.reported and not want.may_fail and tells_of_a_failure(call.name, call.args, call.value, record.reader):
         return f"failed at {when}: it returned {brief(call.value)}"
     done = {earlier.name for earlier in record.calls[:index] if earlier.ok} if want.after else set()
     if lacking := [name for name in want.after if name not in done]:

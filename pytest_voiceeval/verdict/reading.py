@@ -38,14 +38,14 @@ def actions_of(record: Record) -> dict[str, Action]:
 
 def went_through(record: Record, call: ToolResult) -> bool:
     """Whether a call succeeded, also by its own result. Many tools return their error and do not raise it."""
-    return call.ok and not tells_of_a_failure(call.name, call.value, record.reader)
+    return call.ok and not tells_of_a_failure(call.name, call.args, call.value, record.reader)
 
 
 @per_record
 def may_write(record: Record, name: str) -> bool:
     """Whether a tool writes, or nothing shows that it does not. Noting who is calling is no write."""
     own = (call for call in (*record.calls, *record.reference) if call.name == name)
-    ran = [call for call in own if call.ok and not tells_of_a_failure(name, call.value, record.reader)]
+    ran = [call for call in own if call.ok and not tells_of_a_failure(name, call.args, call.value, record.reader)]
     if record.writes(name) or name in record.declared_writes:
         return record.writes(name) and not any(call.authenticates for call in ran)
     return name in record.scenario.tools or all(call.reported for call in ran)

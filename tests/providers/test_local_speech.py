@@ -108,3 +108,17 @@ async def test_a_broken_model_of_the_users_own_is_reported_and_left_alone(tmp_pa
     with pytest.raises(SetupError, match=r"cannot load the voice model at .*mine\.onnx"):
         await open_voice(f"local:{tmp_path}", ENGLISH).speak("Hello.")
     assert (tmp_path / "mine.onnx").read_text() == "{}"
+
+
+async def test_a_clip_on_which_the_model_stops_early_is_heard_in_parts():
+    from pytest_voiceeval.providers.local.whisper import Whisper
+
+    class StopsEarly(Whisper):
+        def __init__(self):
+            self.words = iter(["You can.", "You can. It leaves at noon, from the first platform.", "Shall I book it?"])
+
+        def _decode(self, *_, **__):
+            return next(self.words)
+
+    pcm = join([await say(SENTENCE)] * 3)
+    assert StopsEarly()._transcribe_piece(pcm, "", "").endswith("platform. Shall I book it?")

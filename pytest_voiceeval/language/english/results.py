@@ -13,7 +13,7 @@ from pytest_voiceeval.language.reading import SURE
 _BEGINNING = 200
 
 
-def tells_of_a_failure(tool: str, result: object, language: Language) -> bool:
+def tells_of_a_failure(tool: str, args: object, result: object, language: Language) -> bool:
     """By its fields, or by how its text begins. A look-up that finds nothing, or a record of a failure, has worked."""
     if keys.has_an_error(result) or (isinstance(result, str) and result.lstrip().lower().startswith("error")):
         return True
@@ -22,8 +22,9 @@ def tells_of_a_failure(tool: str, result: object, language: Language) -> bool:
     if not isinstance(result, dict):
         return result is False or _begins_with(result, language, Act.FAILED, Act.UNAVAILABLE, Act.NOT_FOUND)
     verb = topics(keys.label_of(tool).partition(" ")[0])
-    if outcome := keys.outcome_in(result):  # A tool may be there to decline something.
-        return keys.is_a_failure(outcome) and not (keys.label_of(outcome).isalpha() and topics(outcome) & verb)
+    if outcome := keys.outcome_in(result):
+        is_meant = outcome in str(args) or (keys.label_of(outcome).isalpha() and topics(outcome) & verb)
+        return keys.is_a_failure(outcome) and not is_meant  # A tool may be there to record a refusal.
     flags = [value for value in result.values() if isinstance(value, bool)]
     if any(value is False and verb & topics(keys.label_of(str(key))) for key, value in result.items()):
         return True  # As `booked: false` from `book_table`.

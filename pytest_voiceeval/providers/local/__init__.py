@@ -22,7 +22,7 @@ from pytest_voiceeval.providers.speech import Ears, Service, Speech, Transcript,
 __all__ = ["LocalEars", "LocalVoice"]
 
 # Part of every cache key. Raise an engine's number with any change to what it returns.
-_REVISIONS: dict[Kind, str] = {"voice": "2", "ears": "6"}
+_REVISIONS: dict[Kind, str] = {"voice": "2", "ears": "7"}
 
 
 class _LocalService(Service):

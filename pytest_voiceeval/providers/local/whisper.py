@@ -54,6 +54,8 @@ _INAUDIBLE = 20
 _SURELY_SPEECH = RATE // 2
 # Quick speech has 17.
 _MAX_LETTERS_A_SECOND = 18
+# A code that is spelled slowly has more than this, with the words around it.
+_MIN_LETTERS_A_SECOND = 2
 # The model's odds that there is no speech: too high on their own, or too high for words that it is also unsure of.
 _NO_SPEECH, _DOUBTFUL_SPEECH = 0.6, 0.25
 _UNSURE_LOG_PROBABILITY = -0.9
@@ -89,6 +91,9 @@ class Whisper:
             for wider in sorted({min(window + _WIDER, _FULL_WINDOW), _FULL_WINDOW} - {window}):
                 if _without_repeats(text, len(pcm)) != text:
                     text = self._decode(pcm, wider, prompt, start) or text
+        if text and len(pcm) > _SHORTEST_WINDOW and _stops_short(text, pcm):
+            halves = filter(_may_be_speech, split_at_pauses(pcm, len(pcm) * 2 // 3))
+            text = max(text, " ".join(self._transcribe_piece(half, prompt, start) for half in halves), key=len)
         return _without_repeats(text, len(pcm))
 
     def _decode(self, pcm: Pcm, window: int, prompt: str, start: str, *, is_speech: bool = False) -> str:
@@ -122,6 +127,13 @@ def _without_repeats(text: str, samples: int) -> str:
         return text
     sentences = {re.sub(r"\W", "", sentence).lower(): sentence for sentence in re.split(r"(?<=[.!?])\s+", text)}
     return " ".join(sentences.values())
+
+
+def _stops_short(text: str, pcm: Pcm) -> bool:
+    """Whether the model gave up after a first sentence, as it sometimes does at a pause."""
+    letters = sum(map(str.isalnum, text)) * RATE
+    is_sparse = letters < len(pcm) * _MIN_LETTERS_A_SECOND
+    return is_sparse and letters < (Silero()(pcm) > 0.85).sum() * WINDOW * _MIN_LETTERS_A_SECOND
 
 
 def _may_be_speech(pcm: Pcm) -> bool:
