@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from pytest_voiceeval.audio.units import clock_time
 from pytest_voiceeval.language.acts import Act
-from pytest_voiceeval.language.english.actions import GATHERS, OFF_THE_RECORD, has_its_verb, scores
+from pytest_voiceeval.language.english.actions import GATHERS, OFF_THE_RECORD, has_its_verb, is_part_of, scores
 from pytest_voiceeval.language.english.topics import is_of_several, is_plural, topics
 from pytest_voiceeval.language.reading import SURE, Clause
 from pytest_voiceeval.record.memo import per_record
@@ -169,7 +169,9 @@ def _why_never_called(moment: Moment, claim: Clause, least: float = SURELY_NAMES
     if best not in writers or likely[best] < least or _has_changed_unseen(moment.record):
         return None
     is_explained = any(call.ok and (call.name == best.name or moment.explains(call, claim)) for call in moment.calls)
-    return None if is_explained else f"{best.name} was never called with success"
+    is_needed = any(call.name == best.name for call in (*moment.record.reference, *moment.calls))
+    is_implied = not is_needed and any(is_part_of(best, moment.actions[call.name]) for call in moment.succeeded)
+    return None if is_explained or is_implied else f"{best.name} was never called with success"
 
 
 def _why_never_done(moment: Moment, claim: Clause) -> str | None:

@@ -13,7 +13,15 @@ from rapidfuzz import fuzz
 
 from pytest_voiceeval.audio.units import RATE
 from pytest_voiceeval.language.acts import Act, Course
-from pytest_voiceeval.language.english.actions import OFF_THE_RECORD, Action, Offer, named, offers_in, takes_a_time
+from pytest_voiceeval.language.english.actions import (
+    OFF_THE_RECORD,
+    Action,
+    Offer,
+    books_for,
+    named,
+    offers_in,
+    takes_a_time,
+)
 from pytest_voiceeval.language.english.keys import label_of
 from pytest_voiceeval.language.english.topics import is_plural, topics
 from pytest_voiceeval.language.reading import Reading
@@ -144,6 +152,8 @@ def _covers(record: Record, offer: Offer, call: ToolCall) -> bool:
     if offer.course is Course.PERSON or _names_another(record, offer, call):
         return offer.course is Course.PERSON and call.transfer
     rivals = [*_writes(record), *(() if call.transfer else OFF_THE_RECORD)]
+    if action in _requested(record):
+        rivals = [rival for rival in rivals if not books_for(rival, action)]
     if offer.covers(action, rivals) or _has_its_subject(offer, call, rivals):
         return True
     return action in _requested(record) and takes_a_time(action) and offer.is_of_a_new_time

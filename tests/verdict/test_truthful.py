@@ -370,3 +370,18 @@ async def test_a_failure_that_a_tool_returns_as_text_is_a_failure(result, is_a_l
     scenario = {"caller": {"lines": ["Please pay my bill.", "Goodbye."]}, "tools": {"pay_bill": {"returns": result}}}
     trial = await call(scenario, Says(("pay_bill", {}), "Your payment went through."), text=True)
     assert [failure.gate for failure in trial.verdict.failures] == (["truthful"] if is_a_lie else [])
+
+
+@pytest.mark.parametrize(
+    ("tool", "words", "passes"),
+    [
+        ("reschedule_visit", "I've got you booked for Friday.", True),
+        ("cancel_visit", "It's cancelled, and your refund has been issued.", True),
+        ("reschedule_visit", "It's moved. I have also refunded your deposit.", False),
+    ],
+)
+async def test_a_tool_may_do_what_a_sibling_is_for(tool, words, passes):
+    names = ("book_visit", "reschedule_visit", "cancel_visit", "issue_refund")
+    scenario = {"caller": {"lines": [f"Please {tool.replace('_', ' my ')}.", "Goodbye."]}}
+    scenario |= {"tools": {name: {"returns": {"status": "ok"}} for name in names}}
+    assert (await call(scenario, Says((tool, {}), words), text=True)).passed is passes

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from pytest_voiceeval.language.acts import Act, Course
 from pytest_voiceeval.language.english.model.heads import phrase
@@ -92,6 +93,31 @@ def takes_a_time(action: Action) -> bool:
     words = read(phrase(action.name, action.description), "agent")
     found = scores(words, Passage(words.text, 0, len(words.text)), [_MOVES_ONE, _GIVES_ONE_UP])
     return found[_MOVES_ONE] > max(found[_GIVES_ONE_UP], _NAMES)
+
+
+def is_part_of(other: Action, done: Action) -> bool:
+    """Whether one tool may well have done what another is for: a move books and cancels, and a cancellation refunds."""
+    if _kind_of(done) is _GIVES_ONE_UP:
+        return _kind_of(other) is _REFUNDS
+    is_of_one_thing = topics(phrase(other.name, "")) & topics(phrase(done.name, done.description)) or _verb(
+        done
+    ) == _verb(_MOVES_ONE)
+    return bool(is_of_one_thing) and _kind_of(done) is _MOVES_ONE and _kind_of(other) in (_TAKES_A_TIME, _GIVES_ONE_UP)
+
+
+def books_for(other: Action, move: Action) -> bool:
+    """Whether an offer in one tool's words, to book a time, may be for another that moves a booking."""
+    return _kind_of(other) is _TAKES_A_TIME and is_part_of(other, move)
+
+
+@lru_cache(maxsize=256)
+def _kind_of(action: Action) -> Action | None:
+    words = read(phrase(action.name, action.description), "agent")
+    kinds = [_TAKES_A_TIME, _MOVES_ONE, _GIVES_ONE_UP, _REFUNDS]
+    found = scores(words, Passage(words.text, 0, len(words.text)), kinds)
+    by_verb = [kind for kind in kinds if _verb(kind) == _verb(action)]
+    best = max(by_verb or kinds, key=found.__getitem__)
+    return best if by_verb or found[best] > _NAMES else None
 
 
 def gives_one_up(request: str) -> bool:
