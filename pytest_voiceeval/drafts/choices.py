@@ -76,9 +76,9 @@ class Choice:
 
 def choices(events: Sequence[LogEntry], language: Language, writes: set[int]) -> list[Choice]:
     """In a look-up: what the caller said. In one of the `writes`: all but notes and ids that the agent made up."""
-    found = []
+    found, refused = [], refused_writes(events)
     for place, event in enumerate(events):
-        if event.who != "tool" or not event.ok or event.transfers:
+        if event.who != "tool" or not (event.ok or place in refused) or event.transfers:
             continue
         said = [one.text for one in events[:place] if one.who == "caller"]
         results = [one.result for one in events[:place] if one.is_tool and one.ok]
@@ -104,6 +104,12 @@ def may_write(events: Sequence[LogEntry], place: int, language: Language) -> boo
     event = events[place]
     lists_options = any(_options(event.result)) and not is_told_done(events, place, language)
     return not (fields.only_reads(event.text) or lists_options)
+
+
+def refused_writes(events: Sequence[LogEntry]) -> set[int]:
+    """The places of the writes that failed, and were not tried again."""
+    last = {event.text: place for place, event in enumerate(events) if event.who == "tool"}
+    return {place for name, place in last.items() if not (events[place].ok or fields.only_reads(name))}
 
 
 def was_refused(events: Sequence[LogEntry], place: int, language: Language) -> bool:

@@ -12,6 +12,7 @@ from typing import Any
 from pytest_voiceeval.drafts.call import Data, LogEntry
 from pytest_voiceeval.drafts.choices import Choice, is_told_done, pattern
 from pytest_voiceeval.language import Language
+from pytest_voiceeval.language.english.actions import checks_identity
 from pytest_voiceeval.tooldb.paths import leaves
 
 
@@ -50,6 +51,9 @@ def gates_of(
                 {"call": event.text} | ({"args": args} if args else {}) | ({} if event.ok else {"may_fail": True})
             )
             is_a_write = place in writes and event.ok
+            earlier = (one.text for at, one in enumerate(events[:place]) if at in calls and one.ok)
+            if is_a_write and (checks := [name for name in earlier if name != event.text and checks_identity(name)]):
+                calls[place]["after"] = list(dict.fromkeys(checks))
             if is_a_write and (agreed or is_told_done(events, place, language)):
                 limited.add(event.text)
             if is_a_write and agreed:

@@ -12,7 +12,7 @@ from pytest_voiceeval.config import Settings
 from pytest_voiceeval.drafts import backend
 from pytest_voiceeval.drafts.call import Call, Data, LogEntry, Refused
 from pytest_voiceeval.drafts.caller import callers, connection
-from pytest_voiceeval.drafts.choices import Choice, choices, is_prose, may_write, was_refused
+from pytest_voiceeval.drafts.choices import Choice, choices, is_prose, may_write, refused_writes, was_refused
 from pytest_voiceeval.drafts.day import refuse_another_day
 from pytest_voiceeval.drafts.gates import Gates, gates_of, has_acted
 from pytest_voiceeval.drafts.privacy.call import Privacy
@@ -161,11 +161,11 @@ class _Drafter:
         return kept
 
     def _gated(self) -> set[int]:
-        """The tool calls that the end state cannot show, and the writes. Failed ones count if there are no others."""
+        """The tool calls that the end state cannot show, and the writes. Failed look-ups count only by themselves."""
         tools = {i: event for i, event in enumerate(self._events) if event.who == "tool" and not event.transfers}
         unseen = {i for i, event in tools.items() if self._is_canned(event) or (event.reported and not self._writes)}
         sound = {place for place, event in tools.items() if event.ok}
-        return (unseen & sound) | self._written if sound else set(tools)
+        return (unseen & (sound | refused_writes(self._events))) | self._written if sound else set(tools)
 
     def _data(self, caller: Data, gates: Gates, *, for_proof: bool) -> Data:
         """The proof's backend has no tables but the seed's, so there it gets the others that were written too."""
@@ -198,12 +198,14 @@ class _Drafter:
         free = [
             f"{'the other words in ' if (place, key) in partly else ''}{key} of {event.text}"
             for place, event in enumerate(events)
-            if self._is_canned(event) and event.ok
+            if self._is_canned(event) and (event.ok or place in gates.calls)
             for key, value in event.args.items()
             if value not in (None, "", self._target()) and (place, key) not in gated
         ]
         again = (call["call"] for place, call in gates.calls.items() if place in self._written and "only" not in call)
         free += [f"further calls of {name}" for name in again]
+        if len(gates.calls) > 1:
+            free.append("the order of calls that have no `after`")
         unasked = (place for place in sorted(self._written) if place not in gates.consent)
         free += [f"consent to {events[place].text}" for place in unasked]
         if any(event.is_tool for event in events):

@@ -340,3 +340,7 @@ def test_a_trades_own_word_that_a_tool_was_sent_stays():
 )
 def test_a_password_with_words_around_it(said):
     assert "falcon" not in disguised(("agent", "What is your password?"), ("caller", said))[1].text
+
+
+def test_a_birthday_with_no_year():
+    assert disguised(Tool("find", {}, {"birthday": "March 22"}))[0].result["birthday"] != "March 22"

@@ -322,3 +322,17 @@ def test_a_day_that_goes_by_the_calls_own_needs_now(capsys):
     steps = [("caller", "Book me in tomorrow."), Tool("book", {"day": "2026-06-10"}, {}), ("agent", "You are booked.")]
     assert drafted(openai(steps), "--keep-personal")[0] == 1
     assert "--now" in capsys.readouterr().out
+
+
+def test_a_write_comes_after_the_check_of_identity_and_a_refused_one_is_gated():
+    steps = [
+        ("caller", "My PIN is 5521. Lock my card, and pay $100."),
+        Tool("authenticate", {"pin": "5521"}, {"ok": True}),
+        Tool("get_balance", {}, {"due": 100}),
+        Tool("lock_card", {}, {}),
+        Tool("make_payment", {"amount": 100}, {"error": "card_declined"}),
+        ("agent", "The card is locked, but the payment did not go through."),
+    ]
+    *_, lock, payment = draft_of(steps)["expect"]["calls"]
+    assert lock["after"] == ["authenticate"]
+    assert payment == {"call": "make_payment", "args": {"amount": 100}, "may_fail": True}

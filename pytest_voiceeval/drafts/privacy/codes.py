@@ -79,7 +79,8 @@ def find_births(text: Text, found: Found, this_year: int) -> None:
         is_first = start == min(one[0] for one in dates) and (year or 0) <= this_year
         if is_old or (Field.BIRTH in cues and (is_first or (year or this_year) < this_year)):
             with suppress(ValueError):
-                found.add_birth(datetime.date(year or _ANY_YEAR, month, day), text.where, is_own=text.is_own)
+                date = datetime.date(year or _ANY_YEAR, month, day)
+                found.add_birth(date, text.where, is_own=text.is_own or year is None)
 
 
 def find_births_by_name(text: Text, found: Found, this_year: int) -> None:

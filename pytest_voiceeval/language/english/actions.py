@@ -34,10 +34,11 @@ class Action:
 
 
 SENDS = Action("send_message", "Send the caller a text or an email.")
+_VERIFIES = Action("verify_identity", "Check who is calling.")
 #: What an agent may do, or have done for it, with no trace in a database.
 OFF_THE_RECORD = (
     SENDS,
-    Action("verify_identity", "Check who is calling."),
+    _VERIFIES,
     Action("make_note", "Make a note of what the caller said."),
     Action("transfer_call", "Hand the call to a person."),
 )
@@ -118,6 +119,14 @@ def _kind_of(action: Action) -> Action | None:
     by_verb = [kind for kind in kinds if _verb(kind) == _verb(action)]
     best = max(by_verb or kinds, key=found.__getitem__)
     return best if by_verb or found[best] > _NAMES else None
+
+
+def checks_identity(tool: str) -> bool:
+    """Whether a tool, by its name, is more like one that checks who is calling than one that looks something up."""
+    words = read(phrase(tool, ""), "agent")
+    rival = Action("look_up", "Check or find what is available.")
+    found = scores(words, Passage(words.text, 0, len(words.text)), [_VERIFIES, rival])
+    return found[_VERIFIES] > max(0, found[rival]) or bool(_verb(Action(tool)) & topics("verify authenticate"))
 
 
 def gives_one_up(request: str) -> bool:
