@@ -177,7 +177,9 @@ class Script:
         if reply := self._as_a_question(turn):
             self._statements = 0
             return reply
-        if not turn.is_intelligible and turn.clauses[-1].confidence < SURE:
+        # The reader takes strange words for a greeting or a remark, and may be sure of that.
+        may_be_noise = len(turn.text.split()) > 3 and not turn.doing(Act.DONE, Act.FAILED, Act.UNAVAILABLE, Act.STATUS)
+        if not turn.is_intelligible and (may_be_noise or turn.clauses[-1].confidence < SURE):
             return None
         answers.undecided, answers.last_facts = sentences(answers.undecided, turn.text)[-1000:], []
         is_done = bool(turn.doing(Act.DONE))
