@@ -344,3 +344,15 @@ def test_a_password_with_words_around_it(said):
 
 def test_a_birthday_with_no_year():
     assert disguised(Tool("find", {}, {"birthday": "March 22"}))[0].result["birthday"] != "March 22"
+
+
+@pytest.mark.parametrize("code", ["6 1 5 8", "six one five eight", "6158"])
+def test_a_short_number_that_only_the_caller_says(code):
+    assert code not in disguised(("agent", "How do we get in?"), ("caller", f"Just punch in {code}."))[1].text
+
+
+def test_a_birth_date_that_was_sent_in_parts():
+    args = {"birth_month": 7, "birth_day": 14, "birth_year": 1982}
+    said, call = disguised(("caller", "I was born on July 14, 1982."), Tool("find", args, {}))
+    assert call.args != args
+    assert ENGLISH.mentions(said.text, "{birth_year}-{birth_month:02}-{birth_day:02}".format(**call.args))

@@ -108,7 +108,7 @@ class Privacy:
     def _disguised(self, event: LogEntry) -> LogEntry:
         if not event.is_tool:
             return replace(event, text=self.disguise.text(event.text))
-        args = {key: self.disguise.data(value, (key,)) for key, value in event.args.items()}
+        args = dict(zip(event.args, self.disguise.data(event.args).values(), strict=True))
         return replace(event, args=args, result=self.disguise.data(event.result))
 
     def _still_said(self, real: LogEntry, made: LogEntry) -> list[str]:

@@ -149,6 +149,7 @@ def find_codes(text: Text, found: Found, own: list[str], short: set[str], kept: 
         whole = next((one for one in own if chars in one), "") if text.is_speech and len(chars) > 2 else ""
         is_cued = not cues.isdisjoint((Field.NUMBER, Field.SECRET, Field.BIRTH)) and not _is_a_year(text, row[0], chars)
         is_cued = is_cued or (len(chars) == 4 and _is_loose(text, row[0], chars, short))
+        is_cued = is_cued or _is_only_said(text, row, chars, short)
         if chars in kept:
             is_personal = False
         elif chars.isalpha():
@@ -174,6 +175,13 @@ def _is_loose(text: Text, first: int, chars: str, short: set[str]) -> bool:
         return True
     is_in_prose = text.holds is not Field.PLAIN and not text.is_speech and len(text.text.split()) > 1
     return is_in_prose and chars.isdecimal() and chars not in short and not re.fullmatch(r"(?:19|20)\d\d|\d+00", chars)
+
+
+def _is_only_said(text: Text, row: list[int], chars: str, short: set[str]) -> bool:
+    """Whether a caller gives four digits, or three one by one, that no tool's data shows to be plain."""
+    is_a_code = len(chars) == 4 or len(chars) == len(row) == 3
+    is_plain = chars in short or re.fullmatch(r"(?:19|20)\d\d|\d+00", chars)
+    return text.source == "caller" and chars.isdecimal() and is_a_code and not is_plain
 
 
 def _ends_plainly(text: Text, row: list[int], short: set[str]) -> bool:
