@@ -12,7 +12,7 @@ from typing import Any
 from pytest_voiceeval.drafts.call import Data, LogEntry
 from pytest_voiceeval.drafts.choices import Choice, is_told_done, pattern
 from pytest_voiceeval.language import Language
-from pytest_voiceeval.language.english.actions import checks_identity
+from pytest_voiceeval.language.english.kinds import checks_identity
 from pytest_voiceeval.tooldb.paths import leaves
 
 

@@ -356,3 +356,14 @@ def test_a_birth_date_that_was_sent_in_parts():
     said, call = disguised(("caller", "I was born on July 14, 1982."), Tool("find", args, {}))
     assert call.args != args
     assert ENGLISH.mentions(said.text, "{birth_year}-{birth_month:02}-{birth_day:02}".format(**call.args))
+
+
+def test_a_house_on_a_street_with_no_suffix():
+    assert not re.search("73|Main", disguised(("caller", "The boiler is out. I'm at 73 Main."))[0].text)
+
+
+def test_ordinary_words_that_stay_and_may_tell_are_listed():
+    events = [("caller", "ring at 44 fox run"), ("agent", "Where do you work?"), ("caller", "Target.")]
+    privacy = Privacy(Call([LogEntry(*one) for one in events], "2026-03-17"), ENGLISH, {}, "call", public="")
+    assert "44 fox" in privacy.report()[1] or "44" not in privacy.events[0].text
+    assert "said 'Target'" in privacy.report()[1]

@@ -13,7 +13,7 @@ from pytest_voiceeval.language.english.personal import Field
 from pytest_voiceeval.language.english.topics import SMALL_WORDS
 
 _FLATS = ("apartment", "apt")
-_MAX_NUMBER = 5
+_MAX_NUMBER, _LAST_HOUR = 5, 12
 
 
 def tells_a_place(chars: str) -> bool:
@@ -58,6 +58,8 @@ def houses(text: Text, tags: dict[int, Tag], found: Found) -> Iterator[list[int]
         near = range(start, end + 2) if own and len(digits) > 1 else ()
         is_known = found.kinds.get(text.chars(start)) is Kind.PLACE
         is_asked = bool(own) and len(digits) > 2 and Field.ADDRESS in text.cues(first)
+        # No hour is over twelve, as it is in "I'm at 62 Main".
+        is_asked = is_asked or (bool(own) and is_given and text.source == "caller" and int(digits) > _LAST_HOUR)
         if is_sure or is_known or is_asked or any(tags.get(i, Tag()).place > 0.5 for i in near):
             yield [*range(first, start), *own]
 

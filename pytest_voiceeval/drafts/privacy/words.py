@@ -20,7 +20,7 @@ from pytest_voiceeval.language.english.topics import SMALL_WORDS
 from pytest_voiceeval.language.english.words import MONTH_NUMBERS, WEEKDAYS
 
 _TITLES = ("mr", "mrs", "ms", "miss", "dr", "jr", "sr")
-_CALENDAR = {*MONTH_NUMBERS, *map(str.lower, WEEKDAYS)}
+CALENDAR = {*MONTH_NUMBERS, *map(str.lower, WEEKDAYS)}
 # The model reads so many texts under one key. In the rest, a word that could be a name is taken for one.
 _SAMPLES = 25
 # How alike, out of 100, a word and its mishearing are; and a word and two that it was heard as.
@@ -124,7 +124,7 @@ class WordFinder:
         text.mark(self._found, indexes, kind, weak=weak)
 
     def _is_common(self, text: Text, index: int) -> bool:
-        return self._lexicon.is_common(text.raw(index).lower()) or text.chars(index) in _CALENDAR
+        return self._lexicon.is_common(text.raw(index).lower()) or text.chars(index) in CALENDAR
 
     def _is_everyday(self, text: Text, index: int) -> bool:
         return self._lexicon.is_everyday(text.raw(index).lower())
@@ -189,7 +189,7 @@ class WordFinder:
                 return True
             if (
                 (stands_out or (len(text.pieces) < 3 and not is_common))
-                and word not in _CALENDAR
+                and word not in CALENDAR
                 and word not in self._plain
             ):
                 return True
@@ -206,7 +206,7 @@ class WordFinder:
             is_short, is_plain = len(word) < 4 and raw.isascii(), word in self._plain
             return not (is_short or is_plain) and (is_listed or tag.name > 0.1 or self._is_strange(text, index))
         if tag is None:
-            return is_listed and (not raw.islower() or not is_common) and word not in _CALENDAR
+            return is_listed and (not raw.islower() or not is_common) and word not in CALENDAR
         if not is_listed:
             return tag.person > 0.8 and stands_out
         is_the_value = not text.is_speech and all(
@@ -221,7 +221,7 @@ class WordFinder:
         names = set()
         for i in capitals:
             word, before = text.chars(i), text.text[: text.pieces[i].start].rstrip()
-            is_a_month = word in _CALENDAR and text.chars(i - 1) in (*roles.BEFORE_TIME, "in", "of", "next")
+            is_a_month = word in CALENDAR and text.chars(i - 1) in (*roles.BEFORE_TIME, "in", "of", "next")
             is_inside = before[-1:].isalnum() or before.endswith((",", "="))
             if (
                 word in roles.BEFORE_VERB
