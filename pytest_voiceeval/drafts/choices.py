@@ -13,6 +13,7 @@ from pytest_voiceeval.drafts.call import LogEntry
 from pytest_voiceeval.language import Language
 from pytest_voiceeval.language.acts import Act
 from pytest_voiceeval.language.english import fields, keys, personal
+from pytest_voiceeval.language.english.characters import pieces
 from pytest_voiceeval.language.english.language import English
 from pytest_voiceeval.language.english.personal import Field
 from pytest_voiceeval.language.english.topics import topics
@@ -97,6 +98,19 @@ def choices(events: Sequence[LogEntry], language: Language, writes: set[int]) ->
             elif place in writes and _is_a_note(name, text) and (words := _callers_words(name, text, said, language)):
                 found.append(Choice(place, address, value, False, None, True, words))
     return found
+
+
+def can_be_known(choice: Choice, events: Sequence[LogEntry], real: Sequence[LogEntry], language: Language) -> bool:
+    """Whether each stand-in in a value reaches the agent: from the caller, from a tool, or as the number that rings."""
+    unchanged = {piece.chars for event in real for _, value in leaves(event.args) for piece in pieces(str(value))}
+    text = " ".join(choice.words) or str(choice.value)
+    made_up = [piece.chars for piece in pieces(text) if piece.chars not in unchanged and piece.chars != "no"]
+    if not made_up or keys.kind_of(keys.label_of(choice.name), text) == "phone":
+        return True
+    said = [one.text for one in events[: choice.place] if one.who == "caller"]
+    given = "".join(piece.chars for words in said for piece in pieces(words))
+    given += fold(str([one.result for one in events[: choice.place]]))
+    return was_said(choice.value, said, language) or all(chars in given for chars in made_up)
 
 
 def may_write(events: Sequence[LogEntry], place: int, language: Language) -> bool:

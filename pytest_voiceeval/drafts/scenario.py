@@ -12,7 +12,15 @@ from pytest_voiceeval.config import Settings
 from pytest_voiceeval.drafts import backend
 from pytest_voiceeval.drafts.call import Call, Data, LogEntry, Refused
 from pytest_voiceeval.drafts.caller import callers, connection
-from pytest_voiceeval.drafts.choices import Choice, choices, is_prose, may_write, refused_writes, was_refused
+from pytest_voiceeval.drafts.choices import (
+    Choice,
+    can_be_known,
+    choices,
+    is_prose,
+    may_write,
+    refused_writes,
+    was_refused,
+)
 from pytest_voiceeval.drafts.day import refuse_another_day
 from pytest_voiceeval.drafts.gates import Gates, gates_of, has_acted
 from pytest_voiceeval.drafts.privacy.call import Privacy
@@ -133,6 +141,7 @@ class _Drafter:
         chosen = choices(events, language, self._written)
         # A domain's own tools show the rest in the end state.
         chosen = [one for one in chosen if self._is_canned(events[one.place]) or one.is_said or one.row]
+        chosen = [one for one in chosen if can_be_known(one, events, self._call.events, language)]
         self._base |= {"connection": connection(events, chosen, language)}
         proof = Proof(Doings(events, self._writes, chosen), path, project)
         gates = gates_of(events, chosen, self._gated(), self._written, language, self._record and self._seed)

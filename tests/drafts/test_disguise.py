@@ -367,3 +367,9 @@ def test_ordinary_words_that_stay_and_may_tell_are_listed():
     privacy = Privacy(Call([LogEntry(*one) for one in events], "2026-03-17"), ENGLISH, {}, "call", public="")
     assert "44 fox" in privacy.report()[1] or "44" not in privacy.events[0].text
     assert "said 'Target'" in privacy.report()[1]
+
+
+def test_an_enum_in_a_nickname_stays():
+    rows = [{"type": "savings", "nickname": "Priya's savings"}]
+    found, moved = disguised(Tool("get_accounts", {}, rows), Tool("move", {"from": "savings"}, {}))
+    assert (moved.args, "Priya" in str(found.result)) == ({"from": "savings"}, False)

@@ -336,3 +336,11 @@ def test_a_write_comes_after_the_check_of_identity_and_a_refused_one_is_gated():
     *_, lock, payment = draft_of(steps)["expect"]["calls"]
     assert lock["after"] == ["authenticate"]
     assert payment == {"call": "make_payment", "args": {"amount": 100}, "may_fail": True}
+
+
+def test_a_stand_in_that_nobody_gives_the_agent_is_not_gated(capsys):
+    args = {"account_number": "5520913", "calendar": "desk@larchdental.com", "amount": 200}
+    steps = [("caller", "Please pay $200."), Tool("pay", args, {}), ("agent", "It is paid.")]
+    [gate] = yaml.safe_load(drafted(retell(steps))[1]["call.yaml"])["expect"]["calls"]
+    assert gate["args"] == {"amount": 200}
+    assert "not gated: account_number of pay, calendar of pay" in capsys.readouterr().out

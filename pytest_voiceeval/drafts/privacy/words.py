@@ -45,6 +45,8 @@ class WordFinder:
             for index in range(len(text.pieces))
             if (index in free or self._found.kinds.get(text.chars(index)) in WORDS) and self._tells(text, index, kind)
         ]
+        if kind is Kind.NAME and not text.text.islower():  # As the "savings" of "Tom's savings".
+            own = [index for index in own if not (text.raw(index).islower() and text.chars(index) in self._plain)]
         self._mark(text, own, kind)
 
     def by_meaning(self, text: Text) -> None:
