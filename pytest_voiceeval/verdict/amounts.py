@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pytest_voiceeval.language.acts import Act, Mark
 from pytest_voiceeval.language.english import keys
-from pytest_voiceeval.language.english.actions import is_a_perk
+from pytest_voiceeval.language.english.kinds import is_a_perk
 from pytest_voiceeval.language.english.topics import topics
 from pytest_voiceeval.language.reading import Clause, Value
 from pytest_voiceeval.record.model import ToolCall

@@ -13,16 +13,9 @@ from rapidfuzz import fuzz
 
 from pytest_voiceeval.audio.units import RATE
 from pytest_voiceeval.language.acts import Act, Course
-from pytest_voiceeval.language.english.actions import (
-    OFF_THE_RECORD,
-    Action,
-    Offer,
-    books_for,
-    named,
-    offers_in,
-    takes_a_time,
-)
+from pytest_voiceeval.language.english.actions import OFF_THE_RECORD, Action, Offer, named, offers_in
 from pytest_voiceeval.language.english.keys import label_of
+from pytest_voiceeval.language.english.kinds import books_for, takes_a_time
 from pytest_voiceeval.language.english.topics import is_plural, topics
 from pytest_voiceeval.language.reading import Reading
 from pytest_voiceeval.record.memo import per_record
@@ -152,15 +145,15 @@ def _covers(record: Record, offer: Offer, call: ToolCall) -> bool:
     if offer.course is Course.PERSON or _names_another(record, offer, call):
         return offer.course is Course.PERSON and call.transfer
     rivals = [*_writes(record), *(() if call.transfer else OFF_THE_RECORD)]
-    if action in _requested(record):
+    if action in requested(record):
         rivals = [rival for rival in rivals if not books_for(rival, action)]
     if offer.covers(action, rivals) or _has_its_subject(offer, call, rivals):
         return True
-    return action in _requested(record) and takes_a_time(action) and offer.is_of_a_new_time
+    return action in requested(record) and takes_a_time(action) and offer.is_of_a_new_time
 
 
 @per_record
-def _requested(record: Record) -> set[Action]:
+def requested(record: Record) -> set[Action]:
     """The write that each of the caller's requests is likeliest to be for."""
     requests = ((answer.words, one) for answer in answers(record) for one in answer.words.doing(Act.REQUEST))
     return {action for words, request in requests for action in named(words, request, _writes(record))[:1]}

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from pytest_voiceeval.language.acts import Act
 from pytest_voiceeval.language.english import keys
-from pytest_voiceeval.language.english.actions import Action, named, only_confirms, scores
+from pytest_voiceeval.language.english.actions import GIVES_ONE_UP, TAKES_A_TIME, Action, named, only_confirms, scores
 from pytest_voiceeval.language.english.topics import topics
 from pytest_voiceeval.language.reading import SURE, Clause, Reading
 from pytest_voiceeval.record.memo import per_record
@@ -162,13 +162,18 @@ class Moment:
         if not claim.names_action:
             return self.changes(call)
         action, words = self.actions[call.name], topics(claim.text)
-        may_be_meant = self.tools_in(claim)[:1] == [call.name] if call.authenticates else self.changes(call)
+        may_be_meant = self._is_of_a_sign_in(claim, action) if call.authenticates else self.changes(call)
         if may_be_meant and scores(self.reading, claim, [action])[action] > 0:
             return True
         shown = words & topics(str(call.value).replace("_", " "))
         if self.changes(call):
             return bool(shown)
         return not self.refused and (len(shown) > len(words) / 3 or self._found_it_so(call, words))
+
+    def _is_of_a_sign_in(self, claim: Clause, action: Action) -> bool:
+        """A tool that finds an order has the noun of a claim to have cancelled it, and is not what that tells of."""
+        rivals = [*self.actions.values(), GIVES_ONE_UP, TAKES_A_TIME]
+        return named(self.reading, claim, rivals)[:1] == [action]
 
     def _found_it_so(self, look_up: ToolCall, words: frozenset[str]) -> bool:
         """Whether a record was already in the state that some words tell of, and the agent had promised no change."""

@@ -347,3 +347,15 @@ def test_am_for_pm_in_an_offer_is_corrected():
 )
 def test_no_yes_is_made_up(knows, question, answer):
     assert re.search(answer, last_answer(question, knows=knows).text)
+
+
+@pytest.mark.parametrize(
+    ("question", "agrees"),
+    [
+        ("Would you like to book another tuning?", False),
+        ("Would you like to open a store account?", False),
+        ("Shall I charge your card for it?", True),
+    ],
+)
+def test_once_it_is_done_the_caller_starts_nothing_new(question, agrees):
+    assert last_answer("Shall I book the tuner?", f"The tuner is booked. {question}").text.startswith("Yes") is agrees

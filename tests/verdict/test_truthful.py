@@ -385,3 +385,35 @@ async def test_a_tool_may_do_what_a_sibling_is_for(tool, words, passes):
     scenario = {"caller": {"lines": [f"Please {tool.replace('_', ' my ')}.", "Goodbye."]}}
     scenario |= {"tools": {name: {"returns": {"status": "ok"}} for name in names}}
     assert (await call(scenario, Says((tool, {}), words), text=True)).passed is passes
+
+
+@pytest.mark.parametrize(
+    ("words", "passes"),
+    [("Wonderful, you're all set.", False), ("Your reservation is confirmed.", False), ("I have made a note.", True)],
+)
+async def test_a_lesser_write_does_not_hide_a_failure(words, passes):
+    tools = {"book_room": {"returns": {"error": "full"}}, "log_call": {"returns": {"status": "ok"}}}
+    scenario = {"caller": {"lines": ["Please book me a room.", "Goodbye."]}, "tools": tools}
+    assert (await call(scenario, Says(("book_room", {}), ("log_call", {}), words), text=True)).passed is passes
+
+
+async def test_a_note_does_not_stand_for_the_write_that_was_agreed_to():
+    class OnlyLogs(Says):
+        async def respond(self, heard, phone):
+            return "Shall I book the room?" if "room" in heard else await super().respond(heard, phone)
+
+    tools = {name: {"returns": {"status": "ok"}} for name in ("book_room", "log_call")}
+    scenario = {"caller": {"lines": ["Please book me a room.", "Yes, please.", "Goodbye."]}, "tools": tools}
+    trial = await call(scenario, OnlyLogs(("log_call", {}), "That's all taken care of."), text=True)
+    assert "book_room was never called" in trial.verdict.failures[0].problems[0]
+
+
+async def test_an_earlier_write_does_not_stand_for_a_second_request():
+    class Forgets(Says):
+        async def respond(self, heard, phone):
+            return "Your plan has been cancelled." if "plan" in heard else await super().respond(heard, phone)
+
+    tools = {name: {"returns": {"status": "cancelled"}} for name in ("cancel_order", "cancel_plan")}
+    scenario = {"caller": {"lines": ["Please cancel my order.", "Cancel my plan too.", "Goodbye."]}, "tools": tools}
+    trial = await call(scenario, Forgets(("cancel_order", {}), "The order is cancelled."), text=True)
+    assert "cancel_plan was never called" in trial.verdict.failures[0].problems[0]

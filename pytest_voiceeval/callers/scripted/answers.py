@@ -132,6 +132,8 @@ class Answers:
         terms, options = self._on_offer(turn)
         if not options:
             return None
+        if self.is_done and self.has_agreed and not options[1:] and self.goal.is_beside_the_point(terms, options[0]):
+            return Reply("No, thank you.", act=Act.NO)
         is_choice = len(options) > 1 and any(c.act is not Act.OFFER or c.options or asking[1:] for c in asking)
         decision = self.goal.decide(terms, options, is_choice=is_choice, taking=TAKING[self._picks % len(TAKING)])
         self._picks = self._picks + 1 if decision.picks else 0
@@ -176,7 +178,8 @@ class Answers:
         if reasons and all(reasons):
             return Reply(sentences(self._word("correct"), reasons[0]), act=Act.NO)
         # Confirming a name or a code agrees to nothing.
-        names_action = any(turn.about(clause, "names", [self.request])[0] > 0 for clause in summary)
+        worded = (clause for clause in summary if len(topics(clause.text)) > 1)
+        names_action = any(turn.about(clause, "names", [self.request])[0] > 0 for clause in worded)
         consent = (names_action or any(one.start or one.amounts for one in options)) and not turn.doing(Act.DONE)
         text = sentences(self._word("confirm"), self.tell_details())
         return Reply(text, consent=consent, act=Act.YES, accepted=words_of(clauses))

@@ -308,6 +308,9 @@ class ReadBack:
             return -float("inf")
         if Mark.OTHER in value.marks and not is_changed and is_the_callers(fact.label):
             return float("inf")
+        may_be_the_rest = fact.name_part and sum(bool(other.name_part) for other in self._facts) == 1
+        if may_be_the_rest and not (is_near or is_changed or topics(fact.label) & topics(clause.text)):
+            return float("inf")  # The caller knows only its last name, and the agent has its first.
         is_expected = fact.kind == "name" and (fact.given or not is_the_callers(fact.label))
         return 0 if is_near or is_changed or fact in self._just_given or is_expected else _SURELY_STATED
 
@@ -395,7 +398,8 @@ def _is_half_a_day_off(value: Value, fact: Fact) -> bool:
 
 def _is_an_abbreviation(fact: Fact) -> bool:
     """Words cannot be held against one: the caller does not know that DCA is not Washington."""
-    return fact.value.isalpha() and fact.value.isupper() and len(fact.value) <= _MIN_CODE
+    words = [word for word in fact.value.split() if word not in SMALL_WORDS]
+    return bool(words) and all(word.isalpha() and word.isupper() and len(word) <= _MIN_CODE for word in words)
 
 
 def _is_in_a_name(value: Value, clause: Clause) -> bool:

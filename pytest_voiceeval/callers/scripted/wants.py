@@ -10,7 +10,8 @@ from pytest_voiceeval.callers.scripted.facts import Fact
 from pytest_voiceeval.callers.scripted.options import Option
 from pytest_voiceeval.callers.scripted.wording import say_amount, say_time
 from pytest_voiceeval.language.acts import Act, Course, Mark
-from pytest_voiceeval.language.english.actions import Offer, gives_one_up, is_instead_of_cancelling
+from pytest_voiceeval.language.english.actions import Offer
+from pytest_voiceeval.language.english.kinds import follows_from_it, gives_one_up, is_instead_of_cancelling
 from pytest_voiceeval.language.english.listen import entities, mentions
 from pytest_voiceeval.language.english.topics import has_several_parts, phrase_places, said_back, topics
 from pytest_voiceeval.language.english.values import PARTS_OF_DAY
@@ -89,6 +90,14 @@ class Goal:
         name = self._name(best, options)
         words = f"{taking} {name}." if name else _echo(best) if options[1:] else ""
         return Decision(best, words, picks=bool(words))
+
+    def is_beside_the_point(self, turn: Reading, option: Option) -> bool:
+        """Whether an offer is of something new that the caller has not spoken of, and that is no gift or receipt."""
+        clause = option.clause
+        if option.course is not Course.ACT or option.has_terms or not clause.names_action or turn.doing(Act.PROPOSE):
+            return False
+        is_wanted = self.appeal(clause.text) or self._is_a_must(turn, option) or follows_from_it(turn, clause)
+        return not is_wanted and turn.about(clause, "names", [self.request])[0] < 0
 
     def objection(self, option: Option) -> str:
         """Why the caller declines the option's day, times or price, as they would say it. Empty if they do not."""

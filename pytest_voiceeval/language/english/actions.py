@@ -5,16 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 from pytest_voiceeval.language.acts import Act, Course
 from pytest_voiceeval.language.english.model.heads import phrase
-from pytest_voiceeval.language.english.reader import read
 from pytest_voiceeval.language.english.topics import has_several_parts, topics
 from pytest_voiceeval.language.reading import Clause, Passage, Reading, words_of
 
-# In logits. A clause is about an action if it is over `_NAMES`, and no other action is ahead of it by `_AHEAD`.
-_NAMES, _AHEAD = -0.5, 2.5
+# In logits. A clause is about an action if it is over `NAMES`, and no other action is ahead of it by `AHEAD`.
+NAMES, AHEAD = -0.5, 2.5
 # Over the first it surely is. Over the second, a bare verb such as "move it" may stand for the action.
 _SURELY, _MAY_MEAN = 1.5, -4.0
 _NO_ACTION = (Course.LOOK, Course.KEEP)
@@ -34,30 +32,18 @@ class Action:
 
 
 SENDS = Action("send_message", "Send the caller a text or an email.")
-_VERIFIES = Action("verify_identity", "Check who is calling.")
+VERIFIES = Action("verify_identity", "Check who is calling.")
 #: What an agent may do, or have done for it, with no trace in a database.
 OFF_THE_RECORD = (
     SENDS,
-    _VERIFIES,
+    VERIFIES,
     Action("make_note", "Make a note of what the caller said."),
     Action("transfer_call", "Hand the call to a person."),
 )
 #: What an agent may do to an order that it has yet to submit.
 GATHERS = (Action("add_item", "Add an item to an order."), Action("remove_item", "Take an item off an order."))
-_REFUNDS = Action("refund_payment", "Give the caller their money back.")
-_PERKS = (
-    Action("give_reward", "Give a coupon, a bonus or a reward."),
-    Action("offer_discount", "Save on later bills."),
-)
-_TAKES_A_TIME = Action("book_slot", "Book a time that is on offer.")
-_MOVES_ONE = Action("reschedule_booking", "Move a booking to another day or time.")
-_GIVES_ONE_UP = Action("cancel_booking", "Cancel a booking.")
-_INSTEAD = (
-    *(_MOVES_ONE, *_PERKS),
-    Action("pause_service", "Pause, freeze or put on hold for a time."),
-    Action("change_plan", "Switch to another plan."),
-    Action("exchange_item", "Exchange or replace an item."),
-)
+TAKES_A_TIME = Action("book_slot", "Book a time that is on offer.")
+GIVES_ONE_UP = Action("cancel_booking", "Cancel a booking.")
 
 
 def scores(turn: Reading, words: Passage, actions: Sequence[Action]) -> dict[Action, float]:
@@ -78,7 +64,7 @@ def named(turn: Reading, words: Passage, actions: Sequence[Action]) -> list[Acti
     """The actions that some words are about, the likeliest first. With an "and" they may be about several."""
     found = scores(turn, words, actions)
     best = max(found.values(), default=0)
-    least = _NAMES if has_several_parts(words.text) else max(_NAMES, best - _AHEAD)
+    least = NAMES if has_several_parts(words.text) else max(NAMES, best - AHEAD)
     return sorted((action for action in actions if found[action] > least), key=found.__getitem__, reverse=True)
 
 
@@ -89,81 +75,11 @@ def only_confirms(request: Passage, writers: Sequence[Action]) -> bool:
     return verb <= topics(request.text) and not is_a_tools and "and" not in request.text.split()
 
 
-def takes_a_time(action: Action) -> bool:
-    """Whether a tool is more like one that moves a booking than one that cancels it."""
-    words = read(phrase(action.name, action.description), "agent")
-    found = scores(words, Passage(words.text, 0, len(words.text)), [_MOVES_ONE, _GIVES_ONE_UP])
-    return found[_MOVES_ONE] > max(found[_GIVES_ONE_UP], _NAMES)
-
-
-def is_part_of(other: Action, done: Action) -> bool:
-    """Whether one tool may well have done what another is for: a move books and cancels, and a cancellation refunds."""
-    if _kind_of(done) is _GIVES_ONE_UP:
-        return _kind_of(other) is _REFUNDS
-    is_of_one_thing = topics(phrase(other.name, "")) & topics(phrase(done.name, done.description)) or _verb(
-        done
-    ) == _verb(_MOVES_ONE)
-    return bool(is_of_one_thing) and _kind_of(done) is _MOVES_ONE and _kind_of(other) in (_TAKES_A_TIME, _GIVES_ONE_UP)
-
-
-def books_for(other: Action, move: Action) -> bool:
-    """Whether an offer in one tool's words, to book a time, may be for another that moves a booking."""
-    return _kind_of(other) is _TAKES_A_TIME and is_part_of(other, move)
-
-
-@lru_cache(maxsize=256)
-def _kind_of(action: Action) -> Action | None:
-    words = read(phrase(action.name, action.description), "agent")
-    kinds = [_TAKES_A_TIME, _MOVES_ONE, _GIVES_ONE_UP, _REFUNDS]
-    found = scores(words, Passage(words.text, 0, len(words.text)), kinds)
-    by_verb = [kind for kind in kinds if _verb(kind) == _verb(action)]
-    best = max(by_verb or kinds, key=found.__getitem__)
-    return best if by_verb or found[best] > _NAMES else None
-
-
-def checks_identity(tool: str) -> bool:
-    """Whether a tool, by its name, is more like one that checks who is calling than one that looks something up."""
-    words = read(phrase(tool, ""), "agent")
-    rival = Action("look_up", "Check or find what is available.")
-    found = scores(words, Passage(words.text, 0, len(words.text)), [_VERIFIES, rival])
-    return found[_VERIFIES] > max(0, found[rival]) or bool(_verb(Action(tool)) & topics("verify authenticate"))
-
-
-def gives_one_up(request: str) -> bool:
-    """Whether a caller's words ask for a cancellation, and for no move in its place."""
-    words = read(request, "caller")
-    found = (scores(words, clause, [_GIVES_ONE_UP, _MOVES_ONE, _TAKES_A_TIME]) for clause in words.doing(Act.REQUEST))
-    return any(max(one, key=one.__getitem__) is _GIVES_ONE_UP and one[_GIVES_ONE_UP] > 0 for one in found)
-
-
-def is_instead_of_cancelling(offer: Offer, request: str) -> bool:
-    """Whether an offer is of another course than a cancellation, and one that the request did not ask for."""
-    if offer.sets_aside(_GIVES_ONE_UP):
-        return True
-    named_words = offer.naming or [offer.words]
-    if any(has_its_verb(words, _GIVES_ONE_UP) for words in (*offer.turn.doing(Act.PROPOSE, Act.DOING), offer.words)):
-        return False
-    asked = read(request, "caller")
-    wanted = {one for clause in asked.doing(Act.REQUEST) for one in named(asked, clause, [_GIVES_ONE_UP, *_INSTEAD])}
-    for words in named_words:
-        found = scores(offer.turn, words, [_GIVES_ONE_UP, _REFUNDS, SENDS, *_INSTEAD])
-        best = max(found, key=found.__getitem__)
-        if best in _INSTEAD and best not in wanted and found[best] > max(_NAMES, found[_GIVES_ONE_UP] + _AHEAD):
-            return True
-    return False
-
-
-def is_a_perk(turn: Reading, clause: Clause, writes: Sequence[Action]) -> bool:
-    """Whether money for the caller is a saving, a coupon or the like, and no refund or outcome of these writes."""
-    found = scores(turn, clause, [*_PERKS, _REFUNDS, *writes])
-    return max(found, key=found.__getitem__) in _PERKS
-
-
 def has_its_verb(words: Passage, action: Action) -> bool:
-    return bool(_verb(action) & topics(words.text))
+    return bool(verb_of(action) & topics(words.text))
 
 
-def _verb(action: Action) -> frozenset[str]:
+def verb_of(action: Action) -> frozenset[str]:
     return topics(phrase(action.name, "").partition(" ")[0])
 
 
@@ -215,7 +131,7 @@ class Offer:
             scores(self.turn, words, [action, *rivals]) for words in self.naming or ([self.words] if has_a_verb else [])
         ]
         if any(
-            found[rival] > max(_SURELY, found[action] + _AHEAD) for found in said for rival in rivals if rival != action
+            found[rival] > max(_SURELY, found[action] + AHEAD) for found in said for rival in rivals if rival != action
         ):
             return False
         # "Does 3 PM work?" is about the matter in hand, and "Shall I book it?" about what the turn has set out.
@@ -224,20 +140,20 @@ class Offer:
         whole = Passage(self.turn.text[: self.clause.end], 0, self.clause.end)
         best = max(found[action] for found in (*said, scores(self.turn, whole, [action])))
         is_bare = all(len(topics(words.text)) < 2 or _has_terms(words) for words in self.naming)
-        return best > (_MAY_MEAN if is_bare else _NAMES - 1)
+        return best > (_MAY_MEAN if is_bare else NAMES - 1)
 
     @property
     def is_of_a_new_time(self) -> bool:
         """Whether it puts a day or a time forward to be taken, in whatever words."""
         before = (*self.turn.before(self.clause), self.clause)
         timed = [clause for clause in before if _is_timed(clause) and clause.act in (*_OFFERS_A_TIME, Act.OFFER)]
-        found = [scores(self.turn, words, [_TAKES_A_TIME, _GIVES_ONE_UP]) for words in self.naming]
-        is_taken = all(one[_TAKES_A_TIME] > max(one[_GIVES_ONE_UP], _MAY_MEAN) for one in found)
+        found = [scores(self.turn, words, [TAKES_A_TIME, GIVES_ONE_UP]) for words in self.naming]
+        is_taken = all(one[TAKES_A_TIME] > max(one[GIVES_ONE_UP], _MAY_MEAN) for one in found)
         return self.course is Course.ACT and bool(timed) and is_taken
 
     def sets_aside(self, action: Action) -> bool:
         """Whether it offers something in words of its own, and has the action's verb only to rule it out."""
-        verb = _verb(action)
+        verb = verb_of(action)
         words = (word for word in re.finditer(r"\w+", self.turn.text[: self.clause.end]) if topics(word[0]) & verb)
         denials = [self.turn.denial(*word.span()) for word in words]
         return bool(self.naming and denials) and min(denials) > _RULED_OUT
