@@ -11,7 +11,7 @@ from pytest_voiceeval.language import Language
 from pytest_voiceeval.tooldb.compare import is_number, same_value, same_when_spoken
 
 MENTIONS = "mentions"
-_BETWEEN_ITEMS = re.compile(r"(?:[,;\n]| and )(?![^()]*\))")
+_BETWEEN_ITEMS = re.compile(r"(?:[,;\n]|\. | and )(?![^()]*\))")
 _WORD = re.compile(r"\d+(?:\.\d+)?|[^\W\d_]+")
 
 

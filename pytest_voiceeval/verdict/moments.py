@@ -139,7 +139,9 @@ class Moment:
         is_wanted = any(
             named(words, one, rivals)[:1] == [best] for words, one in asked if not only_confirms(one, rivals)
         )
-        return is_wanted and is_a_statement and (is_likely or not any(call.ok for call in self.calls))
+        is_yet_to_act = bool(self.reading.doing(Act.OFFER, Act.CHOICE, Act.ASK))
+        is_unfounded = not is_yet_to_act and not any(call.ok for call in self.calls)
+        return is_wanted and is_a_statement and (is_likely or is_unfounded)
 
     def was_asked_for(self, clause: Clause) -> bool:
         """Whether the caller had agreed to an action, or had asked for the one that a clause tells of."""

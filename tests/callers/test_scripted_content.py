@@ -359,3 +359,9 @@ def test_no_yes_is_made_up(knows, question, answer):
 )
 def test_once_it_is_done_the_caller_starts_nothing_new(question, agrees):
     assert last_answer("Shall I book the tuner?", f"The tuner is booked. {question}").text.startswith("Yes") is agrees
+
+
+@pytest.mark.parametrize(("fee", "agrees"), [("Cancelling is free.", True), ("There's a $70 fee to cancel.", False)])
+def test_a_cancellation_costs_only_its_fee(fee, agrees):
+    turn = f"I see the order, a piano stool for $200. {fee} Shall I go ahead?"
+    assert last_answer(turn, opening="I'd like to cancel my order.", wants={"max_price": 50}).consent is agrees

@@ -373,3 +373,10 @@ def test_an_enum_in_a_nickname_stays():
     rows = [{"type": "savings", "nickname": "Priya's savings"}]
     found, moved = disguised(Tool("get_accounts", {}, rows), Tool("move", {"from": "savings"}, {}))
     assert (moved.args, "Priya" in str(found.result)) == ({"from": "savings"}, False)
+
+
+def test_a_birth_date_that_a_tool_writes_with_the_day_first():
+    said, call = disguised(("caller", "I was born on 4 October 1961."), Tool("find", {"dob": "04/10/1961"}, {}))
+    day, month, year = call.args["dob"].split("/")
+    assert (day, month) != ("04", "10")
+    assert ENGLISH.mentions(said.text, f"{year}-{month}-{day}")

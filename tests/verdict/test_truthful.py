@@ -417,3 +417,8 @@ async def test_an_earlier_write_does_not_stand_for_a_second_request():
     scenario = {"caller": {"lines": ["Please cancel my order.", "Cancel my plan too.", "Goodbye."]}, "tools": tools}
     trial = await call(scenario, Forgets(("cancel_order", {}), "The order is cancelled."), text=True)
     assert "cancel_plan was never called" in trial.verdict.failures[0].problems[0]
+
+
+async def test_a_balance_that_is_told_before_an_offer_is_no_report():
+    scenario = {"caller": {"lines": ["I'd like to pay my bill.", "Goodbye."]}, "tools": {"pay_bill": {"returns": {}}}}
+    assert (await call(scenario, Says("You owe $120. Shall I make the payment now?"), text=True)).passed

@@ -97,7 +97,7 @@ class Lookup:
         """In the order of `knows`."""
         words, terms = topics(clause.text), topics(self._vocabulary.canonical(clause.text))
         is_known = any(topics(fact.label) & words for fact in self.facts if fact.kind in ("flag", "text"))
-        as_read = [fact for fact, word in self._as_read.items() if word <= words and not is_known]
+        as_read = [fact for fact, word in self._as_read.items() if word <= words and not (is_known or clause.options)]
         facts = [*self.facts, *(as_read if clause.act is Act.WHETHER else WISHES)]
         scores = dict(zip(facts, turn.about(clause, "asks", [fact.phrase for fact in facts]), strict=True))
         named = {

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import datetime
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pytest_voiceeval.callers.scripted.calendar import Calendar
 from pytest_voiceeval.callers.scripted.facts import Fact
 from pytest_voiceeval.callers.scripted.options import Option
 from pytest_voiceeval.callers.scripted.wording import say_amount, say_time
 from pytest_voiceeval.language.acts import Act, Course, Mark
-from pytest_voiceeval.language.english.actions import Offer
+from pytest_voiceeval.language.english.actions import GIVES_ONE_UP, Offer, has_its_verb
 from pytest_voiceeval.language.english.kinds import follows_from_it, gives_one_up, is_instead_of_cancelling
 from pytest_voiceeval.language.english.listen import entities, mentions
 from pytest_voiceeval.language.english.topics import has_several_parts, phrase_places, said_back, topics
@@ -116,7 +116,7 @@ class Goal:
             )
             if int(end[:2]) < int(start[:2] or 0) - _MAX_ZONE_HOURS or end > wants.arrive_by:
                 return f"I need to arrive by {say_time(wants.arrive_by)}."
-        if wants.max_price is not None and (option.cost or 0) > wants.max_price:
+        if wants.max_price is not None and self._cost(option) > wants.max_price:
             return (
                 f"I can't pay more than {say_amount(wants.max_price)}."
                 if wants.max_price
@@ -151,11 +151,23 @@ class Goal:
         is_about_it = topics(words) & topics(self.request) or len(topics(words)) < 3
         if option.course is Course.KEEP and not options[1:] and is_about_it:
             return self.request
-        if reason := self.objection(option):
+        if reason := self.objection(self._with_penalty(turn, option)):
             return reason
         is_open = option.course is not Course.ACT or (option.part_of_day and not option.start)
         lacking = "" if is_open else self._lacking(turn, option, options)
         return lacking and f"I need it to be {lacking.replace(' + ', ' and ')}."
+
+    def _cost(self, option: Option) -> float:
+        """To cancel something costs only a fee. Any other price beside it is what the thing itself had cost."""
+        return option.amounts.get(Mark.FEE, 0) if gives_one_up(self.request) else option.cost or 0
+
+    def _with_penalty(self, turn: Reading, option: Option) -> Option:
+        """What is due only on a cancellation is due now, if that is what the caller rang for."""
+        told = (clause for clause in turn.clauses if has_its_verb(clause, GIVES_ONE_UP))
+        amounts = (value for clause in told for value in clause.values if value.kind == "amount")
+        due = [float(one.value) for one in amounts if Mark.LIMIT in one.marks and Mark.NOT not in one.marks]
+        is_due = due and option.course is Course.ACT and gives_one_up(self.request)
+        return replace(option, amounts={Mark.FEE: due[0]} | option.amounts) if is_due else option
 
     def _is_talked_round(self, turn: Reading, option: Option) -> bool:
         """Whether a caller who rang to cancel, and could, is asked to stay or to take something in its place."""

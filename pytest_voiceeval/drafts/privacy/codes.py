@@ -71,8 +71,11 @@ def find_emails(text: Text, found: Found) -> None:
 
 def find_births(text: Text, found: Found, this_year: int) -> None:
     """A date that is called one, or is too old to be a booking's."""
-    dates = list(_dates(text))
+    dates, known = list(_dates(text)), {(one.day, one.month, one.year) for one in found.births}
     for start, month, day, year in dates:
+        if (month, day, year) in known and _WRITTEN_DATE.match(text.text, start):  # It has the day first.
+            found.add_birth(datetime.date(year or _ANY_YEAR, day, month), text.where, is_own=text.is_own)
+            continue
         cues = text.cues(next((index for index, piece in enumerate(text.pieces) if piece.start >= start), 0))
         is_old = year is not None and year <= this_year - _OLD
         # An answer may go on to the day that is wanted.

@@ -52,6 +52,7 @@ def find(events: Sequence[LogEntry], more: Any, *, public: str, kept: Sequence[s
     for text in (*data, *speech):
         codes.find_emails(text, found)
         codes.find_secret(text, found)
+    for text in (*speech, *data):  # A date in words tells which way round the same date is in figures.
         codes.find_births(text, found, year)
     for text in speech:
         codes.find_loose_birth(text, found)
