@@ -89,7 +89,7 @@ def choices(events: Sequence[LogEntry], language: Language, writes: set[int]) ->
             rows = (row for result in results for row in _options(result)) if not isinstance(value, bool) else ()
             row = next((row for row in rows if value in row.values()), None)
             is_known = is_said or any(_has(one, value) for result in results for _, one in leaves(result))
-            if not is_known and _is_from_elsewhere(name, text, said, language):
+            if not is_known and (_is_off_a_clock(text) or _is_from_elsewhere(name, text, said, language)):
                 continue
             is_a_fact = not is_known and _is_the_callers(name, text) and not _is_made_up(name, text)
             is_chosen = is_said or is_a_fact or (place in writes and (is_known or not _is_made_up(name, text)))
@@ -216,6 +216,15 @@ def _is_from_elsewhere(name: str, text: str, said: list[str], language: Language
     if fields.names_an_id(name) and kind != "phone" and re.search(r"\d", text):
         return not _is_nearly_in(re.sub(r"\D", "", text), re.sub(r"\D", "", language.normalize(speech)))
     return personal.field_of([name], ()) is Field.NAME and not _is_nearly_in(fold(text), fold(speech))
+
+
+def _is_off_a_clock(text: str) -> bool:
+    """Whether a moment is given to the second, as no caller chooses one. The end of an hour or a day is not."""
+    found = MOMENT.fullmatch(text)
+    if not (found and found["date"] and found["time"]):
+        return False
+    seconds = text[found.end("time") : found.start("zone") if found["zone"] else None]
+    return bool(seconds.strip(":.0")) and not (found["time"].endswith("59") and seconds.startswith(":59"))
 
 
 def _is_nearly_in(value: str, text: str) -> bool:
