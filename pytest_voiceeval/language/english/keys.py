@@ -130,9 +130,13 @@ def role_of_amount(path: str) -> Literal["back", "main", "standing"] | None:
     return "main" if words and words <= _PAID and path.count(".") < 2 else None
 
 
+def _by_label(result: object) -> dict[str, object]:
+    return {label_of(str(key)): value for key, value in result.items()} if isinstance(result, dict) else {}
+
+
 def has_an_error(result: object) -> bool:
     """Whether a tool's result has an `error`, a false `success`, or `status: error`."""
-    fields = {label_of(str(key)): value for key, value in result.items()} if isinstance(result, dict) else {}
+    fields = _by_label(result)
     is_marked = any(fields.get(key) for key in ("error", "errors", "is error", "error message", "error code"))
     is_denied = any(fields.get(key) is False for key in ("success", "successful", "ok"))
     return is_marked or is_denied or str(fields.get("status")).lower() == "error"
@@ -140,7 +144,7 @@ def has_an_error(result: object) -> bool:
 
 def outcome_in(result: object) -> str | None:
     """The `status` of a result, or of the one record that it holds. That may be the call's own, or the record's."""
-    fields = {label_of(str(key)): value for key, value in result.items()} if isinstance(result, dict) else {}
+    fields = _by_label(result)
     own = (value for key, value in fields.items() if key.rpartition(" ")[2] in ("status", "outcome", "state"))
     inner = [value for value in fields.values() if isinstance(value, dict)]
     found = next((value for value in own if isinstance(value, str | int)), fields.get("status code"))
