@@ -40,6 +40,9 @@ _LIKENESS = 60
 # The agent cannot have misheard what it was not told.
 _LIKENESS_UNTOLD = 75
 _LAST_DIGITS, _LONG_NUMBER = 4, 9
+# The logit from which a value in an offer stands for the caller's own.
+_IN_AN_OFFER = -3.0
+_WITH_A_FEE = 1.1
 _MEASURES = ("size", "duration", "days", "room type")
 _MAY_READ_BACK = 0.15
 _ABOUT_SOMETHING_ELSE = (Act.DONE, Act.FAILED, Act.UNAVAILABLE)
@@ -210,13 +213,23 @@ class ReadBack:
         return max(others) > max(0, own + OTHER_ROLE)
 
     def _needs_in_an_offer(self, fact: Fact, value: Value) -> float:
-        """An offer may be of another day or time on purpose, so the caller objects once, and only to a lone one."""
-        is_instead = self._turn.doing(Act.UNAVAILABLE, Act.FAILED, Act.CHOICE) or self._turn.values(value.kind)[1:]
-        if fact.stands or self._echoes.owners(value) or any(is_in_a_name(value, clause) for clause in self._offers):
-            return float("inf")
+        """An offer may be of something else on purpose, so the caller objects once, and only to a lone value."""
+        never = float("inf")
+        if fact.stands or self._echoes.owners(value) or any(is_in_a_name(value, offer) for offer in self._offers):
+            return never
         if fact.kind == "count":
-            return _STATED["count"] / 2
-        return 0 if fact.kind in ("date", "time") and not (is_instead or fact.corrected) else float("inf")
+            return _IN_AN_OFFER
+        is_instead = self._turn.doing(Act.UNAVAILABLE, Act.FAILED, Act.CHOICE) or self._turn.values(value.kind)[1:]
+        if is_instead or fact.corrected:
+            return never
+        if fact.kind in ("date", "time"):
+            return 0
+        if not (fact.given or mentions(self._echoes.said, fact.value)) or not value.marks <= {Mark.TOTAL, Mark.NAME}:
+            return never
+        if fact.kind == "amount":
+            return never if _may_include_a_fee(value, fact) else _IN_AN_OFFER
+        is_changed = fact.kind in ("name", "address") and _words(fact.value) & _words(value.text)
+        return _IN_AN_OFFER if is_changed and _words(value.text) - _words(self._known) else never
 
     def _needs_as_code(self, fact: Fact, value: Value, clause: Clause) -> float:
         wanted = fold(fact.value)
@@ -284,6 +297,11 @@ def _is_half_a_day_off(value: Value, fact: Fact) -> bool:
     """Whether AM stands for PM, or the reverse."""
     own = (entity.value for entity in entities(fact.value) if entity.kind == "time" and len(entity.readings) == 1)
     return any(value.readings == (f"{(int(time[:2]) + 12) % 24:02}{time[2:]}",) for time in own)
+
+
+def _may_include_a_fee(value: Value, fact: Fact) -> bool:
+    own = [float(entity.value) for entity in entities(fact.value) if entity.kind in ("amount", "number")]
+    return any(amount < float(value.value) <= amount * _WITH_A_FEE for amount in own)
 
 
 def _is_an_abbreviation(fact: Fact) -> bool:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from pytest_voiceeval.language.acts import Act, Course, Mark
 from pytest_voiceeval.language.english.model.heads import phrase
-from pytest_voiceeval.language.english.topics import has_several_parts, topics
+from pytest_voiceeval.language.english.topics import acted_on, has_several_parts, topics
 from pytest_voiceeval.language.reading import Clause, Passage, Reading, words_of
 
 # In logits. A clause is about an action if it is over `NAMES`, and no other action is ahead of it by `AHEAD`.
@@ -19,6 +19,8 @@ _NO_ACTION = (Course.LOOK, Course.KEEP)
 # What the action's own verb adds, and the rest of its name.
 _VERB, _OBJECT = 3.0, 1.0
 _RULED_OUT = 0.15
+# The score of an action when the words are about its sibling, and by how much the model may still prefer it.
+_OF_A_SIBLING, _LEEWAY = -10.0, 1.0
 _OFFERS_A_TIME = (Act.PROPOSE, Act.INFORM, Act.LOOKED)
 _PUTS_FORWARD = (Act.PROPOSE, Act.DOING, Act.RECAP)
 
@@ -29,6 +31,8 @@ class Action:
 
     name: str
     description: str = ""
+    siblings: tuple[Action, ...] = field(default=(), compare=False, repr=False)
+    """The other writes with its verb, as `cancel_hotel` is to `cancel_flight`."""
 
 
 SENDS = Action("send_message", "Send the caller a text or an email.")
@@ -46,15 +50,38 @@ TAKES_A_TIME = Action("book_slot", "Book a time that is on offer.")
 GIVES_ONE_UP = Action("cancel_booking", "Cancel a booking.")
 
 
+def with_siblings(writes: Sequence[Action]) -> list[Action]:
+    verbs = {action: verb_of(action) for action in writes}
+    return [
+        replace(action, siblings=tuple(other for other in writes if other != action and verb and verbs[other] == verb))
+        for action, verb in verbs.items()
+    ]
+
+
 def scores(turn: Reading, words: Passage, actions: Sequence[Action]) -> dict[Action, float]:
     """For each action, the logit that some words are about it."""
+    found = _scores(turn, words, actions)
+    return {action: _OF_A_SIBLING if is_of_a_sibling(turn, words, action) else found[action] for action in actions}
+
+
+def is_of_a_sibling(turn: Reading, words: Passage, action: Action) -> bool:
+    """Whether some words act on what a sibling is for, by name, and not on what this action is for."""
+    if not action.siblings:
+        return False
+    things, own = acted_on(words.text), subject_of(action)
+    rivals = [one for one in action.siblings if things & subject_of(one) - own and not things & own - subject_of(one)]
+    found = _scores(turn, words, [action, *rivals]) if rivals else {}
+    return any(found[rival] > max(NAMES, found[action] - _LEEWAY) for rival in rivals)
+
+
+def _scores(turn: Reading, words: Passage, actions: Sequence[Action]) -> dict[Action, float]:
     said = topics(words.text)
 
     def by_name(action: Action) -> float:
-        verb, _, rest = phrase(action.name, "").partition(" ")
+        verb = phrase(action.name, "").partition(" ")[0]
         verbs = topics(f"{verb} {verb.removeprefix('re')}")  # To rebook is to book.
         has_verb = bool(verbs & said) and action is not SENDS  # All sorts of things are sent.
-        return _VERB * has_verb + _OBJECT * bool(topics(rest) & said)
+        return _VERB * has_verb + _OBJECT * bool(subject_of(action) & said)
 
     found = turn.about(words, "names", [phrase(action.name, action.description) for action in actions])
     return {action: score + by_name(action) for action, score in zip(actions, found, strict=True)}
@@ -81,6 +108,10 @@ def has_its_verb(words: Passage, action: Action) -> bool:
 
 def verb_of(action: Action) -> frozenset[str]:
     return topics(phrase(action.name, "").partition(" ")[0])
+
+
+def subject_of(action: Action) -> frozenset[str]:
+    return topics(phrase(action.name, "").partition(" ")[2])
 
 
 @dataclass(frozen=True)
@@ -124,7 +155,7 @@ class Offer:
         """Whether a yes to it agrees to an action. `rivals` are the other things that it could be about."""
         if self.names(action, rivals):
             return True
-        if self.course is not Course.ACT or not self.acts or self.sets_aside(action):
+        if self.course is not Course.ACT or not self.acts or self.sets_aside(action) or self.is_of_a_sibling(action):
             return False
         has_a_verb = any(has_its_verb(self.words, rival) for rival in rivals if rival not in (action, *OFF_THE_RECORD))
         said = [
@@ -141,6 +172,9 @@ class Offer:
         best = max(found[action] for found in (*said, scores(self.turn, whole, [action])))
         is_bare = all(len(topics(words.text)) < 2 or _has_terms(words) for words in self.naming)
         return best > (_MAY_MEAN if is_bare else NAMES - 1)
+
+    def is_of_a_sibling(self, action: Action) -> bool:
+        return bool(self.naming) and all(is_of_a_sibling(self.turn, words, action) for words in self.naming)
 
     @property
     def is_of_a_new_time(self) -> bool:

@@ -35,6 +35,8 @@ def clock_at(tokens: Tokens, first: int) -> Clock | None:
     token = tokens.at(first)
     if token.text in _NAMED_HOURS:
         return Clock(_NAMED_HOURS[token.text] * 60, True, True, first, first + 1)
+    if token.kind == "word" and token.text not in _FRACTIONS:
+        return None
     if token.kind == "clock":
         hour, minute = (int(part) for part in re.findall("[0-9]+", token.text)[:2])
         is_iso = "-" in tokens.at(first - 1).text or bool(re.search("[z+-]", token.text))

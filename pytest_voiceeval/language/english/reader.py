@@ -7,7 +7,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import pairwise, zip_longest
 
 import numpy as np
@@ -107,7 +107,7 @@ class _Tagged:
     def clauses(self) -> Iterator[tuple[Passage, Floats]]:
         """Each clause, with the mean of its logits."""
         edges, stops = [0], set(self._sentences)
-        for index in self._word_starts():
+        for index in self._word_starts:
             before = self.text[self._pieces[index - 1].start : self._starts[index]]
             is_sure = "?" in before or "\n" in before
             if is_sure or self._logits[index, heads.STARTS_CLAUSE] > (_GOES_ON if index in stops else 0):
@@ -118,13 +118,11 @@ class _Tagged:
     def runs(self, mark: Mark, starts: int | None = None, least: float = -np.inf) -> Iterator[Passage]:
         """The runs of whole words that have a mark, and reach the logit `least`. The column `starts` parts two."""
         column, opened = heads.MARK.start + list(Mark).index(mark), None
-        words = list(pairwise([0, *self._word_starts(), len(self._pieces)] if self._pieces else []))
+        words = list(pairwise([0, *self._word_starts, len(self._pieces)] if self._pieces else []))
+        logits = self._logits[:, column].tolist()
         for first, after in [*words, (len(self._pieces), 0)]:
-            is_likely = after > 0 and (
-                (opened is not None and not self._ends_a_part(first)) or (mark is Mark.NAME and self._is_proper(first))
-            )
-            logits = self._logits[first : min(after, first + 2), column]
-            has_mark = after > 0 and logits.mean() > (_IF_LIKELY if is_likely else 0)
+            logit = (logits[first] + logits[min(after - 1, first + 1)]) / 2 if after else -math.inf
+            has_mark = logit > 0 or (logit > _IF_LIKELY and self._is_likely(mark, first, is_open=opened is not None))
             if opened is not None and (not has_mark or (starts and self._logits[first, starts] > 0)):
                 span, peak, opened = self._span(opened, first), self._logits[opened:first, column].max(), None
                 words_only = span.text.rstrip(",.?!:;")
@@ -132,6 +130,9 @@ class _Tagged:
                     yield Passage(words_only, span.start, span.start + len(words_only))
             if has_mark and opened is None:
                 opened = first
+
+    def _is_likely(self, mark: Mark, token: int, *, is_open: bool) -> bool:
+        return (is_open and not self._ends_a_part(token)) or (mark is Mark.NAME and self._is_proper(token))
 
     def _is_proper(self, token: int) -> bool:
         """Whether a word has a capital that no start of a sentence accounts for. The model sees none."""
@@ -166,6 +167,7 @@ class _Tagged:
         start, end = self._starts[first], self._pieces[after - 1].end
         return Passage(self.text[start:end], start, end)
 
+    @cached_property
     def _word_starts(self) -> list[int]:
         """After the first: the tokens that follow a gap, a dash, or a stop that lacks its space."""
         after_a_sign = {sign.end() for sign in _NO_SPACE.finditer(self.text)}

@@ -9,6 +9,7 @@ from pytest_voiceeval.language.english.words import MONTH_NUMBERS, WEEKDAYS, wor
 
 #: These join the members of a list, and the ends of a range.
 CONJUNCTIONS = word_set("or and")
+PREPOSITIONS = word_set("for on to at in under with from")
 RANGE_WORDS = word_set("to till til until through thru")
 BEFORE_TIME = CONJUNCTIONS | RANGE_WORDS | word_set("at by from before after around about between for than since")
 #: A word after one of these is a verb.

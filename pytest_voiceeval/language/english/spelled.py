@@ -10,6 +10,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from pytest_voiceeval.language.english.quantities import Term, quantity_at
+from pytest_voiceeval.language.english.roles import CONJUNCTIONS, PREPOSITIONS
 from pytest_voiceeval.language.english.speak import is_letter_code
 from pytest_voiceeval.language.english.times import times_at
 from pytest_voiceeval.language.english.tokens import Tokens
@@ -23,7 +24,7 @@ MAX_CHUNKS = 4
 
 _SIZES = word_set("gb mb")
 #: After a code these follow the letter I, but not the pronoun.
-_AFTER_LETTER = word_set("is for and or on to at in under with from has")
+_AFTER_LETTER = PREPOSITIONS | CONJUNCTIONS | {"is", "has"}
 _BEFORE_PRONOUN_ONE = word_set("that this which the no any each every another other new either")
 _AFTER_PRONOUN_ONE = word_set("moment second sec way of more")
 

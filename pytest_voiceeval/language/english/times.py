@@ -34,7 +34,9 @@ class _Item(NamedTuple):
 
 def times_at(tokens: Tokens, first: int) -> list[Term]:
     """The time that starts at this token, and those that are listed after it. The words between them are left out."""
-    items = _times_among(tokens, _chain(tokens, first))
+    if not (items := _chain(tokens, first)):
+        return []
+    items = _times_among(tokens, items)
     for index in reversed(range(len(items) - 1)):
         items[index] = _before(items[index], items[index + 1])
     for index in range(1, len(items)):

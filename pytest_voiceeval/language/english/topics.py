@@ -9,6 +9,7 @@ from itertools import pairwise
 from typing import Any
 
 from pytest_voiceeval.language.english.listen import normalize, read
+from pytest_voiceeval.language.english.roles import CONJUNCTIONS, PREPOSITIONS
 from pytest_voiceeval.language.english.words import word_set
 from pytest_voiceeval.language.reading import Passage
 from pytest_voiceeval.language.sentences import sentences
@@ -42,6 +43,16 @@ def topics(text: str) -> frozenset[str]:
     """The stems of the words that carry a text's subject. Its values are left out."""
     words = (word for term in read(text)[1] if not term.kind for word in term.normal.split())
     return frozenset(stemmer().stemWords([word for word in words if word not in SMALL_WORDS and word != "1"]))
+
+
+def acted_on(text: str) -> frozenset[str]:
+    """A text's topics, without those after a preposition: "cancel the lamp on your order" does not act on the order."""
+    kept, is_governed = [], False
+    for word, following in pairwise([*normalize(text).split(), ""]):
+        is_infinitive = word == "to" and following not in SMALL_WORDS
+        is_governed = word not in CONJUNCTIONS and not is_infinitive and (is_governed or word in PREPOSITIONS)
+        kept += [] if is_governed else [word]
+    return topics(" ".join(kept))
 
 
 def topics_of_data(data: object) -> frozenset[str]:
@@ -123,11 +134,11 @@ def has_several_parts(words: str) -> bool:
 
 
 def parts_of(clause: Passage) -> Iterator[Passage]:
-    """What a clause joins with "and"."""
-    start = clause.start
-    for text in clause.text.split(" and "):
-        yield Passage(text, start, start + len(text))
-        start += len(f"{text} and ")
+    """What a clause joins with "and" or "as well as"."""
+    start, text = clause.start, clause.text.replace(" as well as ", " and        ")
+    for part in text.split(" and "):
+        yield Passage(part, start, start + len(part))
+        start += len(f"{part} and ")
 
 
 def consent_rules(policy: str) -> list[str]:

@@ -1,0 +1,51 @@
+"""An offer that repeats what the caller gave is a read-back too."""
+
+import pytest
+
+from tests.callers.test_scripted_dialogue import caller
+
+PAYS = {"opening": "Hi, I'd like to pay $80 toward my bill.", "knows": {"amount": "$80"}}
+MOVES = {"opening": "Hi, I need to change my delivery address.", "knows": {"new_address": "12 Oak Street"}}
+WRITES = {"opening": "Please send me a copy of my invoice.", "knows": {"email": "dana.okafor@example.com"}}
+BOOKS = {"opening": "I'd like a table for tonight.", "knows": {"name": "Dana Okafor"}}
+
+
+def answer(script, question, offer):
+    hear = caller(**script)
+    hear(question)
+    return hear(offer)
+
+
+@pytest.mark.parametrize(
+    ("script", "question", "offer", "right"),
+    [
+        (PAYS, "One moment.", "I'll take a payment of $18. Shall I go ahead?", "$80"),
+        (PAYS, "How much?", "I can charge $800 to your card on file. Shall I proceed?", "$80"),
+        (PAYS, "How much?", "Shall I process a payment of $18?", "$80"),
+        (MOVES, "What's the new address?", "Shall I send it to 20 Oak Street?", "12 Oak Street"),
+        (MOVES, "What's the new address?", "I can update it to 12 Elm Street. Would you like me to?", "12 Oak Street"),
+        (WRITES, "What's your email?", "Shall I send it to dana.okafer@example.com?", "dana.okafor@example.com"),
+        (BOOKS, "What's your name?", "Shall I book it under Dana Okaford?", "Okafor"),
+    ],
+)
+def test_corrects_its_own_value_in_an_offer(script, question, offer, right):
+    reply = answer(script, question, offer)
+    assert right in reply.text and not reply.consent
+
+
+@pytest.mark.parametrize(
+    ("script", "question", "offer"),
+    [
+        (PAYS, "How much?", "I'll charge $82.50, which includes a $2.50 fee. Is that okay?"),
+        (PAYS, "How much?", "I'll charge $82.50 including the card fee. Shall I go ahead?"),
+        (PAYS, "How much?", "Your balance is $200. Shall I take the payment?"),
+        (PAYS, "How much?", "There's a $3 fee for paying by card. Shall I go ahead?"),
+        (PAYS, "How much?", "That will leave $120 to pay. Shall I go ahead?"),
+        (MOVES, "What's the new address?", "Shall I change it from 7 Elm Street to the new one?"),
+        (MOVES, "What's the new address?", "Shall I send it to 12 Oak St?"),
+        (MOVES, "What's the new address?", "We don't deliver there. Shall I send it to our shop at 4 Oak Street?"),
+        (BOOKS, "What's your name?", "Shall I book you a table at Casa Lupe?"),
+    ],
+)
+def test_accepts_an_offer_whose_other_values_are_not_its_own(script, question, offer):
+    assert answer(script, question, offer).consent
