@@ -81,8 +81,19 @@ def _renamed(example: Example, chance: random.Random) -> Example:
 
 
 @cache
+def _all_examples() -> list[Example]:
+    return [example for path in sorted(FOLDER.glob("*.txt")) for example in read_file(path, [])]
+
+
+@cache
+def closings() -> list[Example]:
+    """The turns that only ask whether there is anything else."""
+    return [example for example in _all_examples() if [clause.act for clause in example.clauses] == [Act.MORE]]
+
+
+@cache
 def _people() -> list[list[str]]:
-    blocks = (example.block for path in sorted(FOLDER.glob("*.txt")) for example in read_file(path, []))
+    blocks = (example.block for example in _all_examples())
     names = {value for block in blocks for keys, value in block.facts.values() if "full_name" in keys}
     return [name.split() for name in sorted(names)]
 

@@ -41,6 +41,8 @@ _MARK_WEIGHT, _MISSED_MARK = 7, 1.7
 _ROLE_WEIGHT, _COMMON_MARKS = 5, (Mark.NAME, Mark.OPT, Mark.NOT)
 # How often a turn is followed by another of its block, so that long turns and unusual neighbours are met.
 _JOINED = 0.08
+# How often "Anything else?" follows a statement. In the examples it mostly follows a success, and is no sign of one.
+_CLOSED, _STATEMENTS = 0.3, (Act.STATUS, Act.INFORM, Act.FAILED, Act.UNAVAILABLE, Act.NOT_FOUND, Act.LOOKED)
 # How many times an epoch has each example of `--stress`.
 _STRESS = 3
 _ACT, _COURSE = ({member: index for index, member in enumerate(kind)} for kind in (Act, Course))
@@ -98,6 +100,13 @@ class Lesson:
                 and chance.random() < _JOINED
             ):
                 tokens += samples.tokens(self._tokenizer, other, chance)
+            if (
+                chance
+                and example.party == "agent"
+                and tokens[-1].clause.act in _STATEMENTS
+                and chance.random() < _CLOSED
+            ):
+                tokens += samples.tokens(self._tokenizer, chance.choice(samples.closings()), chance)
             yield example.party, tokens
 
     def _ids(self, text: str) -> list[int]:

@@ -30,17 +30,13 @@ def values_in(text: str, marks: Marks, names: list[Passage]) -> list[Value]:
     figures = [
         _figure(found, marks(found.start, found.end), parts) for found in entities(text) if found.start not in taken
     ]
-    named = [_name(name, marks(name.start, name.end), figures) for name in names if name.start not in taken]
+    named = [
+        Value(n.text, n.start, n.end, "name", (n.text,), marks(n.start, n.end)) for n in names if n.start not in taken
+    ]
     # A part of the day that only says which half a time is in is no value of its own.
     timed = [figure for figure in figures if figure.kind == "time"]
     alone = [part for part in parts if not any(_is_beside(part, time) for time in timed)]
     return sorted((*emails, *days, *alone, *figures, *named), key=lambda value: value.start)
-
-
-def _name(name: Passage, marks: frozenset[Mark], figures: list[Value]) -> Value:
-    """An address is the old one if its number is."""
-    is_old = any(name.holds(figure) and Mark.OLD in figure.marks for figure in figures)
-    return Value(name.text, name.start, name.end, "name", (name.text,), marks | {Mark.OLD} if is_old else marks)
 
 
 def _parts_of_day(text: str, marks: Marks) -> Iterator[Value]:
