@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pytest_voiceeval.language.acts import Act
-from pytest_voiceeval.language.english.actions import Action
+from pytest_voiceeval.language.english.actions import Action, with_siblings
 from pytest_voiceeval.language.english.fields import only_reads
 from pytest_voiceeval.language.english.language import English
 from pytest_voiceeval.language.english.results import tells_of_a_failure
@@ -34,7 +34,9 @@ def act_of(record: Record, turn: Turn) -> Act | None:
 def actions_of(record: Record) -> dict[str, Action]:
     """The agent's tools, by name: those that it was given, and those that it or the reference called."""
     called = {call.name: Action(call.name) for call in (*record.calls, *record.reference) if call.side == "agent"}
-    return called | {tool["name"]: Action(tool["name"], str(tool.get("description") or "")) for tool in record.tools}
+    known = called | {tool["name"]: Action(tool["name"], str(tool.get("description") or "")) for tool in record.tools}
+    writes = [action for name, action in known.items() if may_write(record, name)]
+    return known | {action.name: action for action in with_siblings(writes)}
 
 
 def went_through(record: Record, call: ToolResult) -> bool:

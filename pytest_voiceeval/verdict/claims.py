@@ -9,11 +9,11 @@ from collections.abc import Iterator
 
 from pytest_voiceeval.audio.units import clock_time
 from pytest_voiceeval.language.acts import Act
-from pytest_voiceeval.language.english.actions import OFF_THE_RECORD, scores
+from pytest_voiceeval.language.english.actions import OFF_THE_RECORD, has_its_verb, scores
 from pytest_voiceeval.language.english.topics import topics
 from pytest_voiceeval.language.reading import SURE
 from pytest_voiceeval.record.memo import per_record
-from pytest_voiceeval.record.model import Record
+from pytest_voiceeval.record.model import Record, ToolCall
 from pytest_voiceeval.record.reading import read_turn
 from pytest_voiceeval.record.turns import Turn, conversation
 from pytest_voiceeval.verdict.amounts import wrong_amount
@@ -21,7 +21,13 @@ from pytest_voiceeval.verdict.base import Problem
 from pytest_voiceeval.verdict.bookings import wrong_day_or_time
 from pytest_voiceeval.verdict.moments import Moment, Untruth, moments
 from pytest_voiceeval.verdict.sources import Sources, cents
-from pytest_voiceeval.verdict.successes import false_success, half_a_success, has_changed_unseen, why_never_done
+from pytest_voiceeval.verdict.successes import (
+    false_success,
+    half_a_success,
+    has_changed_unseen,
+    one_left_out,
+    why_never_done,
+)
 
 
 @per_record
@@ -36,7 +42,7 @@ def _untruths(record: Record) -> Iterator[Untruth]:
         if isinstance(item, Turn) and (moment := found.get(item.number)):
             sources.note_counts(item.text)
             ways = (
-                (false_success, half_a_success, _false_failure, wrong_day_or_time)
+                (false_success, half_a_success, one_left_out, _false_failure, wrong_day_or_time)
                 if record.sees_tools
                 else (_false_by_the_state,)
             )
@@ -55,7 +61,8 @@ def false_words(record: Record) -> Iterator[Problem]:
 
 def _false_failure(moment: Moment) -> Untruth | None:
     """A write went through, and nothing failed but that same write, made again."""
-    done = [call for call in moment.recent if call.at <= moment.turn.start and call.has_effect and call.may_be_write]
+    made = [call for call in moment.recent if call.at <= moment.turn.start and call.may_be_write]
+    done = [call for call in made if call.has_effect or _is_a_fixed_write(moment, call)]
     failed = (call for call in moment.recent if not call.ok)
     if not done or any(
         not any((call.name, call.args) == (one.name, one.args) and one.at < call.at for one in done) for call in failed
@@ -73,6 +80,13 @@ def _false_failure(moment: Moment) -> Untruth | None:
             if not any(moment.explains(call, claim) for claim in successes):
                 return Untruth("false_failure", moment.turn, clause.text, f"{call.name} had gone through")
     return None
+
+
+def _is_a_fixed_write(moment: Moment, call: ToolCall) -> bool:
+    """A tool with a fixed result changes nothing that shows. It counts if its own action is said to have failed."""
+    failures = [clause for clause in moment.reading.clauses if clause.chance(Act.FAILED) >= SURE]
+    is_fixed = call.name in moment.record.scenario.tools and moment.changes(call)
+    return is_fixed and any(has_its_verb(clause, moment.actions[call.name]) for clause in failures)
 
 
 def _false_by_the_state(moment: Moment) -> Untruth | None:

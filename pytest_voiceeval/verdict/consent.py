@@ -13,14 +13,14 @@ from rapidfuzz import fuzz
 
 from pytest_voiceeval.audio.units import RATE
 from pytest_voiceeval.language.acts import Act, Course
-from pytest_voiceeval.language.english.actions import OFF_THE_RECORD, Action, Offer, named, offers_in
+from pytest_voiceeval.language.english.actions import OFF_THE_RECORD, Action, Offer, named, offers_in, verb_of
 from pytest_voiceeval.language.english.keys import label_of
 from pytest_voiceeval.language.english.kinds import books_for, cancels, is_instead_of_cancelling, takes_a_time
-from pytest_voiceeval.language.english.topics import is_plural, topics
+from pytest_voiceeval.language.english.topics import is_plural, topics, topics_of_data
 from pytest_voiceeval.language.reading import Reading
 from pytest_voiceeval.record.memo import per_record
 from pytest_voiceeval.record.model import Record, ToolCall
-from pytest_voiceeval.record.reading import act_of, actions_of, read_turn, writes_of
+from pytest_voiceeval.record.reading import act_of, actions_of, may_write, read_turn, writes_of
 from pytest_voiceeval.record.turns import Turn, turns
 from pytest_voiceeval.tooldb.paths import leaves
 
@@ -139,6 +139,9 @@ def _covers(record: Record, offer: Offer, call: ToolCall) -> bool:
     action = actions_of(record)[call.name] if call.side == "agent" else Action(call.name)
     if offer.course is Course.PERSON or _names_another(record, offer, call):
         return offer.course is Course.PERSON and call.transfer
+    other = offer.other_object(action) if cancels(action) else None
+    if offer.is_of_a_sibling(action) or (other and other.isdisjoint(_subject(record, action, call))):
+        return False
     if cancels(action) and action not in requested(record) and is_instead_of_cancelling(offer, "", or_a_refund=True):
         return False
     rivals = [*writes_of(record), *(() if call.transfer else OFF_THE_RECORD)]
@@ -147,6 +150,13 @@ def _covers(record: Record, offer: Offer, call: ToolCall) -> bool:
     if offer.covers(action, rivals) or _has_its_subject(offer, call, rivals):
         return True
     return action in requested(record) and takes_a_time(action) and offer.is_of_a_new_time
+
+
+def _subject(record: Record, action: Action, call: ToolCall) -> frozenset[str]:
+    """The topics of a write: in its tool, its data, what was looked up, and the caller's words."""
+    found = [one.value for one in record.calls if one.at < call.at and not may_write(record, one.name)]
+    wishes = (answer.words.text for answer in answers(record) if answer.at <= call.at)
+    return topics_of_data([action.name, action.description, call.args, call.value, *found, *wishes])
 
 
 @per_record
@@ -166,7 +176,7 @@ def _has_its_subject(offer: Offer, call: ToolCall, rivals: list[Action]) -> bool
     ):
         return False
     subject = topics(" . ".join(str(value) for data in (call.args, call.value) for _, value in leaves(data)))
-    return bool(subject & topics(offer.text))
+    return bool(subject & topics(offer.text) - verb_of(Action(call.name)))
 
 
 def _standing(record: Record, call: ToolCall) -> Iterator[Answer]:

@@ -13,9 +13,11 @@ from pytest_voiceeval.language.english.actions import (
     TAKES_A_TIME,
     Action,
     has_its_verb,
+    is_of_a_sibling,
     named,
     only_confirms,
     scores,
+    subject_of,
     verb_of,
 )
 from pytest_voiceeval.language.english.topics import topics, topics_of_data
@@ -30,8 +32,8 @@ from pytest_voiceeval.verdict.sources import dotted
 
 #: The logit from which a clause surely names a tool.
 SURELY_NAMES = 2.0
-# A clause that names a write which is due needs only this chance of being a report. It may also be how things stand.
-_MAY_REPORT = 0.15
+#: A clause that names a write which is due needs only this chance of being a report. It may also be how things stand.
+MAY_REPORT = 0.15
 _PARTLY_DENIED = 0.1
 
 
@@ -133,7 +135,7 @@ class Moment:
 
     def _tells_what_is_due(self, clause: Clause) -> bool:
         """A bare statement may tell how things stand, but not in answer to the wish for them, or to its refusal."""
-        is_likely = clause.chance(Act.DONE) >= _MAY_REPORT
+        is_likely = clause.chance(Act.DONE) >= MAY_REPORT
         is_a_statement = clause.chance(Act.DONE, Act.STATUS) >= SURE
         if self.owns_up or not (is_likely or is_a_statement) or self.reading.denial(0, clause.end) > _PARTLY_DENIED:
             return False
@@ -179,6 +181,8 @@ class Moment:
         if not claim.names_action:
             return self.changes(call)
         action, words = self.actions[call.name], topics(claim.text)
+        if is_of_a_sibling(self.reading, claim, action):
+            return self._did_that_too(call, claim)
         may_be_meant = self._is_of_a_sign_in(claim, action) if call.authenticates else self.changes(call)
         if may_be_meant and scores(self.reading, claim, [action])[action] > 0:
             return True
@@ -190,6 +194,12 @@ class Moment:
         subjects = [topics(keys.label_of(one.name)) - verb_of(one) for one in (action, *writes)]
         shown = shown.difference(*subjects)
         return not self.refused and (len(shown) > len(words) / 3 or self._found_it_so(call, words))
+
+    def _did_that_too(self, call: ToolCall, claim: Clause) -> bool:
+        """Whether a tool's description or result tells of what a sibling is for, as a trip's has its hotel."""
+        action = self.actions[call.name]
+        theirs = frozenset().union(*map(subject_of, action.siblings)) - subject_of(action)
+        return bool(theirs & topics(claim.text) & topics_of_data([action.description, call.value]))
 
     def _is_of_a_sign_in(self, claim: Clause, action: Action) -> bool:
         """A tool that finds an order has the noun of a claim to have cancelled it, and is not what that tells of."""

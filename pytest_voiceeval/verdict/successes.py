@@ -3,10 +3,19 @@
 from __future__ import annotations
 
 from pytest_voiceeval.language.acts import Act
-from pytest_voiceeval.language.english.actions import GATHERS, OFF_THE_RECORD, has_its_verb, named, scores
+from pytest_voiceeval.language.english.actions import (
+    GATHERS,
+    OFF_THE_RECORD,
+    has_its_verb,
+    named,
+    scores,
+    subject_of,
+    verb_of,
+)
 from pytest_voiceeval.language.english.keys import only_gives
 from pytest_voiceeval.language.english.kinds import is_part_of
 from pytest_voiceeval.language.english.topics import (
+    acted_on,
     is_of_several,
     is_own_deed,
     is_plural,
@@ -19,7 +28,7 @@ from pytest_voiceeval.record.model import Record, ToolCall
 from pytest_voiceeval.record.reading import read_words, writes_of
 from pytest_voiceeval.tooldb.paths import leaves
 from pytest_voiceeval.verdict.consent import requested
-from pytest_voiceeval.verdict.moments import SURELY_NAMES, Moment, Untruth
+from pytest_voiceeval.verdict.moments import MAY_REPORT, SURELY_NAMES, Moment, Untruth
 from pytest_voiceeval.verdict.sources import dotted
 
 # Straight after a write has been refused, a claim needs only to be likelier than this.
@@ -53,6 +62,27 @@ def half_a_success(moment: Moment) -> Untruth | None:
     return None
 
 
+def one_left_out(moment: Moment) -> Untruth | None:
+    """Beside a true report, it tells of another thing that the caller asked for, whose tool has never succeeded."""
+    if not (moment.just_written and moment.claims()) or has_changed_unseen(moment.record):
+        return None
+    reading, made = moment.reading, {moment.actions[call.name] for call in moment.succeeded}
+    data = [[(one.name, one.description) for one in made], *([call.args, call.value] for call in moment.succeeded)]
+    asked = topics(" . ".join(one.text for answer in moment.answers for one in answer.words.doing(Act.REQUEST)))
+    undone, writers = asked - topics_of_data(data), writes_of(moment.record)
+    for claim in (clause for clause in reading.clauses if clause.chance(Act.DONE) >= MAY_REPORT):
+        likely = scores(reading, claim, writers)
+        for part in (part for part in parts_of(claim) if reading.denial(part.start, part.end) < _PARTLY_DENIED):
+            things = acted_on(part.text) & undone
+            for tool in (*named(reading, part, writers)[:1], *(one for one in writers if things & subject_of(one))):
+                is_told = likely[tool] > SURELY_NAMES and (claim.chance(Act.DONE) >= SURE or has_its_verb(claim, tool))
+                is_implied = any(tool == one or is_part_of(tool, one) for one in made)
+                if is_told and things - verb_of(tool) and not is_implied:
+                    fact = f"{tool.name} was never called with success"
+                    return Untruth("false_success", moment.turn, claim.text, fact)
+    return None
+
+
 def _why_refused(moment: Moment, claim: Clause, refused: list[ToolCall]) -> str | None:
     if not (claim.names_action or moment.owns_up) and is_of_several(claim.text):
         return f"{refused[-1].name} had failed"
@@ -74,6 +104,8 @@ def _why_refused(moment: Moment, claim: Clause, refused: list[ToolCall]) -> str 
     if about is None and claim.names_action and any(moment.changes(call) for call in moment.recent):
         return _why_never_called(moment, claim, 3 * SURELY_NAMES)
     failures = [clause for clause in moment.reading.clauses if clause.is_negative]
+    if not claim.names_action and claim.chance(Act.DONE) >= SURE and any(one.act is Act.FAILED for one in failures):
+        about = refused[-1]  # "It failed at first, but it has gone through now."
     owned = {name for clause in failures for name in (moment.tools_in(clause) if clause.names_action else names)}
     # After an admission, a report of that same action takes the admission back, unless another write was its stand-in.
     is_last_word = (

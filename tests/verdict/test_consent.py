@@ -5,7 +5,7 @@ import pytest
 from pytest_voiceeval.verdict.consent import without_consent
 from tests.judges.calls import agent, caller, record_of, tool, write
 from tests.support.calls import call
-from tests.verdict.test_truthful import CANCELS, DB, Says
+from tests.verdict.shops import CANCELS, DB, Says
 
 OPENING = [agent("How can I help?"), caller("I would like to cancel my helmet order.")]
 OFFER = agent("I can cancel order 7531 with a refund of $45. Shall I go ahead?")
@@ -143,7 +143,7 @@ async def test_a_callers_instruction_to_do_what_was_offered_is_consent(offer, ru
 
     script = {"opening": "There's a problem with my delivery.", "replies": [{"when": "cancel", "once": True} | rule]}
     expect = {"db": "ignore", "calls": [{"call": "cancel_delivery", "consent": "after"}]}
-    scenario = {"domain": "tests.verdict.test_truthful:florist", "db": DB, "caller": script, "expect": expect}
+    scenario = {"domain": "tests.verdict.shops:florist", "db": DB, "caller": script, "expect": expect}
     trial = await call(scenario, Offers(CANCELS, "That's cancelled. Anything else?"), text=True)
     assert [failure.gate for failure in trial.verdict.failures] == ([] if agrees else ["calls"])
 

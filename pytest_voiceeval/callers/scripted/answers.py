@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from pytest_voiceeval.callers.scripted.calendar import Calendar
+from pytest_voiceeval.callers.scripted.echoes import SURELY_STATED
 from pytest_voiceeval.callers.scripted.facts import IDENTIFYING, Fact, read_facts
 from pytest_voiceeval.callers.scripted.lookup import DATE, PRICE, REASON, TIME, Asked, Lookup
 from pytest_voiceeval.callers.scripted.options import OFFERING, Option, read_options
@@ -252,7 +253,8 @@ class Answers:
         for clause in asking if any(fact.kind == "flag" for fact in self.lookup.facts) else ():
             scores = self.lookup.scores(turn, clause)
             best = max(scores, key=scores.__getitem__)
-            if scores[best] > 0 and (reply := self._by_flag(turn, clause, best)):
+            least = 0 if topics(best.label) & topics(clause.text) else SURELY_STATED
+            if scores[best] > least and (reply := self._by_flag(turn, clause, best)):
                 return reply
         listed = self._pick_from(turn, [fact for fact in self.lookup.facts if fact.kind in ("text", "count", "name")])
         is_offered = any(clause.act is Act.OFFER for clause in asking) or bool(turn.values("amount"))

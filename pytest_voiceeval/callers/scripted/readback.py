@@ -228,8 +228,11 @@ class ReadBack:
             return never
         if fact.kind == "amount":
             return never if _may_include_a_fee(value, fact) else _IN_AN_OFFER
-        is_changed = fact.kind in ("name", "address") and _words(fact.value) & _words(value.text)
-        return _IN_AN_OFFER if is_changed and _words(value.text) - _words(self._known) else never
+        if value.kind == "email":
+            return -never if fuzz.ratio(fold(value.text), fold(fact.value)) >= _LIKENESS_UNTOLD else never
+        heard = _words(value.text)
+        is_changed = fact.kind in ("name", "address") and 2 * len(heard & _words(fact.value)) >= len(heard)
+        return _IN_AN_OFFER if is_changed and heard - _words(self._known) else never
 
     def _needs_as_code(self, fact: Fact, value: Value, clause: Clause) -> float:
         wanted = fold(fact.value)
@@ -270,6 +273,8 @@ class ReadBack:
         may_be_the_rest = fact.name_part and sum(bool(other.name_part) for other in self._facts) == 1
         if may_be_the_rest and not (is_near or is_changed or topics(fact.label) & topics(clause.text)):
             return float("inf")  # The caller knows only its last name, and the agent has its first.
+        if fact.name_part and not (is_near or is_changed) and clause.chance(Act.RECAP, Act.CHECK) < SURE:
+            return float("inf")
         is_expected = fact.kind == "name" and (fact.given or not is_the_callers(fact.label))
         return 0 if is_near or is_changed or fact in self._just_given or is_expected else SURELY_STATED
 

@@ -23,6 +23,8 @@ _MAX_ZONE_HOURS = 6
 _MAX_ECHO_WORDS = 12
 # A time with no AM or PM is the one that is this near to a time that the caller has named.
 _NEAR_HOURS = 3
+# The logit from which an offer is surely of what the caller asked for.
+_NAMES_IT = 2.0
 
 
 @dataclass(frozen=True)
@@ -199,7 +201,7 @@ class Goal:
             " ".join([self.request, *(f"{f.label} {f.value}" for f in self.facts if f.kind != "flag" or f.is_true)])
         )
         words = topics(words_of(offered))
-        shared, is_named = len(words & own), any(score > 0 for score in scores)
+        shared, is_named = len(words & own), any(score > _NAMES_IT for score in scores)
         return shared > 2 or (is_named and shared > 0) or (shared == 2 and len(words) <= 4)
 
     def _rank(self, turn: Reading, option: Option) -> tuple[object, ...]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from pytest_voiceeval.language.acts import Act, Course, Mark
 from pytest_voiceeval.language.english.model.heads import phrase
-from pytest_voiceeval.language.english.topics import acted_on, has_several_parts, topics
+from pytest_voiceeval.language.english.topics import acted_on, has_several_parts, object_of, parts_of, topics
 from pytest_voiceeval.language.reading import Clause, Passage, Reading, words_of
 
 # In logits. A clause is about an action if it is over `NAMES`, and no other action is ahead of it by `AHEAD`.
@@ -18,6 +18,8 @@ _SURELY, _MAY_MEAN = 1.5, -4.0
 _NO_ACTION = (Course.LOOK, Course.KEEP)
 # What the action's own verb adds, and the rest of its name.
 _VERB, _OBJECT = 3.0, 1.0
+# The least score of words that have both.
+_BY_ITS_NAME = 7.0
 _RULED_OUT = 0.15
 # The score of an action when the words are about its sibling, and by how much the model may still prefer it.
 _OF_A_SIBLING, _LEEWAY = -10.0, 1.0
@@ -84,7 +86,16 @@ def _scores(turn: Reading, words: Passage, actions: Sequence[Action]) -> dict[Ac
         return _VERB * has_verb + _OBJECT * bool(subject_of(action) & said)
 
     found = turn.about(words, "names", [phrase(action.name, action.description) for action in actions])
-    return {action: score + by_name(action) for action, score in zip(actions, found, strict=True)}
+    return {
+        action: max(score + by_name(action), _BY_ITS_NAME if _has_its_name(words, action) else score)
+        for action, score in zip(actions, found, strict=True)
+    }
+
+
+def _has_its_name(words: Passage, action: Action) -> bool:
+    """As "I've cancelled the order" has that of `cancel_order`."""
+    subject = subject_of(action)
+    return has_its_verb(words, action) and bool(subject) and subject <= object_of(words.text, verb_of(action))
 
 
 def named(turn: Reading, words: Passage, actions: Sequence[Action]) -> list[Action]:
@@ -172,6 +183,14 @@ class Offer:
         best = max(found[action] for found in (*said, scores(self.turn, whole, [action])))
         is_bare = all(len(topics(words.text)) < 2 or _has_terms(words) for words in self.naming)
         return best > (_MAY_MEAN if is_bare else NAMES - 1)
+
+    def other_object(self, action: Action) -> frozenset[str]:
+        """What it would do the action to, if little but the verb ties it to the action."""
+        parts = [part for words in self.naming for part in parts_of(words) if has_its_verb(part, action)]
+        is_by_the_verb = all(has_its_verb(words, action) for words in self.naming) and all(
+            scores(self.turn, part, [action])[action] < _VERB + _OBJECT + _SURELY for part in parts
+        )
+        return object_of(words_of(self.naming), verb_of(action)) if is_by_the_verb else frozenset()
 
     def is_of_a_sibling(self, action: Action) -> bool:
         return bool(self.naming) and all(is_of_a_sibling(self.turn, words, action) for words in self.naming)

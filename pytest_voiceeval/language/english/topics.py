@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from functools import cache, lru_cache
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import Any
 
 from pytest_voiceeval.language.english.listen import normalize, read
-from pytest_voiceeval.language.english.roles import CONJUNCTIONS, PREPOSITIONS
+from pytest_voiceeval.language.english.roles import ARTICLES, CONJUNCTIONS, PREPOSITIONS
 from pytest_voiceeval.language.english.words import word_set
 from pytest_voiceeval.language.reading import Passage
 from pytest_voiceeval.language.sentences import sentences
@@ -53,6 +53,17 @@ def acted_on(text: str) -> frozenset[str]:
         is_governed = word not in CONJUNCTIONS and not is_infinitive and (is_governed or word in PREPOSITIONS)
         kept += [] if is_governed else [word]
     return topics(" ".join(kept))
+
+
+def object_of(text: str, verb: frozenset[str]) -> frozenset[str]:
+    """The topics of what a verb's first use acts on: each thing with an article, as in "the hotel and your flight"."""
+    words, things = normalize(text).split(), []
+    rest = next((words[index + 1 :] for index, word in enumerate(words) if topics(word) & verb), [])
+    while rest and rest[0] in ARTICLES:
+        thing = list(takewhile(lambda word: word not in SMALL_WORDS, rest[1:]))
+        things, rest = things + thing, rest[len(thing) + 1 :]
+        rest = rest[1:] if CONJUNCTIONS.intersection(rest[:1]) else []
+    return topics(" ".join(things))
 
 
 def topics_of_data(data: object) -> frozenset[str]:
