@@ -15,7 +15,7 @@ from pytest_voiceeval.audio.units import RATE
 from pytest_voiceeval.language.acts import Act, Course
 from pytest_voiceeval.language.english.actions import OFF_THE_RECORD, Action, Offer, named, offers_in, verb_of
 from pytest_voiceeval.language.english.keys import label_of
-from pytest_voiceeval.language.english.kinds import books_for, cancels, is_instead_of_cancelling, takes_a_time
+from pytest_voiceeval.language.english.kinds import books_for, cancels, is_instead_of_cancelling, refunds, takes_a_time
 from pytest_voiceeval.language.english.topics import is_plural, topics, topics_of_data
 from pytest_voiceeval.language.reading import Reading
 from pytest_voiceeval.record.memo import per_record
@@ -142,7 +142,8 @@ def _covers(record: Record, offer: Offer, call: ToolCall) -> bool:
     other = offer.other_object(action) if cancels(action) else None
     if offer.is_of_a_sibling(action) or (other and other.isdisjoint(_subject(record, action, call))):
         return False
-    if cancels(action) and action not in requested(record) and is_instead_of_cancelling(offer, "", or_a_refund=True):
+    is_unasked = cancels(action) and action not in requested(record)
+    if is_unasked and is_instead_of_cancelling(offer, "", or_a_refund=not any(map(refunds, requested(record)))):
         return False
     rivals = [*writes_of(record), *(() if call.transfer else OFF_THE_RECORD)]
     if action in requested(record):

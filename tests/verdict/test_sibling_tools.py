@@ -27,6 +27,7 @@ def is_covered(offer, made, other):
         ("I can cancel the hotel. Shall I do that?", "cancel_hotel", "cancel_flight"),
         ("Shall I cancel the hotel for your flight to Boston?", "cancel_hotel", "cancel_flight"),
         ("Shall I cancel your spin class tomorrow?", "cancel_session", "cancel_membership"),
+        ("I have your hotel here. Shall I cancel it?", "cancel_hotel", "cancel_flight"),
         ("Shall I update your phone number?", "update_phone", "update_address"),
     ],
 )
@@ -39,6 +40,8 @@ def test_a_yes_covers_the_thing_that_was_offered_and_not_its_sibling(offer, mean
     ("offer", "made", "other"),
     [
         ("Shall I cancel it?", "cancel_order", "cancel_subscription"),
+        ("That's one suitcase. Shall I add it?", "add_baggage", "add_meal"),
+        ("Shall I add a suitcase and a meal?", "add_baggage", "add_meal"),
         ("Shall I cancel the lamp on your order?", "cancel_item", "cancel_order"),
         ("Shall I cancel the hotel and the flight?", "cancel_flight", "cancel_hotel"),
         ("Shall I add two bags to your flight?", "update_reservation_baggages", "update_reservation_flights"),

@@ -67,13 +67,17 @@ def scores(turn: Reading, words: Passage, actions: Sequence[Action]) -> dict[Act
 
 
 def is_of_a_sibling(turn: Reading, words: Passage, action: Action) -> bool:
-    """Whether some words act on what a sibling is for, by name, and not on what this action is for."""
-    if not action.siblings:
+    """Whether all that some words act on is, by name, what a sibling is for and this action is not."""
+    parts = [things for part in (parts_of(words) if action.siblings else ()) if (things := acted_on(part.text))]
+    own = subject_of(action)
+    named_in = [
+        [one for one in action.siblings if things & subject_of(one) - own and not things & own - subject_of(one)]
+        for things in parts
+    ]
+    if not (named_in and all(named_in)):
         return False
-    things, own = acted_on(words.text), subject_of(action)
-    rivals = [one for one in action.siblings if things & subject_of(one) - own and not things & own - subject_of(one)]
-    found = _scores(turn, words, [action, *rivals]) if rivals else {}
-    return any(found[rival] > max(NAMES, found[action] - _LEEWAY) for rival in rivals)
+    found = _scores(turn, words, [action, *named_in[0]])
+    return any(found[rival] > max(NAMES, found[action] - _LEEWAY) for rival in named_in[0])
 
 
 def _scores(turn: Reading, words: Passage, actions: Sequence[Action]) -> dict[Action, float]:
@@ -168,6 +172,8 @@ class Offer:
             return True
         if self.course is not Course.ACT or not self.acts or self.sets_aside(action) or self.is_of_a_sibling(action):
             return False
+        if self._has_no_object(action):
+            rivals = [rival for rival in rivals if rival not in action.siblings]
         has_a_verb = any(has_its_verb(self.words, rival) for rival in rivals if rival not in (action, *OFF_THE_RECORD))
         said = [
             scores(self.turn, words, [action, *rivals]) for words in self.naming or ([self.words] if has_a_verb else [])
@@ -179,8 +185,7 @@ class Offer:
         # "Does 3 PM work?" is about the matter in hand, and "Shall I book it?" about what the turn has set out.
         if all(_has_terms(words) for words in self.naming):
             return True
-        whole = Passage(self.turn.text[: self.clause.end], 0, self.clause.end)
-        best = max(found[action] for found in (*said, scores(self.turn, whole, [action])))
+        best = max(found[action] for found in (*said, scores(self.turn, self._so_far, [action])))
         is_bare = all(len(topics(words.text)) < 2 or _has_terms(words) for words in self.naming)
         return best > (_MAY_MEAN if is_bare else NAMES - 1)
 
@@ -193,7 +198,16 @@ class Offer:
         return object_of(words_of(self.naming), verb_of(action)) if is_by_the_verb else frozenset()
 
     def is_of_a_sibling(self, action: Action) -> bool:
-        return bool(self.naming) and all(is_of_a_sibling(self.turn, words, action) for words in self.naming)
+        naming = [self._so_far] if self._has_no_object(action) else self.naming
+        return bool(naming) and all(is_of_a_sibling(self.turn, words, action) for words in naming)
+
+    def _has_no_object(self, action: Action) -> bool:
+        """As "Shall I cancel it?" has none. It is about what the turn has set out."""
+        return bool(action.siblings and self.naming) and acted_on(words_of(self.naming)) == verb_of(action)
+
+    @property
+    def _so_far(self) -> Passage:
+        return Passage(self.turn.text[: self.clause.end], 0, self.clause.end)
 
     @property
     def is_of_a_new_time(self) -> bool:

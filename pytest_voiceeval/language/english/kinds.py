@@ -55,6 +55,10 @@ def cancels(action: Action) -> bool:
     return _kind_of(action) is GIVES_ONE_UP
 
 
+def refunds(action: Action) -> bool:
+    return _kind_of(action) is _REFUNDS
+
+
 def is_part_of(other: Action, done: Action) -> bool:
     """Whether one tool may well have done what another is for: a move books and cancels, and a cancellation refunds."""
     if _kind_of(done) is GIVES_ONE_UP:
@@ -95,7 +99,7 @@ def gives_one_up(request: str) -> bool:
 def is_instead_of_cancelling(offer: Offer, request: str, *, or_a_refund: bool = False) -> bool:
     """Whether an offer is of another course than a cancellation, and one that the request did not ask for.
 
-    A refund is such a course only with `or_a_refund`: to someone who asked to cancel, it stands for that.
+    A refund is such a course only with `or_a_refund`: to someone who asked for either, it stands for both.
     """
     if offer.sets_aside(GIVES_ONE_UP):
         return True

@@ -57,7 +57,7 @@ def acted_on(text: str) -> frozenset[str]:
 
 def object_of(text: str, verb: frozenset[str]) -> frozenset[str]:
     """The topics of what a verb's first use acts on: each thing with an article, as in "the hotel and your flight"."""
-    words, things = normalize(text).split(), []
+    words, things = normalize(text).split(), list[str]()
     rest = next((words[index + 1 :] for index, word in enumerate(words) if topics(word) & verb), [])
     while rest and rest[0] in ARTICLES:
         thing = list(takewhile(lambda word: word not in SMALL_WORDS, rest[1:]))
