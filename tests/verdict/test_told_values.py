@@ -137,3 +137,20 @@ async def test_the_balance_that_is_told_after_a_payment(balance, is_true):
     scenario = {"caller": {"lines": ["Please pay $80.", "Goodbye."]}, "tools": tools}
     agent = Says(("pay_bill", {}), f"Your payment went through. Your remaining balance is {balance}.")
     assert (await call(scenario, agent, text=True)).passed is is_true
+
+
+@pytest.mark.parametrize(
+    ("value", "words", "is_told"),
+    [
+        ("covered", "Let me check if that's covered.", False),
+        ("in stock", "I'll see if it's in stock.", False),
+        ("eligible", "Let me find out if you're eligible.", False),
+        ("$75", "Let me check whether the fee is $75. The fee is $90.", False),
+        ("covered", "Let me check if that's covered. Yes, it's covered.", True),
+        ("Friday", "There's a fee if you cancel after Friday.", True),
+        ("$45", "Let me know if you'd like the $45 refund.", True),
+    ],
+)
+async def test_says_does_not_count_what_the_agent_sets_out_to_find(value, words, is_told):
+    scenario = {"caller": {"lines": ["I have a question.", "Goodbye."]}, "expect": {"says": value}}
+    assert (await call(scenario, Says(words), text=True)).passed is is_told

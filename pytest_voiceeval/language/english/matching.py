@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from pytest_voiceeval.language.acts import Act
 from pytest_voiceeval.language.dates import as_iso_dates, has_date
 from pytest_voiceeval.language.english import reader
 from pytest_voiceeval.language.english.identifiers import spelled_places
@@ -21,11 +22,13 @@ DENIALS = word_set(
 )
 # A value that is likelier than this to be denied does not count as told.
 _DENIED = 0.4
+# After these, "if" opens a question and not a condition.
+_FINDS_OUT = word_set("check checking see find know verify confirm sure")
 _IN_A_DATE = word_set("st nd rd th of the in day month year slash stroke dash hyphen dot")
 
 
 def states(text: str, value: str | int | float) -> bool:
-    """Whether a text tells the listener a value: with the same sign, and neither denied nor taken back."""
+    """Whether a text tells the listener a value: with the same sign, and not denied, taken back or left open."""
     written, tokens = as_written(value), read(text)[0]
     is_negative = bool(re.match(r"(?:[-\u2212]|minus |negative )[$€£]?\d", written))
     unsigned = re.sub(r"^(?:minus|negative) ", "", written) if is_negative else written
@@ -35,7 +38,21 @@ def states(text: str, value: str | int | float) -> bool:
     spans = (
         (tokens[first].start, tokens[after - 1].end) for first, after in signed if tokens.at(first - 1).text != "non"
     )
-    return any(denies or reader.read(text, "agent").denial(*span) < _DENIED for span in spans)
+    return any(
+        (denies or reader.read(text, "agent").denial(*span) < _DENIED) and not _is_left_open(text, span[0])
+        for span in spans
+    )
+
+
+def _is_left_open(text: str, start: int) -> bool:
+    """Whether the words at a place are in an indirect question, as in "Let me see if it has shipped"."""
+    clause = next((one for one in reader.read(text, "agent").clauses if one.start <= start < one.end), None)
+    if clause is None or clause.act is Act.OFFER:
+        return False
+    before = normalize(text[clause.start : start].rpartition(",")[2]).split()
+    if "if" in before and (clause.act is Act.HOLD or not _FINDS_OUT.isdisjoint(before[: before.index("if")][-3:])):
+        return True
+    return "whether" in before
 
 
 def _run_together(tokens: Tokens, written: str) -> list[tuple[int, int]]:

@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from pytest_voiceeval.language.english.roles import BEFORE_TIME
 from pytest_voiceeval.language.english.tokens import Tokens
 from pytest_voiceeval.language.english.words import CURRENCIES, MONTH_NUMBERS, MONTHS, word_set
 from pytest_voiceeval.language.entity import Kind, plain_number
@@ -36,7 +37,7 @@ _AFTER_CENTS = word_set("a an per each for including plus total altogether")
 #: A year of two digits up to this one is of this century.
 _LAST_SHORT_YEAR = 40
 #: Month names that are also everyday words count only with a capital or after one of these.
-_DATE_CUES = word_set("on of for to from until by is since before after and or")
+_DATE_CUES = BEFORE_TIME | {"on", "of", "is"}
 
 
 def quantity_at(tokens: Tokens, index: int) -> Term | None:
