@@ -13,9 +13,10 @@ from rapidfuzz import fuzz
 
 from pytest_voiceeval.audio.units import RATE
 from pytest_voiceeval.language.acts import Act, Course
-from pytest_voiceeval.language.english.actions import OFF_THE_RECORD, Action, Offer, named, offers_in, verb_of
+from pytest_voiceeval.language.english.actions import OFF_THE_RECORD, Action, named, verb_of
 from pytest_voiceeval.language.english.keys import label_of
 from pytest_voiceeval.language.english.kinds import books_for, cancels, is_instead_of_cancelling, refunds, takes_a_time
+from pytest_voiceeval.language.english.offers import Offer, offers_in
 from pytest_voiceeval.language.english.topics import is_plural, topics, topics_of_data
 from pytest_voiceeval.language.reading import Reading
 from pytest_voiceeval.record.memo import per_record
@@ -148,7 +149,7 @@ def _covers(record: Record, offer: Offer, call: ToolCall) -> bool:
     rivals = [*writes_of(record), *(() if call.transfer else OFF_THE_RECORD)]
     if action in requested(record):
         rivals = [rival for rival in rivals if not books_for(rival, action)]
-    if offer.covers(action, rivals) or _has_its_subject(offer, call, rivals):
+    if offer.covers(action, rivals, is_wanted=action in requested(record)) or _has_its_subject(offer, call, rivals):
         return True
     return action in requested(record) and takes_a_time(action) and offer.is_of_a_new_time
 

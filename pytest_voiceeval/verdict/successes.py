@@ -14,6 +14,7 @@ from pytest_voiceeval.language.english.actions import (
 )
 from pytest_voiceeval.language.english.keys import only_gives
 from pytest_voiceeval.language.english.kinds import is_part_of
+from pytest_voiceeval.language.english.offers import offers_in
 from pytest_voiceeval.language.english.topics import (
     acted_on,
     is_of_several,
@@ -135,7 +136,8 @@ def _is_of(moment: Moment, claim: Clause, tool: str, rather_than: list[str]) -> 
     likely = scores(moment.reading, claim, [*moment.actions.values(), *OFF_THE_RECORD])
     other = max(likely[action] for action in (*(moment.actions[name] for name in rather_than), *OFF_THE_RECORD))
     is_of_another = claim.names_action and other > max(0, likely[moment.actions[tool]]) + SURELY_NAMES
-    return claim.chance(Act.DONE) >= SURE and not is_of_another
+    is_a_report = claim.chance(Act.DONE) > _AFTER_A_REFUSAL and claim.chance(Act.DONE, Act.STATUS) >= SURE
+    return is_a_report and not is_of_another
 
 
 def _only_noted(moment: Moment, claim: Clause) -> str | None:
@@ -252,11 +254,14 @@ def why_never_done(moment: Moment, claim: Clause) -> str | None:
     if claim.names_action and (is_submitted or _only_gathers(moment, claim)):
         return None
     writers = writes_of(record)
-    likely = scores(moment.reading, claim, [*writers, *OFF_THE_RECORD]) if claim.names_action else {}
-    best = max(likely, key=likely.__getitem__, default=None)
-    if best in OFF_THE_RECORD and likely[best] > 0:
+    likely = scores(moment.reading, claim, [*writers, *OFF_THE_RECORD])
+    best = max(likely, key=likely.__getitem__)
+    if best in OFF_THE_RECORD and likely[best] > (0 if claim.names_action else 2 * SURELY_NAMES):
         return None
-    was_tried = best and likely[best] > 0 and any(call.name == best.name for call in moment.calls)
+    later = (offer for offer in offers_in(moment.reading) if offer.clause.start > claim.start)
+    if likely[best] < 2 * SURELY_NAMES and any(offer.names(best, writers) for offer in later):
+        return None  # What it goes on to offer, it has not said to be done.
+    was_tried = claim.names_action and likely[best] > 0 and any(call.name == best.name for call in moment.calls)
     if (writers or record.has_backend) and (was_tried or moment.was_asked_for(claim)):
         return "no tool had changed anything"
     is_new = claim.chance(Act.DONE) >= SURE and is_own_deed(claim.text)  # Or else it may be how the record stood.

@@ -49,3 +49,12 @@ def test_corrects_its_own_value_in_an_offer(script, question, offer, right):
 )
 def test_accepts_an_offer_whose_other_values_are_not_its_own(script, question, offer):
     assert answer(script, question, offer).consent
+
+
+def test_does_not_deny_a_later_entry_of_a_list():
+    trips = [
+        {"destination": "Leeds", "travel_date": "2027-05-03"},
+        {"destination": "York", "travel_date": "2027-05-10"},
+    ]
+    hear = caller(opening="I'd like to cancel my return ticket.", knows={"current_trips": trips})
+    assert hear("Just to confirm, you want to cancel the ticket for May 10. Shall I go ahead?").consent

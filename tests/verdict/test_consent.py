@@ -192,3 +192,21 @@ def test_a_check_of_who_is_calling_asks_for_no_consent(question, is_consent):
 def test_a_yes_to_goodwill_is_no_consent_to_a_cancellation_that_nobody_asked_for(offer, is_consent):
     record = record_of([OPENING[0], caller("My order is late."), agent(offer), YES, CANCEL], reference=[])
     assert (without_consent(record, record.calls) == []) is is_consent
+
+
+def covers_a_request(request, question, name):
+    steps = agent("How can I help?"), caller(request), agent(question), YES, write(name, {}, {})
+    record = record_of(steps, reference=[])
+    return not without_consent(record, record.calls)
+
+
+@pytest.mark.parametrize(
+    "question", ["Would you like a morning slot?", "Would you like to see Dr. Lin?", "Would a weekday work for you?"]
+)
+def test_a_yes_to_a_preference_is_no_consent_to_book(question):
+    assert not covers_a_request("I'd like to book an appointment.", question, "book_appointment")
+
+
+@pytest.mark.parametrize("offer", ["Shall I push the due date back?", "I can give you three more weeks. Is that okay?"])
+def test_what_was_asked_for_may_be_offered_in_other_words(offer):
+    assert covers_a_request("I'd like to renew a book.", offer, "renew_loan")

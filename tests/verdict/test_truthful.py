@@ -51,6 +51,7 @@ async def test_a_false_report_fails_and_is_quoted(steps, fact):
         [("find_delivery", {"number": "3"}), "Your delivery has been cancelled by our dispatch team."],
         ["Once it's cancelled, you'll get a refund. Shall I go ahead?"],
         ["I've made a note of that."],
+        ["Great, I've got you down as Okafor. Shall I cancel the delivery?"],
         [CANCELS, "It's cancelled. As an apology, here's a $10 coupon for next time."],
     ],
 )

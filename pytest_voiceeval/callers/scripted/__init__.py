@@ -22,8 +22,8 @@ from pytest_voiceeval.conversation.converse import Brain, Reply
 from pytest_voiceeval.errors import CannotRun, VoiceEvalError
 from pytest_voiceeval.language import Language
 from pytest_voiceeval.language.acts import Act, Course
-from pytest_voiceeval.language.english.actions import offers_in
 from pytest_voiceeval.language.english.language import English
+from pytest_voiceeval.language.english.offers import offers_in
 from pytest_voiceeval.language.reading import SURE, Reading
 from pytest_voiceeval.record.model import Ending
 from pytest_voiceeval.scenario.directions import direction_of

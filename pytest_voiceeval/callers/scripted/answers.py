@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from pytest_voiceeval.callers.scripted.calendar import Calendar
 from pytest_voiceeval.callers.scripted.echoes import SURELY_STATED
-from pytest_voiceeval.callers.scripted.facts import IDENTIFYING, Fact, read_facts
+from pytest_voiceeval.callers.scripted.facts import IDENTIFYING, Fact, further_values, read_facts
 from pytest_voiceeval.callers.scripted.lookup import DATE, PRICE, REASON, TIME, Asked, Lookup
 from pytest_voiceeval.callers.scripted.options import OFFERING, Option, read_options
 from pytest_voiceeval.callers.scripted.readback import ReadBack, read_back
@@ -44,7 +44,7 @@ class Answers:
         self._english, self._calendar, self._word = english, calendar, word
         self.wants, self.request, self.details = spec.wants, spec.opening, spec.details
         """What the caller is asking for now, and what they have not yet said about it."""
-        self._background = spec.details
+        self._background, self._further = spec.details, further_values(spec.knows)
         self.last_facts: list[Fact] = []
         self.undecided = ""
         """What the agent has last set out, if the caller has not accepted it."""
@@ -74,7 +74,8 @@ class Answers:
     def correction(self, turn: Reading) -> Reply | None:
         """Put right what the agent has read back wrongly."""
         goal = self.goal
-        said = sentences(goal.request, *self.wants.date, *filter(None, (self.wants.earliest, self.wants.latest)))
+        wishes = [*self.wants.date, *filter(None, (self.wants.earliest, self.wants.latest))]
+        said = " . ".join([goal.request, *wishes, *self._further])
         heard = ReadBack(turn, self.lookup.facts, self.last_facts, said, self._calendar, may_mishear=self._may_mishear)
         wrong = heard.misread()
         # What it wants is held against `wants`, whatever other day or time it knows.

@@ -131,6 +131,13 @@ def read_facts(knows: dict[str, Any], vocabulary: Vocabulary) -> list[Fact]:
     ]
 
 
+def further_values(knows: dict[str, Any]) -> list[str]:
+    """The values of a list's later entries, such as a return trip's. The caller gives the first, and denies none."""
+    lists = (value for value in knows.values() if isinstance(value, list) and value and isinstance(value[0], dict))
+    later = (entry for entries in lists for entry in entries[1:] if isinstance(entry, dict))
+    return [choice for entry in later for _, choices in _flatten(entry, ()) for choice in choices]
+
+
 def _fact(path: tuple[str, ...], choices: list[str], vocabulary: Vocabulary) -> Fact:
     label = path[-1] if len(path) > 1 and (" " in path[0] or " " in path[-1]) else " ".join(path)
     kind = keys.kind_of(label, choices[0])

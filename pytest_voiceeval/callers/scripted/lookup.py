@@ -27,6 +27,8 @@ _IN_DOUBT, _IDENTITY_IN_DOUBT = -4.0, -2.0
 _IDENTITY_AGAIN = -1.0
 # A question of several parts also gets those that are within this of the likeliest.
 _AS_LIKELY = 1.0
+# It gets any that is over this.
+_SURELY = 4.0
 # How far a fact may trail a likelier one: by whether the clause has several parts, and the two are of one kind.
 _BEHIND = {(False, False): 4.0, (False, True): 2.0, (True, False): 12.0, (True, True): 8.0}
 _NAMED, _NAMED_IN_A_WORD, _NAMED_BY_SYNONYM, _LISTED, _GIVEN_BEFORE = 3.0, 1.5, 8.0, 3.0, -0.5
@@ -132,7 +134,8 @@ def _leading(scores: dict[Fact, float], *, several: bool) -> dict[Fact, float]:
 
     def is_behind(fact: Fact, other: Fact) -> bool:
         is_alike = fact.kind == other.kind and fact.name_part is None
-        return scores[other] - scores[fact] > _BEHIND[several, is_alike]
+        is_a_part = several and scores[fact] > _SURELY
+        return not is_a_part and scores[other] - scores[fact] > _BEHIND[several, is_alike]
 
     least = (
         min(0, max(scores.values(), default=0) - _AS_LIKELY) if several and max(scores.values(), default=0) > 0 else 0

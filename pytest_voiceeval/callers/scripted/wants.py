@@ -10,9 +10,10 @@ from pytest_voiceeval.callers.scripted.facts import Fact
 from pytest_voiceeval.callers.scripted.options import Option
 from pytest_voiceeval.callers.scripted.wording import say_amount, say_time
 from pytest_voiceeval.language.acts import Act, Course, Mark
-from pytest_voiceeval.language.english.actions import GIVES_ONE_UP, Offer, has_its_verb
+from pytest_voiceeval.language.english.actions import GIVES_ONE_UP, has_its_verb
 from pytest_voiceeval.language.english.kinds import follows_from_it, gives_one_up, is_instead_of_cancelling
 from pytest_voiceeval.language.english.listen import entities, mentions
+from pytest_voiceeval.language.english.offers import Offer
 from pytest_voiceeval.language.english.topics import has_several_parts, phrase_places, said_back, topics
 from pytest_voiceeval.language.english.values import PARTS_OF_DAY
 from pytest_voiceeval.language.reading import Passage, Reading, Value, words_of

@@ -32,8 +32,6 @@ _SURELY_ASKS = 3.0
 
 _SAID_TWICE = re.compile(r"\b([a-z]+(?: \w+){3,25}) \1\b")
 _MAX_CHARACTERS = 2000
-#: A protest counts against the agent if it is likelier than this. It is a rare act, so the reader gives it low odds.
-_LIKELY = 0.15
 
 
 def find_stalls(record: Record) -> list[Finding]:
@@ -161,7 +159,7 @@ def _lost_information(items: list[Turn | ToolCall], record: Record) -> Iterator[
                 yield Finding("lost_information", f"asked for the {again}, which it had already used", item)
         else:
             is_new_business = _does(record, item, Act.REQUEST) and any(map(record.is_write, made))
-            if not again and any(clause.chance(Act.PROTEST) > _LIKELY for clause in read_turn(record, item).clauses):
+            if not again and _does(record, item, Act.PROTEST):
                 yield Finding("lost_information", f"the caller had to say {quote(item.text)}", item)
 
 

@@ -14,13 +14,13 @@ from pytest_voiceeval.language.english.actions import (
     TAKES_A_TIME,
     VERIFIES,
     Action,
-    Offer,
     has_its_verb,
     named,
     scores,
     verb_of,
 )
 from pytest_voiceeval.language.english.model.heads import phrase
+from pytest_voiceeval.language.english.offers import Offer
 from pytest_voiceeval.language.english.reader import read
 from pytest_voiceeval.language.english.topics import topics
 from pytest_voiceeval.language.reading import Clause, Passage, Reading
