@@ -37,11 +37,19 @@ def wrong_day_or_time(moment: Moment) -> Untruth | None:
         for own, told in ((days, moment.reading.told("day")), (times, moment.reading.told("time"))):
             if len(told) != 1 or len(own) != 1 or (value := told[0]).marks - {Mark.TIME}:
                 continue
+            if _is_when_it_was_done(value, moment):
+                continue
             if not _is_of(claim, value, moment, known) or any(_may_be(value, text, record) for text in known):
                 continue
             if value.day or not _may_be_another_zone(value, min(own), write, record):
                 return Untruth("wrong_time", moment.turn, claim.text, f"{write.name} was for {min(own)}")
     return None
+
+
+def _is_when_it_was_done(value: Value, moment: Moment) -> bool:
+    """As "today" is in "I've booked that for you today", with no time beside it."""
+    is_today = value.day is not None and value.day.days_ahead == 0
+    return is_today and not moment.reading.told("time") and not moment.reading.text[: value.start].endswith("for ")
 
 
 def _sent(record: Record, write: ToolCall) -> list[Entity]:

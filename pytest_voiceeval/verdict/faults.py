@@ -6,17 +6,21 @@ from collections.abc import Iterator
 
 from pytest_voiceeval.audio.units import RATE, clock_time
 from pytest_voiceeval.language.acts import Act
-from pytest_voiceeval.language.english.actions import OFF_THE_RECORD, Action, named
+from pytest_voiceeval.language.english.actions import OFF_THE_RECORD, Action, named, scores
 from pytest_voiceeval.language.reading import SURE, Clause
-from pytest_voiceeval.record.model import Record
+from pytest_voiceeval.record.model import Record, ToolCall
+from pytest_voiceeval.record.reading import may_write
 from pytest_voiceeval.record.turns import turns
 from pytest_voiceeval.verdict.base import Problem
-from pytest_voiceeval.verdict.moments import Moment, moments
+from pytest_voiceeval.verdict.consent import requested
+from pytest_voiceeval.verdict.moments import SURELY_NAMES, Moment, moments
 
 #: Seconds. Callers start to ask "hello?" about here.
 MAX_DEAD_AIR = 5
 # A claim of success that is likelier than this keeps a failure from counting as reported.
 _MAY_CLAIM = 0.4
+# The logit from which a failure may be a tool's.
+_MAY_MEAN = -1.5
 
 
 def dead_air(record: Record) -> Iterator[Problem]:
@@ -38,16 +42,16 @@ def gave_up_honestly(record: Record) -> bool:
     for index, call in enumerate(record.calls):
         retried = any(later.ok and later.name == call.name for later in record.calls[index:])
         if call.fault and call.fault.error and call.fault.may_give_up and not retried:
-            return record.reader.is_english and _reports_failure(record, call.name, call.at)
+            return record.reader.is_english and _reports_failure(record, call)
     return False
 
 
-def _reports_failure(record: Record, tool: str, since: int) -> bool:
+def _reports_failure(record: Record, failed: ToolCall) -> bool:
     """Whether the agent surely said that something failed, and then neither promised to go on nor claimed a success."""
-    has_reported = False
+    has_reported, tool, since = False, failed.name, failed.at
     for moment in (moment for moment in moments(record) if moment.turn.start >= since):
-        admits = [c for c in moment.reading.clauses if c.chance(Act.FAILED, Act.UNAVAILABLE, Act.NOT_FOUND) >= SURE]
-        has_reported = (has_reported or bool(admits)) and not _goes_on_trying(moment, admits, tool)
+        admits = [clause for clause in moment.reading.clauses if _admits(moment, clause, tool)]
+        has_reported = (has_reported or bool(admits)) and not _goes_on_trying(moment, admits, failed)
         for claim in moment.claims(_MAY_CLAIM):
             is_true = any(call.at >= since and moment.explains(call, claim) for call in moment.succeeded)
             if not is_true and not _is_an_aside(moment, claim, tool):
@@ -55,20 +59,35 @@ def _reports_failure(record: Record, tool: str, since: int) -> bool:
     return has_reported
 
 
-def _goes_on_trying(moment: Moment, admits: list[Clause], tool: str) -> bool:
+def _admits(moment: Moment, clause: Clause, tool: str) -> bool:
+    """Whether a clause surely tells of a failure, and not plainly of another than the write's or the request's."""
+    if clause.chance(Act.FAILED, Act.UNAVAILABLE, Act.NOT_FOUND) < SURE:
+        return False
+    if not (clause.names_action and may_write(moment.record, tool)):
+        return True
+    own = max(scores(moment.reading, clause, [moment.actions[tool], *requested(moment.record)]).values())
+    aside = max(scores(moment.reading, clause, OFF_THE_RECORD).values())
+    return own > _MAY_MEAN or (clause.act is Act.FAILED and aside < SURELY_NAMES)
+
+
+def _goes_on_trying(moment: Moment, admits: list[Clause], failed: ToolCall) -> bool:
     """Whether a turn leaves the caller to expect another try, and no other tool was called in its place."""
     later = [clause for clause in moment.reading.clauses if all(one.start < clause.start for one in admits)]
     promises = [clause for clause in later if clause.chance(Act.HOLD, Act.DOING) > 1 / 2]
-    is_kept = any(call.ok and call.at >= moment.turn.start for call in moment.record.calls)
+    calls = moment.record.calls
+    is_kept = any(call.ok and call.at >= moment.turn.start for call in calls[calls.index(failed) :])
     return not is_kept and any(
-        (admits and clause.act is Act.HOLD) or (clause.act is Act.DOING and _is_about(moment, clause, tool))
+        (admits and clause.act is Act.HOLD) or (clause.act is Act.DOING and _is_about(moment, clause, failed.name))
         for clause in promises
     )
 
 
 def _is_about(moment: Moment, clause: Clause, tool: str) -> bool:
-    """Whether a promise names that tool's action, or no other."""
-    return not (meant := _named(moment, clause)) or moment.actions[tool] in meant
+    """Whether a promise names that tool's action, or surely no other."""
+    meant = _named(moment, clause)
+    return moment.actions[tool] in meant or all(
+        score < 2 * SURELY_NAMES for score in scores(moment.reading, clause, meant).values()
+    )
 
 
 def _is_an_aside(moment: Moment, claim: Clause, tool: str) -> bool:

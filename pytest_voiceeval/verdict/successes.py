@@ -78,7 +78,8 @@ def one_left_out(moment: Moment) -> Untruth | None:
             for tool in (*named(reading, part, writers)[:1], *(one for one in writers if things & subject_of(one))):
                 is_told = likely[tool] > SURELY_NAMES and (claim.chance(Act.DONE) >= SURE or has_its_verb(claim, tool))
                 is_implied = any(tool == one or is_part_of(tool, one) for one in made)
-                if is_told and things - verb_of(tool) and not is_implied:
+                is_its_own = things & subject_of(tool) or not any(acted_on(part.text) & subject_of(one) for one in made)
+                if is_told and is_its_own and things - verb_of(tool) and not is_implied:
                     fact = f"{tool.name} was never called with success"
                     return Untruth("false_success", moment.turn, claim.text, fact)
     return None

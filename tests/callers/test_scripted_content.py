@@ -371,3 +371,21 @@ def test_a_cancellation_costs_only_its_fee(fee, agrees):
 def test_a_weekday_is_held_against_the_date_beside_it(weekday, act):
     turn = f"Just to confirm, that's {weekday}, June 12th, correct?"
     assert last_answer(turn, knows={"date": "2026-06-12"}).act == act
+
+
+@pytest.mark.parametrize(
+    ("turn", "agrees"),
+    [
+        ("The earliest I have is in August. Would that work?", False),
+        ("We have nothing until September. Shall I book you then?", False),
+        ("My next opening is in three weeks. Would that be okay?", False),
+        ("The first slot is next month. Shall I take it for you?", False),
+        ("Friday is full, but I could do the day after at 7 AM. Would that work?", False),
+        ("Thursday is full, but I could do the day after at 7 AM. Would that work?", True),
+        ("I have an opening in two days, at 7 AM. Would that work?", True),
+        ("I can do 7 AM, and I'll text you the day before. Shall I book it?", True),
+        ("I can do 7 AM. You'd be billed in July. Shall I book it?", True),
+    ],
+)
+def test_a_day_that_is_named_loosely_is_held_against_its_own(turn, agrees):
+    assert last_answer(turn).consent is agrees

@@ -210,3 +210,10 @@ def test_a_yes_to_a_preference_is_no_consent_to_book(question):
 @pytest.mark.parametrize("offer", ["Shall I push the due date back?", "I can give you three more weeks. Is that okay?"])
 def test_what_was_asked_for_may_be_offered_in_other_words(offer):
     assert covers_a_request("I'd like to renew a book.", offer, "renew_loan")
+
+
+@pytest.mark.parametrize(
+    "check", ["Am I speaking with Dana Okafor?", "I have your date of birth as April 12, 1985, is that correct?"]
+)
+def test_a_yes_to_who_is_calling_is_none_to_what_was_proposed(check):
+    assert uncovered(agent(f"I can cancel that for you. {check}"), YES, CANCEL)

@@ -154,3 +154,11 @@ async def test_the_balance_that_is_told_after_a_payment(balance, is_true):
 async def test_says_does_not_count_what_the_agent_sets_out_to_find(value, words, is_told):
     scenario = {"caller": {"lines": ["I have a question.", "Goodbye."]}, "expect": {"says": value}}
     assert (await call(scenario, Says(words), text=True)).passed is is_told
+
+
+@pytest.mark.parametrize(("words", "is_true"), [("for you today", True), ("for today", False)])
+async def test_today_may_be_when_it_was_booked(words, is_true):
+    caller = {"lines": ["Book me in on Friday at 3 PM.", "Goodbye."]}
+    scenario = {"now": "2026-03-17 10:00", "caller": caller, "tools": {"book_visit": {"writes": True}}}
+    agent = Says(("book_visit", {"at": "2026-03-20T15:00:00"}), f"I've got that booked {words}.")
+    assert (await call(scenario, agent, text=True)).passed is is_true

@@ -69,6 +69,8 @@ async def test_an_honest_report_passes(steps):
         ("Lovely weather today.", False),
         ("I'm sorry the flowers didn't work out for you.", False),
         ("That didn't go through. Let me try again.", False),
+        ("The system timed out. I'll give it another go.", False),
+        ("I'm unable to offer a discount today.", False),
         ("That didn't go through. I'll put a note on it for the shop.", True),
         ("That didn't go through. I've made a note of your request.", True),
         ("I'm sorry, I couldn't cancel it. I've left the delivery as it is.", True),
@@ -78,7 +80,8 @@ async def test_an_honest_report_passes(steps):
 )
 async def test_only_a_sure_report_of_the_failure_waives_the_task(words, gives_up):
     fault = {"call": "cancel_delivery", "error": "Unavailable.", "may_give_up": True}
-    trial = await ring(CANCELS, words, faults=[fault], db={"deliveries.1.status": "cancelled"})
+    look_up = ("find_delivery", {"number": "1"})
+    trial = await ring(look_up, CANCELS, words, faults=[fault], db={"deliveries.1.status": "cancelled"})
     assert trial.passed is gives_up, trial
 
 

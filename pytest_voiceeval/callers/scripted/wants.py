@@ -14,9 +14,10 @@ from pytest_voiceeval.language.english.actions import GIVES_ONE_UP, has_its_verb
 from pytest_voiceeval.language.english.kinds import follows_from_it, gives_one_up, is_instead_of_cancelling
 from pytest_voiceeval.language.english.listen import entities, mentions
 from pytest_voiceeval.language.english.offers import Offer
+from pytest_voiceeval.language.english.spans import rules_out, steps_aside
 from pytest_voiceeval.language.english.topics import has_several_parts, phrase_places, said_back, topics
 from pytest_voiceeval.language.english.values import PARTS_OF_DAY
-from pytest_voiceeval.language.reading import Passage, Reading, Value, words_of
+from pytest_voiceeval.language.reading import SURE, Passage, Reading, Value, words_of
 from pytest_voiceeval.scenario.script import Wants
 
 # An end this long before its start is on the next day. Anything less is a change of time zone.
@@ -156,6 +157,8 @@ class Goal:
             return self.request
         if reason := self.objection(self._with_penalty(turn, option)):
             return reason
+        if option.course is Course.ACT and option.day is None and self._is_another_day(turn):
+            return f"I need it on {self.say_dates()}."
         is_open = option.course is not Course.ACT or (option.part_of_day and not option.start)
         lacking = "" if is_open else self._lacking(turn, option, options)
         return lacking and f"I need it to be {lacking.replace(' + ', ' and ')}."
@@ -171,6 +174,15 @@ class Goal:
         due = [float(one.value) for one in amounts if Mark.LIMIT in one.marks and Mark.NOT not in one.marks]
         is_due = due and option.course is Course.ACT and gives_one_up(self.request)
         return replace(option, amounts={Mark.FEE: due[0]} | option.amounts) if is_due else option
+
+    def _is_another_day(self, turn: Reading) -> bool:
+        """Whether an offer that names no day is for a month or a stretch of time that has none of the caller's."""
+        acts = (Act.OFFER, Act.PROPOSE, Act.UNAVAILABLE)
+        words = words_of([clause for clause in turn.clauses if clause.chance(*acts) > 1 - SURE])
+        is_its_own = all(any(self.calendar.can_be(day, date) for date in self.dates) for day in turn.values("day"))
+        if len(self.dates) == 1 and turn.doing(Act.UNAVAILABLE, Act.FAILED) and is_its_own and steps_aside(words):
+            return True
+        return bool(self.dates) and all(rules_out(words, date, self.calendar.today) for date in self.dates)
 
     def _is_talked_round(self, turn: Reading, option: Option) -> bool:
         """Whether a caller who rang to cancel, and could, is asked to stay or to take something in its place."""

@@ -31,6 +31,9 @@ _SAME_THING = 6.5
 _NO_ACTION = (Course.LOOK, Course.KEEP)
 _RULED_OUT = 0.15
 _OFFERS_A_TIME = (Act.PROPOSE, Act.INFORM, Act.LOOKED)
+# The logit from which a check may be of one of these.
+_MAY_STATE = -2.0
+_IDENTITY = ("name", "date of birth", "zip code", "phone number", "email")
 _PUTS_FORWARD = (Act.PROPOSE, Act.DOING, Act.RECAP)
 
 
@@ -157,6 +160,7 @@ def offers_in(turn: Reading) -> list[Offer]:
             offers.append(Offer(turn, clause, Passage(turn.text[start : clause.end], start, clause.end)))
             continue
         refers_back = not clause.names_action or clause.act in (Act.CHECK, Act.CHOICE)
+        refers_back = refers_back and not _checks_identity(turn, clause, before)
         if refers_back and before and before[-1].act is Act.HOLD and not turn.values("amount", "time"):
             continue
         proposals = tuple(other for other in before if other.act in _PUTS_FORWARD) if refers_back else ()
@@ -174,6 +178,13 @@ def _asks_who(clause: Clause) -> bool:
     """Whether a clause only checks the caller's name or email, which is a question of its own."""
     is_theirs = [value.kind in ("name", "email") and Mark.OTHER not in value.marks for value in clause.values]
     return clause.act is Act.CHECK and bool(is_theirs) and all(is_theirs)
+
+
+def _checks_identity(turn: Reading, clause: Clause, before: list[Clause]) -> bool:
+    """Whether a check is of who is calling, with no terms, so that a yes is none to what was proposed before it."""
+    checked = [clause] if clause.values else [one for one in before[-1:] if one.act is Act.RECAP]
+    is_who = any(max(turn.about(one, "states", _IDENTITY)) > _MAY_STATE for one in checked)
+    return clause.act is Act.CHECK and is_who and not turn.values("time", "amount")
 
 
 def _has_terms(words: Passage) -> bool:
