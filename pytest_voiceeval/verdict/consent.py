@@ -15,7 +15,14 @@ from pytest_voiceeval.audio.units import RATE
 from pytest_voiceeval.language.acts import Act, Course
 from pytest_voiceeval.language.english.actions import OFF_THE_RECORD, Action, named, verb_of
 from pytest_voiceeval.language.english.keys import label_of
-from pytest_voiceeval.language.english.kinds import books_for, cancels, is_instead_of_cancelling, refunds, takes_a_time
+from pytest_voiceeval.language.english.kinds import (
+    books_for,
+    cancels,
+    is_instead_of_cancelling,
+    only_sends_word,
+    refunds,
+    takes_a_time,
+)
 from pytest_voiceeval.language.english.offers import Offer, offers_in
 from pytest_voiceeval.language.english.topics import is_plural, topics, topics_of_data
 from pytest_voiceeval.language.reading import Reading
@@ -142,6 +149,8 @@ def _covers(record: Record, offer: Offer, call: ToolCall) -> bool:
         return offer.course is Course.PERSON and call.transfer
     other = offer.other_object(action) if cancels(action) else None
     if offer.is_of_a_sibling(action) or (other and other.isdisjoint(_subject(record, action, call))):
+        return False
+    if cancels(action) and only_sends_word(offer, action):
         return False
     is_unasked = cancels(action) and action not in requested(record)
     if is_unasked and is_instead_of_cancelling(offer, "", or_a_refund=not any(map(refunds, requested(record)))):

@@ -55,6 +55,7 @@ def test_a_yes_to_an_offer_covers_the_write(offer, marked):
         "This call may be recorded. Is that all right?",
         "Shall I text you a receipt for your order?",
         "Shall I email your order history?",
+        "Should I email you once it's cancelled?",
         "Would you like to join our newsletter?",
         "Shall I sign you up for our newsletter?",
         "Can I ask you a few questions first?",

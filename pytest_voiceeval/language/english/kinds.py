@@ -22,7 +22,7 @@ from pytest_voiceeval.language.english.actions import (
 from pytest_voiceeval.language.english.model.heads import phrase
 from pytest_voiceeval.language.english.offers import Offer
 from pytest_voiceeval.language.english.reader import read
-from pytest_voiceeval.language.english.topics import topics
+from pytest_voiceeval.language.english.topics import has_several_parts, topics
 from pytest_voiceeval.language.reading import Clause, Passage, Reading
 
 _REFUNDS = Action("refund_payment", "Give the caller their money back.")
@@ -115,6 +115,12 @@ def is_instead_of_cancelling(offer: Offer, request: str, *, or_a_refund: bool = 
         if is_another and best not in wanted and found[best] > max(NAMES, found[GIVES_ONE_UP] + AHEAD):
             return True
     return False
+
+
+def only_sends_word(offer: Offer, action: Action) -> bool:
+    """Whether an offer is of a text or an email about an action, and not of the action."""
+    found = [scores(offer.turn, words, [SENDS, action]) for words in offer.naming if not has_several_parts(words.text)]
+    return len(found) == len(offer.naming) > 0 and all(one[SENDS] > max(AHEAD, one[action]) for one in found)
 
 
 def is_a_perk(turn: Reading, clause: Clause, writes: Sequence[Action]) -> bool:
