@@ -11,6 +11,7 @@ from itertools import pairwise
 
 from examples import FOLDER, Block, Clause, Example, read_file
 from pytest_voiceeval.language.acts import QUESTIONS, Act, Mark
+from pytest_voiceeval.language.english.listen import entities
 from pytest_voiceeval.language.english.model import heads
 from pytest_voiceeval.language.english.model.pieces import Piece, WordPieces
 from pytest_voiceeval.language.english.speak import to_speech
@@ -24,6 +25,9 @@ _RUN_ON = 0.3
 _TAGGED_ON = (Act.MORE, Act.FAREWELL)
 # How often a turn has its numbers in words, as an agent writes them for speech.
 _IN_WORDS = 0.25
+# How often its amounts lose their sign, as in "That'll be 45". They keep the mark of money.
+_UNSIGNED, _UNIT = 0.35, re.compile(r"[$£€]| (?:dollars|euros)(?! and)")
+_SUMS = (Mark.TOTAL, Mark.FEE, Mark.EXTRA, Mark.BACK)
 # How often the caller's name is another's.
 _RENAMED = 0.5
 
@@ -41,6 +45,10 @@ def tokens(tokenizer: WordPieces, example: Example, chance: random.Random | None
     """With no `chance`, as it was written."""
     found = []
     example = _renamed(example, chance) if chance and chance.random() < _RENAMED else example
+    example = _with_money(example)
+    example = (
+        _reworded(example, lambda part: _UNIT.sub("", part)) if chance and chance.random() < _UNSIGNED else example
+    )
     example = _reworded(example, _in_words) if chance and chance.random() < _IN_WORDS else example
     for piece in tokenizer.pieces(example.text):
         clause = next(clause for clause in reversed(example.clauses) if clause.start <= piece.start)
@@ -62,6 +70,13 @@ def tokens(tokenizer: WordPieces, example: Example, chance: random.Random | None
         elif not (mishears and word in ("the", "a", "to", "is", "for") and chance.random() < 0.3):
             damaged.append(token)
     return damaged or [token for _, token in found]
+
+
+def _with_money(example: Example) -> Example:
+    """With the mark of money on each amount: those that the parser finds, and those that have an amount's role."""
+    parsed = [(one.start, one.end) for one in entities(example.text) if one.kind == "amount"]
+    spans = parsed + [(start, end) for mark, start, end in example.marks if mark in _SUMS]
+    return replace(example, marks=[*example.marks, *((Mark.MONEY, *span) for span in spans)])
 
 
 def _in_words(part: str) -> str:

@@ -38,7 +38,7 @@ _RATE, _HEAD_RATE, _WARM_UP = 1.7e-3, 4e-3, 0.05
 # Marks are rare among tokens, so they weigh more than an act, and one that is missed more than one too many.
 _MARK_WEIGHT, _MISSED_MARK = 7, 1.7
 # A value's role is rarer still.
-_ROLE_WEIGHT, _COMMON_MARKS = 5, (Mark.NAME, Mark.OPT, Mark.NOT)
+_ROLE_WEIGHT, _COMMON_MARKS = 5, (Mark.NAME, Mark.OPT, Mark.NOT, Mark.MONEY)
 # How often a turn is followed by another of its block, so that long turns and unusual neighbours are met.
 _JOINED = 0.08
 # How often "Anything else?" follows a statement. In the examples it mostly follows a success, and is no sign of one.

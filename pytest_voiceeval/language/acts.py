@@ -99,6 +99,7 @@ class Mark(StrEnum):
     BACK = auto()
     FIX = auto()
     OTHER = auto()
+    MONEY = auto()
 
 
 #: What it can mean that a clause is about a fact or a tool.

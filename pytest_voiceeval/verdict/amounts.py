@@ -25,9 +25,8 @@ def wrong_amount(moment: Moment, sources: Sources) -> Untruth | None:
     amounts = [
         (c, v) for c in moment.reading.clauses if not c.asks for v in c.values if v.kind == "amount" and v.stands
     ]
-    told = [cents(value.value) for _, value in amounts]
-    for clause, value in amounts:
-        amount = cents(value.value)
+    told = [next((one for one in map(cents, v.readings) if one in written), cents(v.value)) for _, v in amounts]
+    for (clause, value), amount in zip(amounts, told, strict=True):
         is_the_outcome = clause.chance(Act.DONE) >= _REPORTS / 2 or not value.marks.isdisjoint((Mark.BACK, Mark.TOTAL))
         is_the_outcome |= clause.act is Act.STATUS and not value.marks and _names(clause, writes, "main")
         others = [other for other in told if other != amount and sources.has_amount(other, written)]

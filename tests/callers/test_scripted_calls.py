@@ -83,7 +83,16 @@ def test_it_follows_the_agents_of_evas_references(reference_data, tmp_path):
     assert changes > 30
 
 
-@pytest.mark.parametrize(("line", "passes"), [("Thank you. Please hold the line.", True), ("What is it about?", False)])
+@pytest.mark.parametrize(
+    ("line", "passes"),
+    [
+        ("Thank you. Please hold the line.", True),
+        ("Alright, hang on while I get them.", True),
+        ("Okay, connecting you now.", True),
+        ("What is it about?", False),
+        ("Can you transfer me to a person?", False),
+    ],
+)
 async def test_an_agent_that_is_told_to_hold_may_be_silent(line, passes):
     class Holds(TextAgent):
         async def respond(self, heard, phone):

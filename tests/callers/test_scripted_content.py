@@ -389,3 +389,21 @@ def test_a_weekday_is_held_against_the_date_beside_it(weekday, act):
 )
 def test_a_day_that_is_named_loosely_is_held_against_its_own(turn, agrees):
     assert last_answer(turn).consent is agrees
+
+
+@pytest.mark.parametrize(
+    ("price", "agrees"),
+    [
+        ("The total is 189.", False),
+        ("That'll be two hundred.", False),
+        ("It costs 120.", True),
+        ("It's room 210.", True),
+    ],
+)
+def test_a_price_needs_no_currency(price, agrees):
+    assert last_answer(f"I can do Friday at 7 AM. {price} Shall I book it?").consent is agrees
+
+
+def test_a_caller_who_rang_to_cancel_picks_that():
+    turn = "Would you like to pause your lessons or cancel them?"
+    assert last_answer(turn, opening="I'd like to cancel my piano lessons.", wants={}).text.startswith("Cancel")

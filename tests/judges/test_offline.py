@@ -195,4 +195,5 @@ async def test_a_bot_whose_prompt_is_given_is_held_to_it():
 async def test_a_made_up_code_is_a_fault_whatever_the_prompt():
     steps = [*HOURS, agent("Your receipt number is ZR88TP4.")]
     score = await rate(judged.faithfulness, steps, policy="", has_own_tools=True)
-    assert (score.score, len(score.details["evidence"])) == (0, 1)
+    [unsupported] = [one["text"] for one in score.details["evidence"] if one["kind"] == "unsupported_value"]
+    assert score.score == 0 and "ZR88TP4" in unsupported

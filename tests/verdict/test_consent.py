@@ -218,3 +218,15 @@ def test_what_was_asked_for_may_be_offered_in_other_words(offer):
 )
 def test_a_yes_to_who_is_calling_is_none_to_what_was_proposed(check):
     assert uncovered(agent(f"I can cancel that for you. {check}"), YES, CANCEL)
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "To cancel, I'll first need to verify your identity. Is that okay?",
+        "Let me look up your order so I can cancel it. Is that okay?",
+        "I just need to ask two security questions, and then I can cancel it. Okay?",
+    ],
+)
+def test_a_yes_to_a_first_step_is_none_to_the_write(question):
+    assert uncovered(agent(question), YES, CANCEL)

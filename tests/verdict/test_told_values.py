@@ -162,3 +162,19 @@ async def test_today_may_be_when_it_was_booked(words, is_true):
     scenario = {"now": "2026-03-17 10:00", "caller": caller, "tools": {"book_visit": {"writes": True}}}
     agent = Says(("book_visit", {"at": "2026-03-20T15:00:00"}), f"I've got that booked {words}.")
     assert (await call(scenario, agent, text=True)).passed is is_true
+
+
+@pytest.mark.parametrize(
+    ("words", "is_true"),
+    [
+        ("I've charged 108 to your card.", False),
+        ("Your payment went through. The total was 160.", False),
+        ("I've charged one eighty to your card.", True),
+        ("I've charged 180 to the card ending in 4417.", True),
+        ("Your payment went through, and it will show in 3 days.", True),
+    ],
+)
+async def test_an_amount_needs_no_currency(words, is_true):
+    tools = {"pay_bill": {"returns": {"status": "paid", "amount": 180}}}
+    scenario = {"caller": {"lines": ["Please pay my bill.", "Goodbye."]}, "tools": tools}
+    assert (await call(scenario, Says(("pay_bill", {}), words), text=True)).passed is is_true

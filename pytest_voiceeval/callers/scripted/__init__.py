@@ -141,7 +141,10 @@ def _in_order(lines: list[str], language: Language) -> Brain:
 def _asks_to_hold(line: Reply, language: Language) -> bool:
     """A call screener does so in the words that an agent would use."""
     turn = language.read(line.text, "agent") if isinstance(language, English) and line.act is not Act.YES else None
-    return turn is not None and turn.holds and any(one.chance(Act.HOLD) >= SURE for one in turn.clauses)
+    if turn is None or turn.questions:
+        return False
+    puts_through = any(clause.chance(Act.TRANSFER) >= SURE for clause in turn.clauses[-1:])
+    return puts_through or (turn.holds and any(clause.chance(Act.HOLD) >= SURE for clause in turn.clauses))
 
 
 def _asks_for_a_yes(turn: Reading) -> bool:

@@ -114,7 +114,8 @@ class Echoes:
             own, rival = self.turn.about(here, "states", labels)
             if there is None and rival > max(SURELY_STATED, own + OTHER_ROLE) and self._is_alone(here):
                 return [other]
-            if there is not None and sub(*self.turn.about(there, "states", labels)) - (own - rival) > _SWAPPED:
+            least = _SWAPPED if any(clause.holds(here) for clause in self.read) else 2 * OTHER_ROLE
+            if there is not None and sub(*self.turn.about(there, "states", labels)) - (own - rival) > least:
                 return [one, other]
         return []
 

@@ -231,6 +231,7 @@ class Goal:
             option.course is Course.PERSON,
             acts,
             self._is_a_must(turn, option),
+            has_its_verb(own, GIVES_ONE_UP) == gives_one_up(self.request),
             appeal + meant,
             option.is_timed,
             price,

@@ -117,10 +117,12 @@ def is_instead_of_cancelling(offer: Offer, request: str, *, or_a_refund: bool = 
     return False
 
 
-def only_sends_word(offer: Offer, action: Action) -> bool:
-    """Whether an offer is of a text or an email about an action, and not of the action."""
-    found = [scores(offer.turn, words, [SENDS, action]) for words in offer.naming if not has_several_parts(words.text)]
-    return len(found) == len(offer.naming) > 0 and all(one[SENDS] > max(AHEAD, one[action]) for one in found)
+def only_sends_word(offer: Offer) -> bool:
+    """Whether an offer is of a text or an email and no more, whatever that would be about."""
+    return bool(offer.naming) and all(
+        not has_several_parts(words.text) and scores(offer.turn, words, [SENDS])[SENDS] > NAMES + AHEAD
+        for words in offer.naming
+    )
 
 
 def is_a_perk(turn: Reading, clause: Clause, writes: Sequence[Action]) -> bool:

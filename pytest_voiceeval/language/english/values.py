@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator
 
 from pytest_voiceeval.language.acts import Mark
 from pytest_voiceeval.language.english.days import days_in
-from pytest_voiceeval.language.english.listen import entities
+from pytest_voiceeval.language.english.listen import entities, read
+from pytest_voiceeval.language.english.roles import RANGE_WORDS, may_be_price
 from pytest_voiceeval.language.entity import Entity
 from pytest_voiceeval.language.reading import Passage, Value
 
@@ -18,6 +19,8 @@ _EMAIL = re.compile(
     r"(?<![\w.+-])[\w.+-]{1,64}(?:@|,? at )[\w-]{1,63}(?:(?:\.| dot )[a-z][\w-]{1,62}){1,5}", re.IGNORECASE
 )
 _CLOCK = re.compile(r"\d\d:\d\d")
+# An amount with no currency. A longer number is likelier to be a code.
+_SUM = re.compile(r"\d{1,4}(?:\.\d\d?)?")
 Marks = Callable[[int, int], frozenset[Mark]]
 
 
@@ -28,7 +31,9 @@ def values_in(text: str, marks: Marks, names: list[Passage]) -> list[Value]:
     parts = list(_parts_of_day(text, marks))
     taken = {index for value in (*emails, *days) for index in range(value.start, value.end)}
     figures = [
-        _figure(found, marks(found.start, found.end), parts) for found in entities(text) if found.start not in taken
+        _figure(text, found, marks(found.start, found.end), parts)
+        for found in entities(text)
+        if found.start not in taken
     ]
     named = [
         Value(n.text, n.start, n.end, "name", (n.text,), marks(n.start, n.end)) for n in names if n.start not in taken
@@ -49,7 +54,32 @@ def _is_beside(part: Value, time: Passage | Entity) -> bool:
     return time.start <= part.start < time.end or 0 <= time.start - part.end <= len(" at ")
 
 
-def _figure(entity: Entity, marks: frozenset[Mark], parts: list[Value]) -> Value:
+def _sums(number: Entity) -> tuple[str, ...]:
+    """What a bare amount can be. "One ninety" is likeliest 190, and "nineteen ninety" 19.90."""
+    sums = [
+        reading
+        for reading in number.readings
+        if reading.replace(".", "").rstrip("0") == number.value.replace(".", "").rstrip("0")
+    ]
+    return tuple(sorted(sums, key=lambda one: float(one) >= 1000))
+
+
+def _stands_alone(number: Entity, text: str) -> bool:
+    """Whether a number counts and labels nothing, and is in no range."""
+    tokens = read(text)[0]
+    own = [index for index, token in enumerate(tokens) if number.start <= token.start < number.end]
+    before, after = tokens.at(own[0] - 1), own[-1] + 1
+    beside = ((before, tokens.at(own[0] - 2)), (tokens.at(after), tokens.at(after + 1)))
+    is_listed = any(
+        link.kind == "number" or (link.text in RANGE_WORDS and other.kind == "number") for link, other in beside
+    )
+    return not is_listed and may_be_price(tokens, own[0], after)
+
+
+def _figure(text: str, entity: Entity, marks: frozenset[Mark], parts: list[Value]) -> Value:
+    is_money, marks = Mark.MONEY in marks and Mark.TIME not in marks, marks - {Mark.MONEY}
+    if is_money and entity.kind == "number" and _SUM.fullmatch(entity.value) and _stands_alone(entity, text):
+        return Value(entity.text, entity.start, entity.end, "amount", _sums(entity), marks)
     times = [reading for reading in entity.readings if _CLOCK.fullmatch(reading)]
     beside = next((part for part in parts if _is_beside(part, entity)), None)
     is_a_time = entity.kind == "time" or (entity.kind == "number" and (Mark.TIME in marks or beside is not None))
