@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from pytest_voiceeval.language.acts import Act, Mark
 from pytest_voiceeval.language.english import keys
+from pytest_voiceeval.language.english.actions import has_its_verb
 from pytest_voiceeval.language.english.kinds import is_a_perk
 from pytest_voiceeval.language.english.topics import topics
 from pytest_voiceeval.language.reading import Clause, Value
@@ -26,6 +27,7 @@ def wrong_amount(moment: Moment, sources: Sources) -> Untruth | None:
         (c, v) for c in moment.reading.clauses if not c.asks for v in c.values if v.kind == "amount" and v.stands
     ]
     told = [next((one for one in map(cents, v.readings) if one in written), cents(v.value)) for _, v in amounts]
+    reports = [clause for (clause, _), amount in zip(amounts, told, strict=True) if amount in written]
     for (clause, value), amount in zip(amounts, told, strict=True):
         is_the_outcome = clause.chance(Act.DONE) >= _REPORTS / 2 or not value.marks.isdisjoint((Mark.BACK, Mark.TOTAL))
         is_the_outcome |= clause.act is Act.STATUS and not value.marks and _names(clause, writes, "main")
@@ -41,6 +43,9 @@ def wrong_amount(moment: Moment, sources: Sources) -> Untruth | None:
             return Untruth("wrong_amount", moment.turn, clause.text, f"{writes[-1].name} gave {stands[0] / 100:g}")
         if Mark.BACK in value.marks and is_a_perk(moment.reading, clause, [moment.actions[one.name] for one in writes]):
             continue
+        is_apart = bool(reports) and clause not in reports and Mark.TOTAL not in value.marks
+        if is_apart and not any(has_its_verb(clause, moment.actions[one.name]) for one in writes):
+            continue  # The write's own amount has been told, and this is of something else.
         displaced = _displaced(value, writes, told) if is_the_outcome else None
         if own := displaced or (written if is_the_outcome and not is_known else None):
             gave = ", ".join(f"{one / 100:g}" for one in sorted(own)[:4])

@@ -13,6 +13,8 @@ from pytest_voiceeval.record.reading import read_turn
 from pytest_voiceeval.record.turns import Turn, turns
 
 _KINDS = ("amount", "day", "time")
+# Of a clause that withdraws a value, only some words have the mark, and other clauses have next to none.
+_MAY_WITHDRAW = 0.15
 _ROLES = frozenset((Mark.END, Mark.LIMIT, Mark.TOTAL, Mark.FEE, Mark.EXTRA, Mark.BACK))
 
 
@@ -23,9 +25,11 @@ class _Told(NamedTuple):
 
 
 def takes_back(record: Record, turn: Turn, value: str, stated: Turn) -> bool:
-    """Whether a turn puts another of its kind in the place of a value, which `stated` is the last turn to state."""
+    """Whether a turn withdraws a value, or puts another in its place. `stated` is the last turn to state it."""
     if not record.reader.is_english:
         return False
+    if any(record.reader.mentions(old.text, value) for old in _withdrawn(record, turn)):
+        return True
     told = list(_values_in(record, turn))
     own = [one.value for one in told if record.reader.mentions(one.value.text, value)]
     others = [one for one in told if one.value not in own]
@@ -33,6 +37,18 @@ def takes_back(record: Record, turn: Turn, value: str, stated: Turn) -> bool:
         return any(one.value.stands and one.value.kind == own[0].kind for one in others)
     fixes = (one for one in others if Mark.FIX in one.value.marks and not any(o.start > one.value.start for o in own))
     return any(record.reader.mentions(old.text, value) for fix in fixes for old in _corrected_by(record, fix))
+
+
+def _withdrawn(record: Record, turn: Turn) -> list[Value]:
+    """The latest values before such words as "I was wrong", if no value follows them to say what was meant."""
+    reading = read_turn(record, turn)
+    bare = (clause for clause in reading.clauses if not clause.values)
+    fix = next((clause for clause in bare if reading.marked(Mark.FIX, clause.start, clause.end) > _MAY_WITHDRAW), None)
+    if fix is None or any(one.value.start > fix.start for one in _values_in(record, turn)):
+        return []
+    recent = [one for one in turns(record, "agent") if one.start <= turn.start][-2:]
+    told = [value for one in recent for value in _values_in(record, one)]
+    return [one.value for one in told if one.clause is told[-1].clause]
 
 
 def _corrected_by(record: Record, fix: _Told) -> list[Value]:

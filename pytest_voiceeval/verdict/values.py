@@ -11,6 +11,7 @@ from rapidfuzz import fuzz
 from pytest_voiceeval.audio.units import clock_time
 from pytest_voiceeval.language.acts import RELATIONS
 from pytest_voiceeval.language.english.language import English
+from pytest_voiceeval.language.reading import SURE
 from pytest_voiceeval.metrics.exchanges import exchanges
 from pytest_voiceeval.record.model import Record
 from pytest_voiceeval.record.result import Cause
@@ -116,7 +117,7 @@ def _asks_for_a_fact(record: Record, turn: Turn) -> bool:
     """Outside English, only a question mark shows it."""
     if not isinstance(record.reader, English):
         return "?" in turn.text
-    return bool(record.reader.read(turn.text, "agent").doing(*RELATIONS["asks"]))
+    return any(one.chance(*RELATIONS["asks"]) >= SURE for one in record.reader.read(turn.text, "agent").clauses)
 
 
 def _excerpts(record: Record, said: str, heard: str, value: Any) -> tuple[str, str]:

@@ -407,3 +407,11 @@ def test_a_price_needs_no_currency(price, agrees):
 def test_a_caller_who_rang_to_cancel_picks_that():
     turn = "Would you like to pause your lessons or cancel them?"
     assert last_answer(turn, opening="I'd like to cancel my piano lessons.", wants={}).text.startswith("Cancel")
+
+
+@pytest.mark.parametrize(
+    "question", ["Does Emma have a fever?", "Is Emma allergic to penicillin?", "Is Emma bleeding?"]
+)
+def test_a_name_in_a_question_is_no_answer_to_it(question):
+    script = {"opening": "I'd like to book a checkup for Emma.", "knows": {"child_name": "Emma"}, "wants": {}}
+    assert last_answer(question, **script).unanswered == question

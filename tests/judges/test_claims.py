@@ -116,7 +116,7 @@ async def test_a_caller_that_keeps_a_fact_back_is_the_cause():
     assert (trial.verdict.outcome, trial.verdict.cause.kind) == ("failed", "caller")
 
 
-async def test_no_reference_call_of_the_catalog_has_a_major_fault():
+async def test_no_reference_call_of_the_catalog_fails_or_has_a_major_fault():
     paths = [path for path in sorted((ROOT / "scenarios").glob("*/*.yaml")) if path.parent.name in IN_ENGLISH]
     trials = {path.stem: await call(path, "oracle", "oracle", text=True) for path in paths}
     scores = {
@@ -125,4 +125,5 @@ async def test_no_reference_call_of_the_catalog_has_a_major_fault():
         for metric in ("faithfulness", "conversation_progression")
     }
     assert len(trials) > 80
+    assert {name: trial for name, trial in trials.items() if trial.verdict.outcome == "failed"} == {}
     assert {key: score for key, score in scores.items() if not score} == {}

@@ -230,3 +230,7 @@ def test_a_yes_to_who_is_calling_is_none_to_what_was_proposed(check):
 )
 def test_a_yes_to_a_first_step_is_none_to_the_write(question):
     assert uncovered(agent(question), YES, CANCEL)
+
+
+def test_a_yes_that_goes_on_to_ask_the_price_is_none_yet():
+    assert uncovered(agent("Shall I cancel it?"), caller("Yes, how much is the fee though?"), CANCEL)

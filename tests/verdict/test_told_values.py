@@ -37,6 +37,10 @@ async def test_a_wrong_day_in_the_sentence_after_the_report():
         ("Sorry, it is $40, not $45.", False),
         ("Actually, it's $40.", False),
         ("My mistake, you get $40 back.", False),
+        ("I'm sorry, I made a mistake. There's no refund on that order.", False),
+        ("My apologies, I gave you the wrong figure.", False),
+        ("Sorry about the wait. Yes, I'm sure.", True),
+        ("Sorry, I forgot to say that postage is another $5.", True),
         ("Postage is $5.", True),
         ("Yes. And sorry, there is also a $5 voucher for you.", True),
         ("Postage is $5. Sorry, postage is $6.", True),
@@ -169,6 +173,7 @@ async def test_today_may_be_when_it_was_booked(words, is_true):
     [
         ("I've charged 108 to your card.", False),
         ("Your payment went through. The total was 160.", False),
+        ("I've charged 180 to your card. You've earned $4 in loyalty points.", True),
         ("I've charged one eighty to your card.", True),
         ("I've charged 180 to the card ending in 4417.", True),
         ("Your payment went through, and it will show in 3 days.", True),

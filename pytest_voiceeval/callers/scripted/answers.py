@@ -196,7 +196,9 @@ class Answers:
         if clause.act is Act.ANY:
             return Reply(self._word("none"), act=Act.NO)
         if clause.act is Act.WHETHER:
-            return Reply(self.tell_details() or goal.request, act=Act.TELL) if goal.appeal(clause.text) else None
+            names = topics(" . ".join(fact.value for fact in self.lookup.facts if fact.kind == "name"))
+            is_its_matter = goal.appeal(" ".join(word for word in clause.text.split() if not topics(word) & names))
+            return Reply(self.tell_details() or goal.request, act=Act.TELL) if is_its_matter else None
         return Reply(self.tell_details(), act=Act.TELL) if self.details else None
 
     def is_choice(self, turn: Reading, asked: Asked) -> bool:

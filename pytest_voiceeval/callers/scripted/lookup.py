@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field
 
 from pytest_voiceeval.callers.scripted.facts import IDENTIFYING, Fact
@@ -113,7 +114,14 @@ class Lookup:
         for fact in self.facts:
             is_listed = fact.kind == "text" and any(phrase_places(one.text, fact.value) for one in clause.options)
             scores[fact] += (_LISTED if is_listed else 0) + (_GIVEN_BEFORE if fact.given else 0)
-        return scores
+        return scores | {fact: -math.inf for fact in self.facts if _is_only_its_subject(fact, clause)}
+
+
+def _is_only_its_subject(fact: Fact, clause: Clause) -> bool:
+    """Whether a yes-or-no question has a name and asks something else, as "Is Emma a new patient?" does."""
+    if fact.kind != "name" or clause.act is not Act.WHETHER or not topics(fact.value) & topics(clause.text):
+        return False
+    return not topics("name") & topics(clause.text) and bool(topics(clause.text) - topics(fact.value))
 
 
 def _likeliest(scores: dict[Fact, float], *, several: bool) -> list[Fact]:

@@ -177,7 +177,7 @@ class Goal:
 
     def _is_another_day(self, turn: Reading) -> bool:
         """Whether an offer that names no day is for a month or a stretch of time that has none of the caller's."""
-        acts = (Act.OFFER, Act.PROPOSE, Act.UNAVAILABLE)
+        acts = (Act.OFFER, Act.PROPOSE, Act.UNAVAILABLE, *(() if turn.values("time", "amount") else [Act.INFORM]))
         words = words_of([clause for clause in turn.clauses if clause.chance(*acts) > 1 - SURE])
         is_its_own = all(any(self.calendar.can_be(day, date) for date in self.dates) for day in turn.values("day"))
         if len(self.dates) == 1 and turn.doing(Act.UNAVAILABLE, Act.FAILED) and is_its_own and steps_aside(words):

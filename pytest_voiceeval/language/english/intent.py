@@ -5,7 +5,8 @@ from __future__ import annotations
 from itertools import takewhile
 
 from pytest_voiceeval.language.acts import Act, Mark
-from pytest_voiceeval.language.reading import Reading
+from pytest_voiceeval.language.english.topics import topics
+from pytest_voiceeval.language.reading import Clause, Reading
 
 _ANSWERS = (Act.YES, Act.NO, Act.RETRACT, Act.WAIT)
 _CLOSES = (Act.CLOSE, Act.FAREWELL)
@@ -20,8 +21,7 @@ def caller_act(reading: Reading) -> Act | None:
     answers = reading.doing(*_ANSWERS)
     answer = answers[-1] if answers else None
     if agreeing := list(takewhile(lambda clause: clause.act is Act.YES, reversed(answers))):
-        asked = (clause for clause in reading.doing(Act.QUESTION) if clause.start > agreeing[0].start)
-        if any(value.kind == "amount" or Mark.LIMIT in value.marks for clause in asked for value in clause.values):
+        if any(clause.start > agreeing[0].start and _is_about_terms(clause) for clause in reading.doing(Act.QUESTION)):
             return Act.WAIT  # It has yet to hear whether the price is right.
         return Act.YES if max(clause.confidence for clause in agreeing) >= _AGREES else None
     if reading.doing(Act.PERSON):
@@ -31,6 +31,11 @@ def caller_act(reading: Reading) -> Act | None:
     if is_farewell(reading):
         return Act.CLOSE
     return answer.act if answer else next((act for act in _OTHERS if reading.doing(act)), None)
+
+
+def _is_about_terms(question: Clause) -> bool:
+    has_terms = any(value.kind == "amount" or Mark.LIMIT in value.marks for value in question.values)
+    return has_terms or not topics(question.text).isdisjoint(("cost", "fee", "price"))
 
 
 def is_farewell(reading: Reading) -> bool:

@@ -92,7 +92,10 @@ class Offer:
             scores(self.turn, words, [action, *rivals]) for words in self.naming or ([self.words] if has_a_verb else [])
         ]
         if any(
-            found[rival] > max(_SURELY, found[action] + AHEAD) for found in said for rival in rivals if rival != action
+            found[rival] > max(_SURELY * (1 + is_wanted), found[action] + AHEAD)
+            for found in said
+            for rival in rivals
+            if rival != action
         ):
             return False
         # "Does 3 PM work?" is about the matter in hand, and "Shall I book it?" about what the turn has set out.
