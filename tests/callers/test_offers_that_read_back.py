@@ -58,3 +58,22 @@ def test_does_not_deny_a_later_entry_of_a_list():
     ]
     hear = caller(opening="I'd like to cancel my return ticket.", knows={"current_trips": trips})
     assert hear("Just to confirm, you want to cancel the ticket for May 10. Shall I go ahead?").consent
+
+
+@pytest.mark.parametrize(
+    ("read_back", "is_right"),
+    [
+        ("So that's Thursday at 3 PM at our clinic at 200 Harbor Road. Is that correct?", True),
+        ("That's Thursday at 3 PM at the downtown branch, 900 Market Street. Did I get that right?", True),
+        ("That's Thursday at 3 PM. You'll get a reminder from 555-900-1200. Is that all correct?", True),
+        ("The last four digits of your number are 8834, correct?", True),
+        ("That's Thursday at 3 PM, and your address is 200 Harbor Road. Is that correct?", False),
+        ("That's Thursday at 3 PM at 24 Elm Street. Is that correct?", False),
+        ("Is your phone number the one ending in 6107?", False),
+        ("I have 200 Harbor Road. Is that right?", False),
+        ("That's Thursday at 3 PM, and your phone number is 555-900-1200. Correct?", False),
+    ],
+)
+def test_the_businesss_address_and_number_are_not_its_own(read_back, is_right):
+    script = {"opening": "I'd like to book a visit.", "knows": {"address": "42 Elm Street", "phone": "555-201-8834"}}
+    assert answer(script, "What are your address and phone number?", read_back).text.startswith("Yes") is is_right

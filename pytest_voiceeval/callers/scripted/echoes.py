@@ -8,10 +8,12 @@ from dataclasses import dataclass
 from itertools import combinations, permutations
 from operator import sub
 
+from rapidfuzz import fuzz
+
 from pytest_voiceeval.callers.scripted.calendar import Calendar
 from pytest_voiceeval.callers.scripted.facts import Fact
 from pytest_voiceeval.language.english.codes import heard_codes
-from pytest_voiceeval.language.english.keys import needs_year
+from pytest_voiceeval.language.english.keys import is_where_they_live, needs_year
 from pytest_voiceeval.language.english.listen import entities, mentions, normalize
 from pytest_voiceeval.language.english.model.heads import phrase
 from pytest_voiceeval.language.english.topics import phrase_places, spells_out, topics
@@ -37,6 +39,12 @@ SURELY_STATED = 2.0
 #: Our own STT errs too. After this many corrections of what it may have misheard, the caller lets that pass.
 MAX_CORRECTIONS = 2
 MIN_CODE = 3
+# How alike (0 to 100) an address or a phone number is to one that it may be a slip for.
+_ALIKE = 70
+# The words before a value that may say whose it is.
+_LEAD = 5
+# Fewer digits are the end of a number.
+_MIN_PHONE = 7
 # By how many logits two values must fit each other's roles better than their own, and a lone value another's role.
 _SWAPPED, OTHER_ROLE = 1.0, 3.0
 
@@ -97,6 +105,25 @@ class Echoes:
         return sum(value.kind in STAND_INS[fact.kind] and self._is(value, fact) for fact in figures) + sum(
             mentions(fact.value, value.text) for fact in in_words
         )
+
+    def is_anothers(self, fact: Fact, value: Value, clause: Clause, *, is_just_given: bool) -> bool:
+        """Whether an address or a phone number is nothing like the caller's, and is not put forward as that."""
+        if fact.kind not in ("address", "phone"):
+            return False
+        whole = next((name for name in clause.values if name.kind == "name" and name.holds(value)), value)
+        heard, own = normalize(whole.text), normalize(fact.value)
+        if fact.kind == "phone":
+            is_alike = len(value.value) < _MIN_PHONE
+        else:
+            is_alike = len(set(own.split()) & set(normalize(clause.text).split())) > 1
+        if is_alike or fuzz.ratio(fold(heard), fold(own)) >= _ALIKE:
+            return False
+        lead = normalize(self.turn.text[clause.start : whole.start]).split()[-_LEAD:]
+        if "our" in lead:
+            return True
+        is_named = topics(" ".join(lead)) & topics(fact.label) or "your" in lead[-3:]
+        is_lone = is_just_given and not self.turn.values("day", "time")
+        return not (is_named or is_lone) and (fact.kind == "phone" or is_where_they_live(fact.label))
 
     def mentions_of(self, value: Value) -> int:
         values = (other for clause in self.read for other in clause.values if not is_in_a_name(other, clause))

@@ -174,6 +174,8 @@ class ReadBack:
     def _needs(self, fact: Fact, value: Value, clause: Clause) -> float:
         """The logit over which a value is a wrong read-back of an absent fact."""
         never, is_heard_badly = float("inf"), fact.kind in ("name", "address", "email", "text")
+        if self._echoes.is_anothers(fact, value, clause, is_just_given=fact in self._just_given):
+            return never
         if value.kind in STAND_INS[fact.kind] and self._was_denied(fact, value):
             return -never
         if value.kind not in STAND_INS[fact.kind] or (is_heard_badly and fact.corrected >= MAX_CORRECTIONS):
@@ -246,6 +248,7 @@ class ReadBack:
         heard = fold("".join(stray.value for stray in strays))
         if (
             value not in strays
+            or any(len(stray.value) >= _LAST_DIGITS and wanted.endswith(fold(stray.value)) for stray in strays[-1:])
             or len(heard) < min(MIN_CODE, len(wanted))
             or wanted.lstrip("0").endswith(heard.lstrip("0"))
         ):

@@ -87,6 +87,11 @@ def says_none(value: str) -> bool:
     return value.lower() in ("none", "any")
 
 
+def is_where_they_live(label: str) -> bool:
+    """Whether an address is only the caller's own, and is not where something is to go."""
+    return set(label.split()) <= _ROLES | {"address", "home", "street", "mailing", "billing"}
+
+
 def needs_year(label: str) -> bool:
     """Whether a date is a personal one, such as a birthday."""
     return _WITH_A_YEAR.search(label) is not None

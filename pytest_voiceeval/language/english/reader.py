@@ -15,7 +15,7 @@ import numpy as np
 from pytest_voiceeval.language.acts import ACTS, QUESTIONS, Act, Course, Mark, Party, Relation
 from pytest_voiceeval.language.english.model import heads
 from pytest_voiceeval.language.english.model.encoder import Floats, encoder, sigmoid
-from pytest_voiceeval.language.english.roles import ARTICLES
+from pytest_voiceeval.language.english.roles import ARTICLES, PREPOSITIONS
 from pytest_voiceeval.language.english.topics import SMALL_WORDS, is_intelligible
 from pytest_voiceeval.language.english.values import values_in
 from pytest_voiceeval.language.reading import Clause, Passage, Reading, Value
@@ -69,9 +69,9 @@ def read(text: str, party: Party) -> Reading:
 
 
 def _to_the_end_of_its_value(option: Passage, values: list[Value], text: str) -> Passage:
-    """An alternative does not end at an article, or in the middle of a date or of a name with capitals."""
+    """An alternative does not end in the middle of a phrase, a date, or a name with capitals."""
     end = max([option.end, *(value.end for value in values if option.holds(value) and "," not in value.text)])
-    if text[:end].rpartition(" ")[2] in ARTICLES:
+    if text[:end].rpartition(" ")[2] in ARTICLES | PREPOSITIONS:
         end += len(" ".join(text[end:].split(" ")[:2]).rstrip(",.?!"))
     if text[:end].rpartition(" ")[2].istitle() and (rest := _CAPITALS.match(text, end)):
         end = rest.end()
