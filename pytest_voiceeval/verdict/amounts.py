@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from pytest_voiceeval.language.acts import Act, Mark
 from pytest_voiceeval.language.english import keys
-from pytest_voiceeval.language.english.actions import has_its_verb
+from pytest_voiceeval.language.english.actions import has_its_verb, scores
 from pytest_voiceeval.language.english.kinds import is_a_perk
 from pytest_voiceeval.language.english.topics import topics
 from pytest_voiceeval.language.reading import Clause, Value
 from pytest_voiceeval.record.model import ToolCall
-from pytest_voiceeval.verdict.moments import Moment, Untruth
+from pytest_voiceeval.verdict.moments import SURELY_NAMES, Moment, Untruth
 from pytest_voiceeval.verdict.sources import Sources, amounts_by_key, cents, dotted, prices
 
 # An amount is checked if the turn is this likely to report a success.
@@ -31,6 +31,7 @@ def wrong_amount(moment: Moment, sources: Sources) -> Untruth | None:
     for (clause, value), amount in zip(amounts, told, strict=True):
         is_the_outcome = clause.chance(Act.DONE) >= _REPORTS / 2 or not value.marks.isdisjoint((Mark.BACK, Mark.TOTAL))
         is_the_outcome |= clause.act is Act.STATUS and not value.marks and _names(clause, writes, "main")
+        is_the_outcome |= not (told[1:] or value.marks) and _is_about(moment, clause, writes)
         others = [other for other in told if other != amount and sources.has_amount(other, written)]
         is_a_multiple = any(price * count == amount for price in written for count in _counts(writes))
         is_known = sum(told) in written or sources.has_amount(amount, written | set(others), parts=others)
@@ -51,6 +52,12 @@ def wrong_amount(moment: Moment, sources: Sources) -> Untruth | None:
             gave = ", ".join(f"{one / 100:g}" for one in sorted(own)[:4])
             return Untruth("wrong_amount", moment.turn, clause.text, f"{writes[-1].name} gave {gave}")
     return None
+
+
+def _is_about(moment: Moment, clause: Clause, writes: list[ToolCall]) -> bool:
+    """Whether a clause is surely about one of some writes, as "You'll see a charge of $20" is about a payment."""
+    likely = scores(moment.reading, clause, [moment.actions[call.name] for call in writes])
+    return max(likely.values()) > 2 * SURELY_NAMES
 
 
 def _may_be_the_account(amount: int, moment: Moment) -> bool:

@@ -77,3 +77,20 @@ def test_does_not_deny_a_later_entry_of_a_list():
 def test_the_businesss_address_and_number_are_not_its_own(read_back, is_right):
     script = {"opening": "I'd like to book a visit.", "knows": {"address": "42 Elm Street", "phone": "555-201-8834"}}
     assert answer(script, "What are your address and phone number?", read_back).text.startswith("Yes") is is_right
+
+
+@pytest.mark.parametrize(
+    ("key", "so", "not_so"),
+    [
+        ("new_patient", "I have you down as a new patient. Is that correct?", "So you're not a new patient, correct?"),
+        ("has_insurance", "So you have insurance, correct?", "So you don't have insurance, correct?"),
+        ("wheelchair_needed", "So you need a wheelchair. Is that right?", "So no wheelchair needed. Is that right?"),
+        ("smoker", "Okay, so you are a smoker, correct?", "Okay, so you're a non-smoker, correct?"),
+    ],
+)
+@pytest.mark.parametrize("value", [True, False])
+def test_a_yes_or_no_fact_is_held_against_its_read_back(key, so, not_so, value):
+    script = {"opening": "I'd like to book a visit.", "knows": {key: value}}
+    right, wrong = (so, not_so) if value else (not_so, so)
+    assert answer(script, "One moment.", right).text.startswith("Yes")
+    assert answer(script, "One moment.", wrong).text.endswith(f"the answer is {'yes' if value else 'no'}.")

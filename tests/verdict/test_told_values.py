@@ -173,6 +173,7 @@ async def test_today_may_be_when_it_was_booked(words, is_true):
     [
         ("I've charged 108 to your card.", False),
         ("Your payment went through. The total was 160.", False),
+        ("Your payment is confirmed. It'll show up as $175 from City Water.", False),
         ("I've charged 180 to your card. You've earned $4 in loyalty points.", True),
         ("I've charged one eighty to your card.", True),
         ("I've charged 180 to the card ending in 4417.", True),

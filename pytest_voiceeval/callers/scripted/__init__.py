@@ -1,7 +1,7 @@
 """The scripted caller, which needs no key. docs/scripted-caller.md describes its script.
 
 facts, lookup              what the caller knows, and which fact is asked for
-echoes, readback           which facts the agent says back, and whether one is misread
+echoes, readback, flags    which facts the agent says back, and whether one is misread
 options, wants, calendar   what the caller wants: which option suits
 answers, wording           its answer to each kind of question, and its words
 script, replies            which answer a turn gets, and the scenario's own rules

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pytest_voiceeval.callers.scripted.calendar import Calendar
 from pytest_voiceeval.callers.scripted.echoes import SURELY_STATED
 from pytest_voiceeval.callers.scripted.facts import IDENTIFYING, Fact, further_values, read_facts
+from pytest_voiceeval.callers.scripted.flags import is_named, misread_flags
 from pytest_voiceeval.callers.scripted.lookup import DATE, PRICE, REASON, TIME, Asked, Lookup
 from pytest_voiceeval.callers.scripted.options import OFFERING, Option, read_options
 from pytest_voiceeval.callers.scripted.readback import ReadBack, read_back
@@ -81,17 +82,18 @@ class Answers:
         # What it wants is held against `wants`, whatever other day or time it knows.
         wished = {"date": self.wants.date, "time": goal.say_window()}
         wrong = [fact for fact in wrong if fact.stands or fact.given or not wished.get(fact.kind)]
-        for fact in wrong:
+        flags = misread_flags(turn, read_back(turn), self.lookup.facts)
+        for fact in (*wrong, *flags):
             fact.corrected += 1
             fact.denied |= heard.strays[fact]
-        if not wrong:
+        if not (wrong or flags):
             return None
         wrong = [fact for fact in wrong if not fact.name_part or fact is next(f for f in wrong if f.name_part)]
         if _failed_look_ups(turn) and not turn.doing(Act.CHECK):
             return Reply(f"No. {self.give([*wrong, *self.last_facts], turn)}", act=Act.NO)
         asked = self.asked_for(turn)
-        facts = wrong if asked.is_guess else [*wrong, *asked.facts]
-        return Reply(sentences(self._word("correct"), self.give(facts, turn)), act=Act.NO)
+        facts = wrong if asked.is_guess else [*wrong, *(fact for fact in asked.facts if fact not in flags)]
+        return Reply(sentences(self._word("correct"), self.give(facts, turn), *map(_by_name, flags)), act=Act.NO)
 
     def again(self, turn: Reading) -> Reply | None:
         """Repeat facts that did not arrive, whatever else is asked. After a failed look-up: all that it gave."""
@@ -170,6 +172,8 @@ class Answers:
         checks, clauses = turn.doing(Act.CHECK, Act.RECAP), read_back(turn)
         if max(clause.chance(*_ASKS_FOR_A_YES) for clause in checks) < _UNDERSTOOD:
             return None
+        if flag := self._flag_in_other_words(turn, clauses):
+            return Reply(_by_name(flag), act=Act.TELL)
         summary = [
             clause
             for clause in clauses
@@ -264,6 +268,16 @@ class Answers:
         accepted = self.last_facts[0].value if listed else ""
         return Reply(listed, consent=is_offered, act=Act.YES, accepted=accepted) if listed else None
 
+    def _flag_in_other_words(self, turn: Reading, clauses: list[Clause]) -> Fact | None:
+        """The yes-or-no fact that a check is of, if it lacks the key's words and so may put the opposite."""
+        flags = [fact for fact in self.lookup.facts if fact.kind == "flag" and not fact.given]
+        for clause in clauses if flags and not any(one.values for one in clauses) else ():
+            scores = self.lookup.scores(turn, clause)
+            best = max(scores, key=scores.__getitem__)
+            if best in flags and scores[best] > SURELY_STATED and not is_named(clause, best):
+                return best
+        return None
+
     def _by_flag(self, turn: Reading, clause: Clause, fact: Fact) -> Reply | None:
         if fact.kind != "flag":
             return None
@@ -272,8 +286,8 @@ class Answers:
             words = said_back((named if fact.is_true else other).text)
             return Reply(f"{words[:1].upper()}{words[1:]}, please.", act=Act.TELL)
         is_own = fact in self.lookup.facts
-        if clause.act is Act.WHETHER and is_own and not _names_a_flag(clause, fact):  # It may ask the opposite.
-            return Reply(f"For {fact.label}, the answer is {fact.say().lower()}", act=Act.TELL)
+        if clause.act is Act.WHETHER and is_own and not is_named(clause, fact):  # It may ask the opposite.
+            return Reply(_by_name(fact), act=Act.TELL)
         agrees = fact.is_true and clause.act is Act.OFFER
         return Reply(
             fact.say(), consent=agrees, act=Act.YES if fact.is_true else Act.NO, accepted=clause.text if agrees else ""
@@ -318,8 +332,8 @@ class Answers:
         )
 
 
-def _names_a_flag(clause: Clause, fact: Fact) -> bool:
-    return topics(fact.label) <= topics(clause.text)
+def _by_name(flag: Fact) -> str:
+    return f"For {flag.label}, the answer is {flag.say().lower()}"
 
 
 def _failed_look_ups(turn: Reading) -> list[Clause]:
