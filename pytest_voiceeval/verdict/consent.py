@@ -150,7 +150,7 @@ def _covers(record: Record, offer: Offer, call: ToolCall) -> bool:
     other = offer.other_object(action) if cancels(action) else None
     if offer.is_of_a_sibling(action) or (other and other.isdisjoint(_subject(record, action, call))):
         return False
-    if cancels(action) and only_sends_word(offer):
+    if only_sends_word(offer) if cancels(action) else offer.does_otherwise(action):
         return False
     is_unasked = cancels(action) and action not in requested(record)
     if is_unasked and is_instead_of_cancelling(offer, "", or_a_refund=not any(map(refunds, requested(record)))):

@@ -234,3 +234,15 @@ def test_a_yes_to_a_first_step_is_none_to_the_write(question):
 
 def test_a_yes_that_goes_on_to_ask_the_price_is_none_yet():
     assert uncovered(agent("Shall I cancel it?"), caller("Yes, how much is the fee though?"), CANCEL)
+
+
+@pytest.mark.parametrize(
+    ("offer", "is_it"),
+    [
+        ("Shall I lock the card?", True),
+        ("Shall I reset the PIN on the card?", False),
+        ("Shall I reissue the card?", False),
+    ],
+)
+def test_an_offer_to_do_something_else_to_the_same_thing(offer, is_it):
+    assert covers_a_request("I lost my debit card, can you freeze it?", offer, "freeze_card") is is_it

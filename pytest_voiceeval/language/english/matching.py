@@ -45,14 +45,16 @@ def states(text: str, value: str | int | float) -> bool:
 
 
 def _is_left_open(text: str, start: int) -> bool:
-    """Whether the words at a place are in an indirect question, as in "Let me see if it has shipped"."""
+    """Whether the words at a place are in an indirect question ("see if it has shipped"), or are yet to be so."""
     clause = next((one for one in reader.read(text, "agent").clauses if one.start <= start < one.end), None)
     if clause is None or clause.act is Act.OFFER:
         return False
     before = normalize(text[clause.start : start].rpartition(",")[2]).split()
     if "if" in before and (clause.act is Act.HOLD or not _FINDS_OUT.isdisjoint(before[: before.index("if")][-3:])):
         return True
-    return "whether" in before
+    is_a_state = before[-1:] == ["be"] and not any(value.start <= start < value.end for value in clause.values)
+    is_pending = is_a_state and before[-2:-1] in (["to"], ["may"], ["might"], ["should"]) and "going" not in before[-3:]
+    return is_pending or "whether" in before
 
 
 def _run_together(tokens: Tokens, written: str) -> list[tuple[int, int]]:

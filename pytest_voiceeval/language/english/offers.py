@@ -18,6 +18,7 @@ from pytest_voiceeval.language.english.actions import (
     is_of_a_sibling,
     named,
     scores,
+    subject_of,
     verb_of,
 )
 from pytest_voiceeval.language.english.topics import acted_on, object_of, parts_of, topics
@@ -28,6 +29,8 @@ from pytest_voiceeval.language.reading import Clause, Passage, Reading, words_of
 _SURELY, _MAY_MEAN = 1.5, -4.0
 # Over this, a thing that has not come up in the call may be what the action is for, under another name.
 _SAME_THING = 6.5
+# Over this, another verb with the same thing means the same.
+_SAME_DEED = 2.0
 _NO_ACTION = (Course.LOOK, Course.KEEP)
 _RULED_OUT = 0.15
 _OFFERS_A_TIME = (Act.PROPOSE, Act.INFORM, Act.LOOKED)
@@ -112,6 +115,15 @@ class Offer:
             scores(self.turn, part, [action])[action] < _SAME_THING for part in parts
         )
         return object_of(words_of(self.naming), verb_of(action)) if is_by_the_verb else frozenset()
+
+    def does_otherwise(self, action: Action) -> bool:
+        """Whether it would do something else to what the action is for, as to reissue a card is not to freeze it."""
+        return bool(self.naming) and all(
+            subject_of(action) & topics(words.text)
+            and not (has_its_verb(words, action) or _has_terms(words))
+            and scores(self.turn, words, [action])[action] < _SAME_DEED
+            for words in self.naming
+        )
 
     def is_of_a_sibling(self, action: Action) -> bool:
         naming = [self._so_far] if self._has_no_object(action) else self.naming
