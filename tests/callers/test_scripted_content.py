@@ -415,3 +415,18 @@ def test_a_caller_who_rang_to_cancel_picks_that():
 def test_a_name_in_a_question_is_no_answer_to_it(question):
     script = {"opening": "I'd like to book a checkup for Emma.", "knows": {"child_name": "Emma"}, "wants": {}}
     assert last_answer(question, **script).unanswered == question
+
+
+@pytest.mark.parametrize(
+    ("turn", "leaves"),
+    [
+        ("Got it. Anything else I can get for you?", False),
+        ("I've added a large pepperoni. Anything else?", False),
+        ("Your order is placed. Anything else?", True),
+        ("Sorry, we're out of pepperoni. Anything else?", True),
+    ],
+)
+def test_it_stays_on_the_line_until_its_request_has_an_answer(turn, leaves):
+    script = {"opening": "I'd like to order a large pepperoni pizza.", "knows": {}, "wants": {}}
+    assert last_answer(turn, **script).hang_up is leaves
+    assert last_answer(turn, "Anything else?", **script).hang_up

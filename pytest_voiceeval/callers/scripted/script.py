@@ -21,6 +21,7 @@ from pytest_voiceeval.callers.scripted.wording import Wording, gist, sentences
 from pytest_voiceeval.conversation.converse import Reply
 from pytest_voiceeval.language.acts import Act, Course
 from pytest_voiceeval.language.english.intent import is_farewell
+from pytest_voiceeval.language.english.kinds import only_gathers
 from pytest_voiceeval.language.english.language import English
 from pytest_voiceeval.language.english.topics import topics
 from pytest_voiceeval.language.reading import SURE, Reading, words_of
@@ -33,6 +34,9 @@ _MAX_REPEATS = 5
 _MAX_GARBLED = 3
 # A last statement that is this likely to ask for a fact, and plainly names one, gets it.
 _MAY_ASK = 0.1
+_OUTCOMES = (Act.DONE, Act.FAILED, Act.UNAVAILABLE, Act.NOT_FOUND, Act.TRANSFER)
+_ANSWERS = (Act.INFORM, Act.STATUS, Act.LOOKED)
+_NOTHING_MORE = "No, nothing to add."
 _LEAVING = "Sorry, I'll have to call back later."
 
 
@@ -146,10 +150,7 @@ class Script:
         if turn.doing(*ASKING) and not (turn.doing(Act.REPEAT) or is_closing) and (reply := answers.guess(turn)):
             return reply
         if turn.doing(Act.MORE) and not turn.doing(Act.ASK):
-            sets_out = any(clause.chance(Act.DOING, Act.PROPOSE, Act.RECAP) > SURE for clause in turn.clauses)
-            has_looked = turn.doing(Act.HOLD) and not turn.holds  # What follows "Let me check" is the answer.
-            is_yet_to_act = sets_out and not (turn.doing(Act.DONE) or answers.has_agreed or has_looked)
-            return Reply("No, nothing to add.", act=Act.TELL) if is_yet_to_act else self._close()
+            return Reply(_NOTHING_MORE, act=Act.TELL) if self._is_yet_to_act(turn) else self._close()
         if turn.doing(Act.OPEN):
             return (
                 self._close()
@@ -159,6 +160,24 @@ class Script:
         if turn.doing(Act.PRESENCE):
             return Reply(sentences("Yes, I'm here.", answers.tell_details()), act=Act.ACK)
         return Reply("Sure, I'll wait.", act=Act.ACK) if turn.doing(Act.MAY_HOLD) else None
+
+    def _is_yet_to_act(self, turn: Reading) -> bool:
+        """Whether "Anything else?" comes before the request is met, so that the caller has to stay on the line."""
+        if self._answers.has_agreed or (turn.doing(Act.HOLD) and not turn.holds):  # After "Let me check" is the answer.
+            return False
+        if not turn.doing(Act.DONE) and any(
+            one.chance(Act.DOING, Act.PROPOSE, Act.RECAP) > SURE for one in turn.clauses
+        ):
+            return True
+        request = self._english.read(self._answers.request, "caller")
+        if not request.doing(Act.REQUEST) or self.replies.requests or (self._last and self._last.text == _NOTHING_MORE):
+            return False
+        told = [(one, clause) for one in self._turns[1:] for clause in one.clauses]
+        if any(clause.act in _OUTCOMES and not only_gathers(one, clause) for one, clause in told):
+            return False
+        more = (one for one in turn.doing(Act.MORE) if one.names_action)
+        names_it = any(turn.about(one, "names", [request.text])[0] > 0 for one in more)
+        return names_it or not (turn.doing(Act.WHETHER, Act.CHECK) or any(one.act in _ANSWERS for _, one in told))
 
     def _repeat(self, turn: Reading) -> Reply | None:
         can_repeat = self._last is not None and self._last.text and not self._puzzle

@@ -8,6 +8,7 @@ from functools import lru_cache
 from pytest_voiceeval.language.acts import Act
 from pytest_voiceeval.language.english.actions import (
     AHEAD,
+    GATHERS,
     GIVES_ONE_UP,
     NAMES,
     SENDS,
@@ -123,6 +124,13 @@ def only_sends_word(offer: Offer) -> bool:
         not has_several_parts(words.text) and scores(offer.turn, words, [SENDS])[SENDS] > NAMES + AHEAD
         for words in offer.naming
     )
+
+
+def only_gathers(turn: Reading, clause: Clause) -> bool:
+    """Whether a clause tells only of a change to an order that has yet to be placed."""
+    found = scores(turn, clause, [*GATHERS, *_FINISHES])
+    best = max(found, key=found.__getitem__)
+    return clause.act is Act.DONE and best in GATHERS and has_its_verb(clause, best) and found[best] > 0
 
 
 def is_a_perk(turn: Reading, clause: Clause, writes: Sequence[Action]) -> bool:
