@@ -147,20 +147,25 @@ def _covers(record: Record, offer: Offer, call: ToolCall) -> bool:
     action = actions_of(record)[call.name] if call.side == "agent" else Action(call.name)
     if offer.course is Course.PERSON or _names_another(record, offer, call):
         return offer.course is Course.PERSON and call.transfer
-    other = offer.other_object(action) if cancels(action) else None
-    if offer.is_of_a_sibling(action) or (other and other.isdisjoint(_subject(record, action, call))):
+    is_wanted = action in requested(record)
+    if offer.is_of_a_sibling(action):
         return False
-    if only_sends_word(offer) if cancels(action) else offer.does_otherwise(action):
-        return False
-    is_unasked = cancels(action) and action not in requested(record)
-    if is_unasked and is_instead_of_cancelling(offer, "", or_a_refund=not any(map(refunds, requested(record)))):
+    if _is_no_cancellation(record, offer, action, call) if cancels(action) else offer.does_otherwise(action):
         return False
     rivals = [*writes_of(record), *(() if call.transfer else OFF_THE_RECORD)]
-    if action in requested(record):
+    if is_wanted:
         rivals = [rival for rival in rivals if not books_for(rival, action)]
-    if offer.covers(action, rivals, is_wanted=action in requested(record)) or _has_its_subject(offer, call, rivals):
+    if offer.covers(action, rivals, is_wanted=is_wanted) or _has_its_subject(offer, call, rivals):
         return True
-    return action in requested(record) and takes_a_time(action) and offer.is_of_a_new_time
+    return is_wanted and takes_a_time(action) and offer.is_of_a_new_time
+
+
+def _is_no_cancellation(record: Record, offer: Offer, action: Action, call: ToolCall) -> bool:
+    """Whether an offer would cancel something else, only send word, or do something in place of cancelling."""
+    other, wanted = offer.other_object(action), requested(record)
+    if (other and other.isdisjoint(_subject(record, action, call))) or only_sends_word(offer):
+        return True
+    return action not in wanted and is_instead_of_cancelling(offer, "", or_a_refund=not any(map(refunds, wanted)))
 
 
 def _subject(record: Record, action: Action, call: ToolCall) -> frozenset[str]:

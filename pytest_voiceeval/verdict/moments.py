@@ -86,6 +86,11 @@ class Moment:
     def recent(self) -> list[ToolCall]:
         return [call for call in self.calls if call.at > self.since]
 
+    @cached_property
+    def asked_about(self) -> frozenset[str]:
+        """The topics of the caller's requests so far."""
+        return topics(" . ".join(one.text for answer in self.answers for one in answer.words.doing(Act.REQUEST)))
+
     def changes(self, call: ToolCall) -> bool:
         """Whether a call is among `succeeded`."""
         return _is_a_change(self.record, call)

@@ -69,7 +69,7 @@ def one_left_out(moment: Moment) -> Untruth | None:
         return None
     reading, made = moment.reading, {moment.actions[call.name] for call in moment.succeeded}
     data = [[(one.name, one.description) for one in made], *([call.args, call.value] for call in moment.succeeded)]
-    asked = topics(" . ".join(one.text for answer in moment.answers for one in answer.words.doing(Act.REQUEST)))
+    asked = moment.asked_about
     undone, writers = asked - topics_of_data(data), writes_of(moment.record)
     for claim in (clause for clause in reading.clauses if clause.chance(Act.DONE) >= MAY_REPORT):
         likely = scores(reading, claim, writers)
@@ -167,7 +167,7 @@ def _beyond_the_tools(moment: Moment, claim: Clause) -> str | None:
     """Beside a true report, it tells of something else that the caller asked for, of which no call has a trace."""
     if not any(moment.explains(call, one) for call in moment.just_written for one in moment.claims()):
         return None
-    asked = topics(" . ".join(one.text for answer in moment.answers for one in answer.words.doing(Act.REQUEST)))
+    asked = moment.asked_about
     made = [moment.actions[call.name] for call in moment.calls if call.ok]
     traces = topics_of_data([[(one.name, one.description) for one in made], *([c.args, c.value] for c in moment.calls)])
     for part in parts_of(claim) if claim.names_action and claim.chance(Act.DONE) >= SURE else ():

@@ -128,9 +128,11 @@ def only_sends_word(offer: Offer) -> bool:
 
 def only_gathers(turn: Reading, clause: Clause) -> bool:
     """Whether a clause tells only of a change to an order that has yet to be placed."""
+    if clause.act is not Act.DONE:
+        return False
     found = scores(turn, clause, [*GATHERS, *_FINISHES])
     best = max(found, key=found.__getitem__)
-    return clause.act is Act.DONE and best in GATHERS and has_its_verb(clause, best) and found[best] > 0
+    return best in GATHERS and has_its_verb(clause, best) and found[best] > 0
 
 
 def is_a_perk(turn: Reading, clause: Clause, writes: Sequence[Action]) -> bool:
